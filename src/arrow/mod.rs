@@ -1,0 +1,1 @@
+//! Schemas, Arrow and Parquet.

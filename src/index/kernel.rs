@@ -1,0 +1,201 @@
+//! Stage one on SIMD, written once for AVX2, AVX-512 and NEON.
+
+use super::{Indexer, SECTION, Summary, Words, utf8};
+use crate::error::Result;
+use crate::simd::{Isa, Kernel, U8x64, prefetch};
+
+/// Blocks that are tested for non-ASCII bytes together: a test for each block would often be mispredicted.
+const GROUP: usize = 16;
+/// How far ahead of the scan memory is asked for.
+const PREFETCH_DISTANCE: usize = 4096;
+
+pub(super) struct Simd {
+    isa: Isa,
+    carry: Carry,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Carry {
+    strings: Strings,
+    last_bytes: [u8; 3],
+}
+
+impl Simd {
+    pub fn new(isa: Isa) -> Self {
+        Self { isa, carry: Carry::default() }
+    }
+}
+
+impl Indexer for Simd {
+    fn reset(&mut self) {
+        self.carry = Carry::default();
+    }
+
+    fn index(&mut self, rest: &[u8], out: Words<'_>) -> Result<Option<usize>> {
+        let text = &rest[..rest.len().min(out.quotes.len() * 64)];
+        Ok(self.isa.run(Index { text, out, carry: &mut self.carry }))
+    }
+
+    fn summarize(&mut self, text: &[u8], out: &mut Vec<Summary>) -> Result<()> {
+        self.isa.run(Summarize { text, out });
+        Ok(())
+    }
+}
+
+/// Finds strings, block by block.
+#[derive(Clone, Copy, Default)]
+struct Strings {
+    /// 1 if the next block's first byte is escaped.
+    escaped: u64,
+    /// All ones if the next block starts inside a string.
+    inside: u64,
+}
+
+/// ```text
+///            "a\"b\\",1
+/// escapes    ..1..1....
+/// quotes     1......1..
+/// inside     1111111...
+/// ```
+struct StringBits {
+    escapes: u64,
+    quotes: u64,
+    inside: u64,
+}
+
+impl Strings {
+    #[inline(always)]
+    fn next<V: U8x64>(&mut self, block: V) -> StringBits {
+        const EVEN: u64 = 0x5555_5555_5555_5555;
+        // SAFETY: `block` proves that the CPU has `V`.
+        unsafe {
+            // In a run of backslashes every other one starts an escape. Adding a run's first bit clears the run, which
+            // singles out the runs that start on an even bit.
+            let runs = block.simd_eq(V::splat(b'\\')) & !self.escaped;
+            let even_runs = runs & !runs.wrapping_add(runs & !(runs << 1) & EVEN);
+            let escapes = runs & (even_runs ^ !EVEN);
+            let quotes = block.simd_eq(V::splat(b'"')) & !(escapes << 1 | self.escaped);
+            let inside = V::prefix_xor(quotes) ^ self.inside;
+            *self = Self { escaped: escapes >> 63, inside: ((inside as i64) >> 63) as u64 };
+            StringBits { escapes, quotes, inside }
+        }
+    }
+}
+
+struct Index<'a> {
+    text: &'a [u8],
+    out: Words<'a>,
+    carry: &'a mut Carry,
+}
+
+impl Kernel for Index<'_> {
+    type Output = Option<usize>;
+
+    #[inline(always)]
+    unsafe fn run<V: U8x64>(mut self) -> Option<usize> {
+        let text = self.text;
+        let (whole, words) = (text.len() / 64, text.len().div_ceil(64));
+        assert!(self.out.escapes.len() >= words && self.out.structurals.len() >= words);
+        let mut strings = self.carry.strings;
+        let mut word = 0;
+        while word < words {
+            // The first block has no bytes before it and the last may be short, so they are read from a copy.
+            let mut copy = [b' '; 3 + 64];
+            let (from, count) = if word == 0 || word == whole {
+                let block = &text[word * 64..text.len().min(word * 64 + 64)];
+                copy[..3].copy_from_slice(text[..word * 64].last_chunk().unwrap_or(&self.carry.last_bytes));
+                copy[3..][..block.len()].copy_from_slice(block);
+                (copy.as_ptr().wrapping_add(3), 1)
+            } else {
+                (text.as_ptr().wrapping_add(word * 64), GROUP.min(whole - word))
+            };
+            // SAFETY: `from` has three bytes before it and `count` blocks after it, and `out` has `words` words.
+            if let Some(bad) = unsafe { self.group::<V>(&mut strings, from, word, count) } {
+                return Some(word * 64 + bad).filter(|&at| at < text.len());
+            }
+            word += count;
+        }
+        *self.carry = Carry { strings, last_bytes: *text.last_chunk().unwrap_or(&self.carry.last_bytes) };
+        None
+    }
+}
+
+impl Index<'_> {
+    /// Indexes `count` blocks into the words from `word` on, and gives the offset of their first bad byte.
+    #[inline(always)]
+    unsafe fn group<V: U8x64>(
+        &mut self,
+        strings: &mut Strings,
+        from: *const u8,
+        word: usize,
+        count: usize,
+    ) -> Option<usize> {
+        // Setting bit 5 turns brackets into braces. It also turns two control characters into `,` and `:`.
+        const BY_LOW_NIBBLE: [u8; 16] = *b"\0\0\0\0\0\0\0\0\0\0:{,}\0\0";
+        // SAFETY: the caller vouches for the CPU, the blocks, the three bytes before them and the words.
+        unsafe {
+            let mut bad = None;
+            let mut seen = V::load(from.sub(3));
+            for n in 0..count {
+                prefetch(from.wrapping_add(n * 64 + PREFETCH_DISTANCE));
+                let block = V::load(from.add(n * 64));
+                let bits = strings.next(block);
+                let controls = block.simd_le(V::splat(0x1F));
+                let marks = V::table(&BY_LOW_NIBBLE).swizzle(block & V::splat(0x0F)).simd_eq(block | V::splat(0x20));
+                *self.out.quotes.get_unchecked_mut(word + n) = bits.quotes;
+                *self.out.escapes.get_unchecked_mut(word + n) = bits.escapes;
+                *self.out.structurals.get_unchecked_mut(word + n) = marks & !(bits.inside | controls);
+                seen = seen | block;
+                if controls & bits.inside != 0 {
+                    bad = Some(n * 64 + (controls & bits.inside).trailing_zeros() as usize);
+                    break;
+                }
+            }
+            if !seen.is_ascii() {
+                for n in 0..count {
+                    let errors = utf8::errors::<V>(from.add(n * 64));
+                    if !errors.is_zero() {
+                        let at = n * 64 + errors.simd_eq(V::splat(0)).trailing_ones() as usize;
+                        return Some(bad.map_or(at, |control| at.min(control)));
+                    }
+                }
+            }
+            bad
+        }
+    }
+}
+
+struct Summarize<'a> {
+    text: &'a [u8],
+    out: &'a mut Vec<Summary>,
+}
+
+impl Kernel for Summarize<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<V: U8x64>(self) {
+        let mut strings = Strings::default();
+        for section in self.text.chunks(SECTION) {
+            let mut summary = Summary::default();
+            strings.inside = 0;
+            let (blocks, rest) = section.as_chunks::<64>();
+            let mut last = [b' '; 64];
+            last[..rest.len()].copy_from_slice(rest);
+            for n in 0..section.len().div_ceil(64) {
+                let from = blocks.get(n).unwrap_or(&last).as_ptr();
+                prefetch(from.wrapping_add(PREFETCH_DISTANCE));
+                // SAFETY: the caller vouches for the CPU, and `from` is an array of 64.
+                let (block, opens, closes) = unsafe {
+                    let block = V::load(from);
+                    let braces = block | V::splat(0x20);
+                    (block, braces.simd_eq(V::splat(b'{')), braces.simd_eq(V::splat(b'}')))
+                };
+                let inside = strings.next(block).inside;
+                summary.depth[0].add_block(opens & !inside, closes & !inside);
+                summary.depth[1].add_block(opens & inside, closes & inside);
+            }
+            self.out.push(Summary { odd_quotes: strings.inside != 0, ..summary });
+        }
+    }
+}

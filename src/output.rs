@@ -1,0 +1,56 @@
+//! What the pipeline asks of an output format, and what a format asks of the place that it writes to.
+
+use std::io::{self, Write};
+
+use crate::error::{Error, Fault, Result};
+use crate::stage::Tally;
+use crate::tape::TapeRef;
+
+/// One worker's share of an output format. State that spans windows lives behind a lock that the workers share.
+///
+/// For each window the pipeline calls `write` any number of times, then the four other steps once, in the order
+/// below. What a window gives must depend on its records alone, never on which windows this worker saw before.
+pub(crate) trait Writer {
+    /// Takes the window's next records, a few kilobytes of text at a time. Runs in parallel.
+    fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault>;
+
+    /// Forgets all that `write` took for this window, which is about to be read again.
+    fn discard(&mut self);
+
+    /// The window has no more records. Runs in parallel, and may be followed by `discard`.
+    fn seal(&mut self) {}
+
+    /// Runs for one window at a time, in input order, so it must be cheap. Even empty input has a `last` window.
+    fn arrange(&mut self, _last: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Heavy work on what `arrange` decided, such as compression. Runs in parallel.
+    fn pack(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Writes to the destination. Runs for one window at a time, in input order.
+    fn commit(&mut self, last: bool) -> Result<()>;
+}
+
+/// Where a format's bytes go: one file, or a series of part files that are each complete.
+pub(crate) trait Destination: Write + Send {
+    /// The name to use in messages.
+    fn name(&self) -> &str;
+
+    /// The size at which a format should finish a file and start the next, if this is a series of parts.
+    fn part_size(&self) -> Option<u64> {
+        None
+    }
+
+    /// The bytes written since the last call are a complete file of `records` records. Also called for the last file.
+    fn end_file(&mut self, _records: u64) -> io::Result<()> {
+        self.flush()
+    }
+
+    /// Writes all of `bytes`, naming the destination on failure.
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).map_err(|error| Error::io(self.name(), error))
+    }
+}

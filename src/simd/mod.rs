@@ -1,0 +1,186 @@
+//! A small shim in the shape of `core::simd` over `std::arch`, so that each kernel is written once.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(target_arch = "x86_64")]
+mod sse;
+
+use std::ops::{BitAnd, BitOr, BitXor};
+
+/// 64 byte lanes. Comparisons give one bit a lane, the first lane lowest.
+///
+/// # Safety
+///
+/// Every unsafe function here needs a CPU that has the implementing type's instructions, which holds inside
+/// [`Kernel::run`]. A value is therefore proof of support, and its methods are safe.
+pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> {
+    /// `from` must have 64 readable bytes.
+    unsafe fn load(from: *const u8) -> Self;
+    unsafe fn splat(byte: u8) -> Self;
+    /// `table` four times over, for [`Self::swizzle`].
+    unsafe fn table(table: &[u8; 16]) -> Self;
+
+    fn simd_eq(self, other: Self) -> u64;
+    fn simd_le(self, other: Self) -> u64;
+    fn saturating_sub(self, other: Self) -> Self;
+    fn high_nibbles(self) -> Self;
+    /// Looks each lane of `nibbles` up in this table. Lanes must be below 16.
+    fn swizzle(self, nibbles: Self) -> Self;
+    fn is_ascii(self) -> bool;
+    fn is_zero(self) -> bool;
+
+    /// Bit `i` of the result is the parity of bits `0..=i`.
+    unsafe fn prefix_xor(bits: u64) -> u64;
+
+    /// Whether the first `len` bytes are equal; never, if `len` is over 64. Both must have 64 readable bytes.
+    #[inline(always)]
+    unsafe fn same_start(a: *const u8, b: *const u8, len: usize) -> bool {
+        // SAFETY: the caller vouches for the CPU and for both pointers.
+        unsafe { Self::load(a).simd_eq(Self::load(b)).trailing_ones() as usize >= len }
+    }
+
+    /// One bit for each of the 32 readable bytes at `from` that is an ASCII digit.
+    unsafe fn digit_mask(from: *const u8) -> u32;
+
+    /// The value of the `count` ASCII digits at `from`, 16 at most. `from` must have 16 readable bytes.
+    unsafe fn parse_digits(from: *const u8, count: usize) -> u64;
+}
+
+/// A byte shuffle that starts at index `count` here moves `count` bytes to the end of 16 and zeroes the rest.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+static RIGHT_ALIGN: [u8; 32] = {
+    let mut indices = [0x80; 32];
+    let mut lane = 0;
+    while lane < 16 {
+        indices[16 + lane] = lane as u8;
+        lane += 1;
+    }
+    indices
+};
+
+/// A computation that is generic over the vector type.
+pub(crate) trait Kernel {
+    type Output;
+
+    /// Implementations are `#[inline(always)]`, as is all that they call with `V`, so that they are compiled with
+    /// the instructions of the shell that calls them.
+    ///
+    /// # Safety
+    ///
+    /// The CPU must have `V`'s instructions.
+    unsafe fn run<V: U8x64>(self) -> Self::Output;
+}
+
+/// An instruction set that this CPU is known to have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Isa(Level);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Level {
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
+}
+
+impl Isa {
+    pub fn avx2() -> Option<Self> {
+        #[cfg(target_arch = "x86_64")]
+        if avx2::is_supported() {
+            return Some(Self(Level::Avx2));
+        }
+        None
+    }
+
+    pub fn avx512() -> Option<Self> {
+        #[cfg(target_arch = "x86_64")]
+        if avx512::is_supported() {
+            return Some(Self(Level::Avx512));
+        }
+        None
+    }
+
+    pub fn neon() -> Option<Self> {
+        #[cfg(target_arch = "aarch64")]
+        if std::arch::is_aarch64_feature_detected!("neon") {
+            return Some(Self(Level::Neon));
+        }
+        None
+    }
+
+    pub fn best() -> Option<Self> {
+        Self::avx512().or_else(Self::avx2).or_else(Self::neon)
+    }
+
+    #[inline]
+    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        // SAFETY: an `Isa` is only made after detecting the features that its shell enables.
+        unsafe {
+            match self.0 {
+                #[cfg(target_arch = "x86_64")]
+                Level::Avx2 => avx2::run(kernel),
+                #[cfg(target_arch = "x86_64")]
+                Level::Avx512 => avx512::run(kernel),
+                #[cfg(target_arch = "aarch64")]
+                Level::Neon => kernel.run::<neon::Neon>(),
+            }
+        }
+    }
+}
+
+/// Runs plain code, marked `#[inline(always)]`, with the wider moves and bit instructions of `isa`.
+#[inline]
+pub(crate) fn with_isa<T>(isa: Option<Isa>, work: impl FnOnce() -> T) -> T {
+    struct Plain<F>(F);
+    impl<T, F: FnOnce() -> T> Kernel for Plain<F> {
+        type Output = T;
+        #[inline(always)]
+        unsafe fn run<V: U8x64>(self) -> T {
+            self.0()
+        }
+    }
+    match isa {
+        Some(isa) => isa.run(Plain(work)),
+        None => work(),
+    }
+}
+
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and SSE is part of x86-64.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Implements `&`, `|` and `^` for a vector type, given its `zip` method and the three intrinsics.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! bitwise {
+    ($vector:ty, $and:ident, $or:ident, $xor:ident) => {
+        bitwise!(@one $vector, BitAnd, bitand, $and);
+        bitwise!(@one $vector, BitOr, bitor, $or);
+        bitwise!(@one $vector, BitXor, bitxor, $xor);
+    };
+    (@one $vector:ty, $operator:ident, $method:ident, $intrinsic:ident) => {
+        impl std::ops::$operator for $vector {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                // SAFETY: `self` proves that the CPU has the instruction.
+                self.zip(other, #[inline(always)] |a, b| unsafe { $intrinsic(a, b) })
+            }
+        }
+    };
+}
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use bitwise;

@@ -1,0 +1,1 @@
+//! Where output goes: files that appear whole or not at all.

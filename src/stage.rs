@@ -1,0 +1,57 @@
+//! What the pipeline asks of a step between the tape and the writer, and how any step reports a warning.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use crate::error::Fault;
+use crate::tape::TapeBuffer;
+
+/// One worker's copy of a transform: Jolt, the flattener or the hints.
+pub(crate) trait Stage {
+    /// Changes `tape` in place, or fills a tape of its own over the same `text`, and gives whichever holds the result.
+    /// Each record keeps its `start` and `end`. One that fails is left out, with a fault at its `start` in `failed`.
+    fn apply<'a>(
+        &'a mut self,
+        text: &[u8],
+        tape: &'a mut TapeBuffer,
+        warnings: &mut Tally,
+        failed: &mut Vec<Fault>,
+    ) -> &'a mut TapeBuffer;
+}
+
+/// Counts of things worth a warning, by message. Each is printed as `message: count`.
+#[derive(Debug, Default)]
+pub(crate) struct Tally(BTreeMap<String, u64>);
+
+impl Tally {
+    /// Messages may name paths, and paths may be ids.
+    const MOST_MESSAGES: usize = 100;
+
+    /// For formats and transforms that keep one value for a key.
+    pub const REPEATED_KEYS: &str = "repeated keys, of which the last value was kept";
+
+    pub fn add(&mut self, message: &str, count: u64) {
+        if let Some(total) = self.0.get_mut(message) {
+            *total += count;
+        } else if count > 0 {
+            let message = if self.0.len() < Self::MOST_MESSAGES { message } else { "warnings of further kinds" };
+            *self.0.entry(message.to_owned()).or_default() += count;
+        }
+    }
+
+    /// Moves all of `other`'s counts here.
+    pub fn absorb(&mut self, other: &mut Self) {
+        for (message, count) in std::mem::take(&mut other.0) {
+            self.add(&message, count);
+        }
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(message, count)| format!("{}: {count}", crate::error::printable(message)))
+    }
+}
+
+/// Locks state that workers share. A panic elsewhere already ends the run, so poison means nothing more.
+pub(crate) fn lock<T>(shared: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,99 @@
+//! Stage two: from bitmaps to a tape. This is the one JSON grammar; all that follows reads tape entries.
+
+mod buffer;
+pub(crate) mod escape;
+pub(crate) mod number;
+mod parser;
+mod paths;
+mod reference;
+mod rules;
+mod scanner;
+mod time;
+mod unescape;
+mod value;
+mod walker;
+
+pub(crate) use buffer::{Entry, Record, Tag, TapeBuffer, TapeRef, flag};
+pub(crate) use parser::Parser;
+pub(crate) use paths::{ByPath, PathId, Paths, ROOT};
+pub(crate) use reference::expected;
+pub use rules::Rules;
+pub(crate) use time::{Forms, Timestamp};
+pub use value::{Item, Value, Values};
+pub(crate) use walker::{Run, is_space};
+
+use crate::error::{Fault, FaultKind, Position, Result};
+use crate::index::{Backend, Engine};
+
+/// Parsed and validated JSON, with strings and numbers decoded. Strings without escapes point into the text.
+///
+/// ```
+/// use tapemill::Tape;
+///
+/// let tape = Tape::parse(br#"{"id": 7, "tags": ["a", "b"]} {"id": 8}"#)?;
+/// let ids: Vec<_> = tape.values().filter_map(|record| record.get("id")?.as_i64()).collect();
+/// assert_eq!(ids, [7, 8]);
+/// # Ok::<(), tapemill::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Tape<'a> {
+    pub(crate) text: &'a [u8],
+    pub(crate) buffer: TapeBuffer,
+}
+
+impl<'a> Tape<'a> {
+    /// Parses any number of top-level values, from a text of under 4 GiB.
+    pub fn parse(text: &'a [u8]) -> Result<Self> {
+        Self::parse_with(text, Backend::Auto, Rules::default())
+    }
+
+    /// Like [`Tape::parse`], with a choice of backend and rules.
+    pub fn parse_with(text: &'a [u8], backend: Backend, rules: Rules) -> Result<Self> {
+        Self::parse_named("<memory>", text, backend, rules)
+    }
+
+    /// The top-level values.
+    pub fn values(&self) -> Values<'_> {
+        self.as_ref().values()
+    }
+
+    pub(crate) fn as_ref(&self) -> TapeRef<'_> {
+        TapeRef { text: self.text, buffer: &self.buffer }
+    }
+
+    /// Parses a small file of settings, such as hints or a spec, that holds exactly one value.
+    pub(crate) fn parse_one(name: &str, text: &'a [u8]) -> Result<Self> {
+        let tape = Self::parse_named(name, text, Backend::Scalar, Rules::default())?;
+        let fault = match tape.buffer.records[..] {
+            [_] => return Ok(tape),
+            [] => expected("a value", text, text.len()),
+            [_, second, ..] => expected("the end of the text", text, second.start as usize),
+        };
+        Err(fault.locate(name, text, Position::START))
+    }
+
+    fn parse_named(name: &str, text: &'a [u8], backend: Backend, rules: Rules) -> Result<Self> {
+        let locate = |fault: Fault| fault.locate(name, text, Position::START);
+        if u32::try_from(text.len()).is_err() {
+            return Err(locate(Fault::new(
+                FaultKind::Limit,
+                0,
+                "a tape holds under 4 GiB of text; stream the records",
+            )));
+        }
+        let mut parser = Parser::new(&Engine::new(backend)?, rules)?;
+        let mut buffer = TapeBuffer::default();
+        let mut at = skip_space(text, 0);
+        while at < text.len() {
+            let run = Run { separator: b'\n', stop: text.len() };
+            at = skip_space(text, parser.parse(text, at, text.len(), run, &mut buffer).map_err(locate)?);
+        }
+        Ok(Self { text, buffer })
+    }
+}
+
+/// The position of the first byte from `at` on that is not white space.
+#[inline]
+pub(crate) fn skip_space(text: &[u8], at: usize) -> usize {
+    at + text[at..].iter().take_while(|&&byte| is_space(byte)).count()
+}

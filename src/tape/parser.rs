@@ -1,0 +1,167 @@
+//! Joins the fast path and the reference: one parses, and the other confirms its refusals and checks samples.
+
+use std::ops::Range;
+
+use super::buffer::{Entry, Mark, Tag, TapeBuffer, TapeRef};
+use super::reference;
+use super::rules::Rules;
+use super::scanner::{Scanner, mismatch};
+use super::walker::{Run, Walk};
+use crate::error::{Fault, Result};
+use crate::index::{Backend, Engine, Indexer};
+use crate::simd::Isa;
+
+/// One worker's parser.
+pub(crate) struct Parser {
+    pub rules: Rules,
+    backend: Backend,
+    isa: Option<Isa>,
+    scanner: Scanner,
+    /// Stretches to cross-check, last first. Each begins at the first record that starts at or after its start.
+    samples: Vec<Range<usize>>,
+    /// The end of the stretch that is being checked.
+    check_until: usize,
+    reference_tape: TapeBuffer,
+    /// Bytes that have been cross-checked.
+    pub verified: u64,
+    /// How many times U+FFFD was written for something invalid.
+    pub replaced: u64,
+}
+
+impl Parser {
+    pub fn new(engine: &Engine, rules: Rules) -> Result<Self> {
+        Ok(Self {
+            rules: rules.clamped(),
+            backend: engine.backend,
+            isa: engine.isa,
+            scanner: Scanner::new(engine.indexer()?, engine.backend),
+            samples: Vec::new(),
+            check_until: 0,
+            reference_tape: TapeBuffer::default(),
+            verified: 0,
+            replaced: 0,
+        })
+    }
+
+    /// Lends out stage one between texts.
+    pub fn indexer(&mut self) -> &mut dyn Indexer {
+        self.scanner.indexer()
+    }
+
+    /// Starts on a new text of under 4 GiB, with the stretches of it to cross-check, in order.
+    pub fn begin(&mut self, samples: impl DoubleEndedIterator<Item = Range<usize>>) {
+        self.scanner.forget();
+        self.samples.clear();
+        self.samples.extend(samples.rev());
+        self.check_until = 0;
+    }
+
+    /// Appends the record that starts at `start`, and any that `run` allows after it, and gives the end of the last.
+    /// No record may go past `limit`. After a fault the tape holds the records before the broken one.
+    ///
+    /// Calls for one text must move forward, and `start` must be outside any string.
+    #[inline]
+    pub fn parse(
+        &mut self,
+        text: &[u8],
+        start: usize,
+        limit: usize,
+        mut run: Run,
+        tape: &mut TapeBuffer,
+    ) -> Result<usize, Fault> {
+        if let Some(sample) = self.samples.last() {
+            run.stop = run.stop.min(sample.start);
+            if start >= sample.start {
+                self.start_sample(text, start);
+            }
+        }
+        let Some(isa) = self.isa else {
+            let parsed = self.parse_by_reference(&text[..limit], start, tape)?;
+            self.replaced += parsed.replaced;
+            return Ok(parsed.end);
+        };
+        let mark = tape.mark();
+        let is_checked = start < self.check_until;
+        let run = if is_checked { Run::ONE } else { run };
+        self.scanner.seek(text, start);
+        let walk = Walk { text, start, limit, run, rules: &self.rules, scanner: &mut self.scanner, tape };
+        match isa.run(walk) {
+            Ok(end) if self.scanner.failure.is_none() => {
+                if is_checked {
+                    self.check(TapeRef { text: &text[..limit], buffer: tape }, mark, start..end)?;
+                }
+                Ok(end)
+            }
+            Ok(declined) | Err(declined) => self.confirm_refusal(&text[..limit], declined, tape),
+        }
+    }
+
+    #[cold]
+    fn start_sample(&mut self, text: &[u8], start: usize) {
+        let len = self.samples.pop().map_or(0, |sample| sample.len());
+        let until = start.saturating_add(len).min(text.len());
+        if until > self.check_until {
+            self.verified += (until - start.max(self.check_until)) as u64;
+            self.check_until = until;
+            if self.isa.is_some() {
+                self.scanner.audit(text, start, until);
+            }
+        }
+    }
+
+    fn parse_by_reference(&self, text: &[u8], start: usize, tape: &mut TapeBuffer) -> Result<reference::Parsed, Fault> {
+        let mark = tape.mark();
+        reference::parse(text, start, &self.rules, tape).inspect_err(|_| tape.rewind(mark))
+    }
+
+    /// The fast path declines what is wrong and what needs a replacement character. Anything else is its own fault.
+    #[cold]
+    fn confirm_refusal(&mut self, text: &[u8], start: usize, tape: &mut TapeBuffer) -> Result<usize, Fault> {
+        if let Some(failure) = self.scanner.failure.take() {
+            return Err(failure);
+        }
+        let parsed = self.parse_by_reference(text, start, tape)?;
+        if parsed.replaced == 0 {
+            return Err(mismatch(self.backend, "validity of the record", start));
+        }
+        self.replaced += parsed.replaced;
+        Ok(parsed.end)
+    }
+
+    /// Compares the record at `mark` with the reference's. Of a record that outlasts the sample, it compares the start.
+    #[cold]
+    fn check(&mut self, fast: TapeRef<'_>, mark: Mark, record: Range<usize>) -> Result<(), Fault> {
+        let is_whole = record.end <= self.check_until;
+        let text = if is_whole { fast.text } else { &fast.text[..self.check_until] };
+        self.reference_tape.clear();
+        let parsed = reference::parse(text, record.start, &self.rules, &mut self.reference_tape);
+        let slow = TapeRef { text, buffer: &self.reference_tape };
+        let (found, mut wanted) = (&fast.buffer.entries[mark.entries..], &slow.buffer.entries[..]);
+        if !is_whole {
+            // The cut may have shortened the last number.
+            wanted = &wanted[..wanted.len().saturating_sub(1)];
+        }
+        let differs = |&(found, wanted): &(&Entry, &Entry)| !same_entry((fast, found), (slow, wanted), is_whole);
+        if let Some((found, _)) = found.iter().zip(wanted).find(differs) {
+            return Err(mismatch(self.backend, "tape", record.start.max(found.start as usize)));
+        }
+        let same_end = parsed.is_ok_and(|parsed| parsed.end == record.end && parsed.replaced == 0);
+        if found.len() < wanted.len() || is_whole && (!same_end || found.len() > wanted.len()) {
+            return Err(mismatch(self.backend, "tape", record.start));
+        }
+        Ok(())
+    }
+}
+
+fn same_entry((a_tape, a): (TapeRef<'_>, &Entry), (b_tape, b): (TapeRef<'_>, &Entry), is_whole: bool) -> bool {
+    let same_content = match b.tag {
+        Tag::Escaped => a.tag == b.tag && a.len == b.len && a_tape.content(a) == b_tape.content(b),
+        Tag::Object | Tag::List if !is_whole => true,
+        _ => (a.len, a.value) == (b.len, b.value),
+    };
+    let (a_paths, b_paths) = (&a_tape.buffer.paths, &b_tape.buffer.paths);
+    (a.tag, a.flags, a.start) == (b.tag, b.flags, b.start)
+        && same_content
+        && a_paths.name(a.path) == b_paths.name(b.path)
+        && a_paths.name(a_paths.parent(a.path)) == b_paths.name(b_paths.parent(b.path))
+}

@@ -1,0 +1,181 @@
+//! Runs stage one just ahead of stage two, one cache-sized slice at a time.
+
+use crate::error::{Fault, FaultKind};
+use crate::index::scalar::{Class, Scalar};
+use crate::index::{Backend, Indexer, Words};
+
+/// The bytes that are indexed at a time.
+const SLICE: usize = 16 * 1024;
+/// From any position below [`View::safe`], this many bytes of text and their bits can be read.
+pub(super) const MARGIN: usize = 128;
+/// Words kept from the last slice, the slice, and zeros after the end of the text.
+const WORDS: usize = 4 + SLICE / 64 + 4;
+/// The distance in bytes from one bitmap to the next.
+pub(super) const STRIDE: usize = WORDS * 8;
+
+/// Unchecked access to the text and its bitmaps near a position.
+#[derive(Clone, Copy)]
+pub(super) struct View {
+    /// Where byte 0 of the text would be. Near the text's end this points into a padded copy.
+    pub text: *const u8,
+    /// Where the quote bit of byte 0 would be. Escapes and structurals follow, each a [`STRIDE`] further on.
+    pub bits: *const u8,
+    /// The first position that needs a new view.
+    pub safe: usize,
+}
+
+pub(super) struct Scanner {
+    indexer: Box<dyn Indexer>,
+    backend: Backend,
+    bitmaps: Box<[[u64; WORDS]; 3]>,
+    /// The positions that the bitmaps cover. The start is a multiple of 64.
+    start: usize,
+    end: usize,
+    /// The first byte that stage one found bad, or `usize::MAX`.
+    pub bad: usize,
+    padded_end: [u8; 2 * MARGIN],
+    audit: Option<Audit>,
+    /// Why the last view was refused, if the text is not to blame.
+    pub failure: Option<Fault>,
+}
+
+/// The scalar reference, following behind the backend.
+struct Audit {
+    scalar: Scalar,
+    at: usize,
+    until: usize,
+}
+
+impl Scanner {
+    pub fn new(indexer: Box<dyn Indexer>, backend: Backend) -> Self {
+        let bitmaps = Box::new([[0; WORDS]; 3]);
+        let padded_end = [0; 2 * MARGIN];
+        Self { indexer, backend, bitmaps, start: 0, end: 0, bad: 0, padded_end, audit: None, failure: None }
+    }
+
+    pub fn indexer(&mut self) -> &mut dyn Indexer {
+        self.forget();
+        &mut *self.indexer
+    }
+
+    /// The next record is in another text.
+    pub fn forget(&mut self) {
+        (self.bad, self.audit) = (0, None);
+    }
+
+    /// Makes the bitmaps good for a record that starts at `at`, outside any string.
+    #[inline]
+    pub fn seek(&mut self, text: &[u8], at: usize) {
+        if at >= self.bad || at < self.start {
+            self.restart(text, at);
+        }
+    }
+
+    #[cold]
+    fn restart(&mut self, text: &[u8], at: usize) {
+        self.indexer.reset();
+        (self.start, self.end, self.bad) = (at & !63, at & !63, usize::MAX);
+        if let Some(audit) = &mut self.audit {
+            (audit.scalar, audit.at) = (Scalar::default(), at);
+        }
+        if at > self.start {
+            // Bits keep their places in the text, so the bytes before the record are blanked.
+            let mut block = [b' '; 64];
+            let len = (text.len() - self.start).min(64);
+            block[at - self.start..len].copy_from_slice(&text[at..self.start + len]);
+            self.index(text, &block[..len]);
+        }
+    }
+
+    /// Has the reference check the bitmaps from `at`, which is outside any string, up to `until`.
+    pub fn audit(&mut self, text: &[u8], at: usize, until: usize) {
+        self.seek(text, at);
+        self.audit = Some(Audit { scalar: Scalar::default(), at, until });
+        self.run_audit(text);
+    }
+
+    /// A view from `at` on, or `None` if `at` is past a bad byte or the end. Positions never go back between seeks.
+    #[inline]
+    pub fn view(&mut self, text: &[u8], at: usize) -> Option<View> {
+        if at + MARGIN < self.end && self.bad == usize::MAX {
+            return Some(View { text: text.as_ptr(), bits: self.bits(), safe: self.end - MARGIN });
+        }
+        self.advance(text, at)
+    }
+
+    #[inline(never)]
+    fn advance(&mut self, text: &[u8], at: usize) -> Option<View> {
+        while at + MARGIN >= self.end && self.end < text.len() && self.bad == usize::MAX {
+            let keep_from = at.min(self.end) & !63;
+            let kept = (keep_from - self.start) / 64..(self.end - self.start) / 64;
+            self.bitmaps.iter_mut().for_each(|words| words.copy_within(kept.clone(), 0));
+            self.start = keep_from;
+            self.index(text, &text[self.end..]);
+        }
+        let last = self.bad.min(text.len());
+        if at > last || self.failure.is_some() {
+            return None;
+        }
+        let indexed = if self.end == text.len() || self.bad != usize::MAX { last + 1 } else { self.end - MARGIN };
+        if at + MARGIN < text.len() {
+            return Some(View { text: text.as_ptr(), bits: self.bits(), safe: indexed.min(text.len() - MARGIN) });
+        }
+        let from = text.len().saturating_sub(MARGIN);
+        self.padded_end.fill(0);
+        self.padded_end[..text.len() - from].copy_from_slice(&text[from..]);
+        Some(View { text: self.padded_end.as_ptr().wrapping_sub(from), bits: self.bits(), safe: indexed })
+    }
+
+    #[inline(always)]
+    fn bits(&self) -> *const u8 {
+        self.bitmaps.as_ptr().cast::<u8>().wrapping_sub(self.start / 8)
+    }
+
+    /// Appends the bitmaps for the start of `rest`.
+    fn index(&mut self, text: &[u8], rest: &[u8]) {
+        let len = rest.len().min(SLICE);
+        let first = (self.end - self.start) / 64;
+        let [quotes, escapes, structurals] = self.bitmaps.each_mut().map(|words| {
+            let (filled, after) = words[first..].split_at_mut(len.div_ceil(64));
+            after[..4].fill(0);
+            filled
+        });
+        match self.indexer.index(rest, Words { quotes, escapes, structurals }) {
+            Ok(bad) => self.bad = bad.map_or(usize::MAX, |at| self.end + at.min(len)),
+            Err(error) => return self.fail(Fault::new(FaultKind::Backend, self.end, error.to_string())),
+        }
+        self.end += len;
+        self.run_audit(text);
+    }
+
+    fn run_audit(&mut self, text: &[u8]) {
+        let Some(audit) = &mut self.audit else { return };
+        while audit.at < audit.until.min(self.end) && audit.at <= self.bad {
+            let (at, bit) = (audit.at, audit.at - self.start);
+            let found = self.bitmaps.each_ref().map(|words| words[bit / 64] >> (bit % 64) & 1 == 1);
+            let agrees = match audit.scalar.step(text[at]) {
+                Some(class) => {
+                    at != self.bad && found == [Class::Quote, Class::Escape, Class::Structural].map(|c| c == class)
+                }
+                None => at == self.bad,
+            };
+            if !agrees {
+                return self.fail(mismatch(self.backend, "bitmaps", at));
+            }
+            audit.at += 1;
+        }
+    }
+
+    fn fail(&mut self, failure: Fault) {
+        self.bad = 0;
+        self.failure = Some(failure);
+    }
+}
+
+pub(super) fn mismatch(backend: Backend, what: &str, at: usize) -> Fault {
+    let cause = format!(
+        "the {backend} backend and the scalar reference disagree on the {what} here: a fault in tapemill or the \
+         hardware, or an input that changed while it was read (--backend scalar avoids the fast paths)"
+    );
+    Fault::new(FaultKind::Mismatch, at, cause)
+}

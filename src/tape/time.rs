@@ -1,0 +1,227 @@
+//! Strings that are timestamps.
+
+use std::fmt;
+
+const SECONDS_A_DAY: i64 = 86_400;
+const NANOS_A_SECOND: i128 = 1_000_000_000;
+/// Days from 0000-03-01 to 1970-01-01.
+const EPOCH_DAY: i64 = 719_468;
+
+/// A real time in the years 1 to 9999, as the clock at its offset shows it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Timestamp {
+    pub year: u16,
+    pub month: u8,
+    pub day: u8,
+    pub hour: u8,
+    pub minute: u8,
+    pub second: u8,
+    /// The digits of the fraction, 0 to 9 of them, and their value.
+    pub digits: u8,
+    pub fraction: u32,
+    /// Minutes east of UTC. `None` is `-00:00`: a time in UTC whose local offset is unknown.
+    pub offset: Option<i16>,
+}
+
+/// Which spellings count as a timestamp.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Forms {
+    /// `YYYY-MM-DDThh:mm:ss[.f]`, then `Z` or `±hh:mm`.
+    Strict,
+    /// Also a space for `T`, and no offset for UTC.
+    Sneller,
+    /// Also `t`, `z`, `±hhmm` and a date alone.
+    Hinted,
+}
+
+impl Timestamp {
+    /// A test that turns away nearly every other string for the price of one branch. It holds for all forms with a time.
+    #[inline(always)]
+    pub fn is_plausible(text: &[u8]) -> bool {
+        text.len() >= 19 && (text[4] == b'-') & (text[13] == b':')
+    }
+
+    #[inline(always)]
+    pub fn parse(text: &[u8], forms: Forms) -> Option<Self> {
+        let Some((head, mut rest)) = text.split_first_chunk::<19>() else {
+            return if forms == Forms::Hinted { Self::parse_date(text) } else { None };
+        };
+        // Three overlapping words, in which `0` stands for a digit and 0x7F for any character.
+        let (date, middle, clock) = (
+            digit_pairs(head, 0, b"0000-00-")?,
+            digit_pairs(head, 8, b"00\x7F00:00")?,
+            digit_pairs(head, 11, b"00:00:00")?,
+        );
+        match (head[10], forms) {
+            (b'T', _) | (b' ', Forms::Sneller | Forms::Hinted) | (b't', Forms::Hinted) => {}
+            _ => return None,
+        }
+        let (mut digits, mut fraction) = (0, 0);
+        if let [b'.', after @ ..] = rest {
+            rest = after;
+            while let [digit @ b'0'..=b'9', after @ ..] = rest
+                && digits < 9
+            {
+                (digits, fraction, rest) = (digits + 1, fraction * 10 + u32::from(digit - b'0'), after);
+            }
+            if digits == 0 {
+                return None;
+            }
+        }
+        let offset = match (rest, forms) {
+            (b"Z", _) | (b"", Forms::Sneller | Forms::Hinted) | (b"z", Forms::Hinted) => Some(0),
+            (&[sign, h0, h1, b':', m0, m1], _) | (&[sign, h0, h1, m0, m1], Forms::Hinted) => {
+                parse_offset(sign, [h0, h1], [m0, m1])?
+            }
+            _ => return None,
+        };
+        let year = u16::from(date[0]) * 100 + u16::from(date[2]);
+        let (month, day, hour, minute, second) = (date[5], middle[0], clock[0], clock[3], clock[6]);
+        Some(Self { year, month, day, hour, minute, second, digits, fraction, offset }).filter(Self::is_real)
+    }
+
+    #[cold]
+    fn parse_date(text: &[u8]) -> Option<Self> {
+        let mut midnight = *b"YYYY-MM-DDT00:00:00Z";
+        midnight[..10].copy_from_slice(<&[u8; 10]>::try_from(text).ok()?);
+        Self::parse(&midnight, Forms::Strict)
+    }
+
+    #[inline(always)]
+    pub fn is_real(&self) -> bool {
+        let days = || match self.month {
+            2 => {
+                let year = self.year;
+                28 + u8::from(year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)))
+            }
+            4 | 6 | 9 | 11 => 30,
+            _ => 31,
+        };
+        (1..=9999).contains(&self.year)
+            & (1..=12).contains(&self.month)
+            & (self.day >= 1)
+            & (self.hour < 24)
+            & (self.minute < 60)
+            & (self.second < 60)
+            && (self.day <= 28 || self.day <= days())
+    }
+
+    /// The UTC time that is `nanos` after 1970, cut to `digits` fraction digits, if it is in the years 1 to 9999.
+    pub fn from_unix_nanos(nanos: i128, digits: u8) -> Option<Self> {
+        let fraction = nanos.rem_euclid(NANOS_A_SECOND) as u32 / nanos_per_unit(digits);
+        let time = Self::from_unix_seconds(nanos.div_euclid(NANOS_A_SECOND).try_into().ok()?)?;
+        Some(Self { digits, fraction, ..time }).filter(Self::is_real)
+    }
+
+    /// Gives the years 0 and 10000 too, which a real time can reach in UTC.
+    fn from_unix_seconds(seconds: i64) -> Option<Self> {
+        // Years that start in March put the leap day last; 400 of them have 146,097 days.
+        let days = seconds.div_euclid(SECONDS_A_DAY) + EPOCH_DAY;
+        let (era, day_of_era) = (days.div_euclid(146_097), days.rem_euclid(146_097));
+        let year_of_era = (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / 146_096) / 365;
+        let day_of_year = day_of_era - (year_of_era * 365 + year_of_era / 4 - year_of_era / 100);
+        let months = (5 * day_of_year + 2) / 153;
+        let clock = seconds.rem_euclid(SECONDS_A_DAY);
+        Some(Self {
+            year: (era * 400 + year_of_era + i64::from(months >= 10)).try_into().ok()?,
+            month: ((months + 2) % 12 + 1) as u8,
+            day: (day_of_year - (153 * months + 2) / 5 + 1) as u8,
+            hour: (clock / 3600) as u8,
+            minute: (clock / 60 % 60) as u8,
+            second: (clock % 60) as u8,
+            digits: 0,
+            fraction: 0,
+            offset: Some(0),
+        })
+    }
+
+    #[inline]
+    pub fn unix_seconds(&self) -> i64 {
+        // Starting one era early keeps the arithmetic unsigned.
+        let year = u32::from(self.year) + 400 - u32::from(self.month <= 2);
+        let day_of_year = (153 * ((u32::from(self.month) + 9) % 12) + 2) / 5 + u32::from(self.day);
+        let days = i64::from(year * 365 + year / 4 - year / 100 + year / 400 + day_of_year) - 1 - 146_097 - EPOCH_DAY;
+        let minutes = i64::from(self.hour) * 60 + i64::from(self.minute) - i64::from(self.offset.unwrap_or(0));
+        days * SECONDS_A_DAY + minutes * 60 + i64::from(self.second)
+    }
+
+    #[inline]
+    pub fn subsec_nanos(&self) -> u32 {
+        self.fraction * nanos_per_unit(self.digits)
+    }
+
+    #[inline]
+    pub fn unix_nanos(&self) -> i128 {
+        i128::from(self.unix_seconds()) * NANOS_A_SECOND + i128::from(self.subsec_nanos())
+    }
+
+    /// The same instant on the clock at another offset. Its year may be 0 or 10000.
+    pub fn at_offset(self, offset: Option<i16>) -> Option<Self> {
+        let clock = Self::from_unix_seconds(self.unix_seconds() + i64::from(offset.unwrap_or(0)) * 60)?;
+        Some(Self { digits: self.digits, fraction: self.fraction, offset, ..clock })
+    }
+
+    /// The strict form, in the first `.1` bytes of `.0`.
+    #[inline]
+    pub fn text(&self) -> ([u8; 35], usize) {
+        let mut text = *b"0000-00-00T00:00:00.000000000+00:00";
+        let mut put = |end: usize, count: usize, mut value: u32| {
+            for at in (end - count..end).rev() {
+                (text[at], value) = (b'0' + (value % 10) as u8, value / 10);
+            }
+        };
+        put(4, 4, self.year.into());
+        for (end, value) in [(7, self.month), (10, self.day), (13, self.hour), (16, self.minute), (19, self.second)] {
+            put(end, 2, value.into());
+        }
+        let digits = usize::from(self.digits);
+        put(20 + digits, digits, self.fraction);
+        let zone = 19 + digits + usize::from(digits > 0);
+        if self.offset == Some(0) {
+            text[zone] = b'Z';
+            return (text, zone + 1);
+        }
+        let minutes = u32::from(self.offset.unwrap_or(0).unsigned_abs());
+        put(zone + 3, 2, minutes / 60);
+        put(zone + 6, 2, minutes % 60);
+        (text[zone], text[zone + 3]) = (if self.offset > Some(0) { b'+' } else { b'-' }, b':');
+        (text, zone + 6)
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (text, len) = self.text();
+        f.write_str(&String::from_utf8_lossy(&text[..len]))
+    }
+}
+
+#[inline(always)]
+fn nanos_per_unit(digits: u8) -> u32 {
+    const NANOS: [u32; 10] = [1_000_000_000, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+    NANOS[usize::from(digits)]
+}
+
+/// Checks the eight bytes at `at` against `pattern`. Byte `i` of the result is the value of digits `i` and `i + 1`.
+#[inline(always)]
+fn digit_pairs(text: &[u8; 19], at: usize, pattern: &[u8; 8]) -> Option<[u8; 8]> {
+    let lanes = |digit, fixed| u64::from_le_bytes(pattern.map(|byte| if byte == b'0' { digit } else { fixed }));
+    let wanted = u64::from_le_bytes(pattern.map(|byte| if byte == 0x7F { 0 } else { 0xFF }));
+    let values = (u64::from_le_bytes(*text[at..].first_chunk()?) ^ u64::from_le_bytes(*pattern)) & wanted;
+    // A lane overflows into its top bit if it is over 9 for a digit, or over 0 for a fixed character.
+    let wrong = (values | values.wrapping_add(lanes(0x76, 0x7F))) & lanes(0x80, 0x80);
+    (wrong == 0).then(|| (values * 10 + (values >> 8)).to_le_bytes())
+}
+
+fn parse_offset(sign: u8, hours: [u8; 2], minutes: [u8; 2]) -> Option<Option<i16>> {
+    let below = |[tens, ones]: [u8; 2], bound| {
+        let value = (i16::from(tens) - 48) * 10 + i16::from(ones) - 48;
+        (tens.is_ascii_digit() && ones.is_ascii_digit() && value < bound).then_some(value)
+    };
+    match (sign, below(hours, 24)? * 60 + below(minutes, 60)?) {
+        (b'+', offset) => Some(Some(offset)),
+        (b'-', 0) => Some(None),
+        (b'-', offset) => Some(Some(-offset)),
+        _ => None,
+    }
+}

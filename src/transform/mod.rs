@@ -1,0 +1,1 @@
+//! Jolt transforms and the field flattener.
