@@ -1,1 +1,7 @@
-//! Jolt transforms and the field flattener.
+//! Reshapes records on their way to a writer: [`Jolt`] specs, and the field flattener.
+
+mod flatten;
+mod jolt;
+
+pub use flatten::Flatten;
+pub use jolt::Jolt;
