@@ -1,16 +1,15 @@
-//! Stage one in WGSL.
+//! Stage one in WGSL. A text goes to the device in batches, through a [`ring`] of reused buffers, and a [`stream`]
+//! keeps the ring ahead of its reader.
 
-use super::Indexer;
-use crate::error::{Error, Result};
+mod adapter;
+mod device;
+mod probe;
+mod ring;
+mod shaders;
+mod stream;
+#[cfg(test)]
+mod tests;
 
-pub(super) struct Device;
-
-impl Device {
-    pub fn open(_adapter: Option<usize>) -> Result<Self> {
-        Err(Error::Backend("the gpu backend is not available: no adapter".into()))
-    }
-
-    pub fn indexer(&self) -> Result<Box<dyn Indexer>> {
-        Err(Error::Backend("the gpu backend is not available: no adapter".into()))
-    }
-}
+pub use adapter::{Adapter, adapters};
+pub(super) use device::Device;
+pub use probe::Probe;
