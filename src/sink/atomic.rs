@@ -1,0 +1,151 @@
+//! A file that takes its name only when it is complete.
+
+use std::fs::{File, Metadata, OpenOptions};
+use std::io::{self, ErrorKind, IoSlice, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::{Builder, TempPath};
+
+use super::{Sink, is_same_file};
+use crate::output::Destination;
+use crate::source::{FileId, Input};
+
+/// Temporary names start with a dot, so that a folder's readers pass over them.
+pub(super) const TEMPORARY: &str = ".tapemill-";
+
+pub(super) struct AtomicFile {
+    name: String,
+    file: File,
+    /// `None` where the system has files without a name, of which a killed run leaves nothing.
+    temporary: Option<TempPath>,
+    target: PathBuf,
+    old: Option<FileId>,
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+impl AtomicFile {
+    pub fn create(name: String, target: PathBuf) -> io::Result<Self> {
+        if target.file_name().is_none() || target.to_string_lossy().ends_with(std::path::is_separator) {
+            return Err(io::Error::new(ErrorKind::InvalidInput, "this is not the name of a file"));
+        }
+        // A rename would replace even a write-protected file.
+        let old = match OpenOptions::new().write(true).open(&target) {
+            Ok(old) => Some(old.metadata()?),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => return Err(error),
+        };
+        let folder = folder_of(&target);
+        let (file, temporary) = match unnamed::create(folder) {
+            Some(file) => (file, None),
+            None => {
+                let create = |path: &Path| File::create_new(path);
+                let (file, path) = Builder::new().prefix(TEMPORARY).make_in(folder, create)?.into_parts();
+                (file, Some(path))
+            }
+        };
+        if let Some(old) = &old {
+            inherit(&file, old)?;
+        }
+        Ok(Self { name, file, temporary, old: old.and_then(|old| FileId::new(&target, &old)), target })
+    }
+}
+
+fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, and only members may give it to a group.
+        let _ = fchown(file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(file, None, Some(old.gid())));
+    }
+    if file.metadata()?.permissions() == old.permissions() { Ok(()) } else { file.set_permissions(old.permissions()) }
+}
+
+impl Write for AtomicFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
+        self.file.write_vectored(slices)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Destination for AtomicFile {
+    fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl Sink for AtomicFile {
+    fn commit(self: Box<Self>) -> io::Result<()> {
+        let temporary = match self.temporary {
+            Some(temporary) => {
+                // Network file systems report a failed write only now.
+                self.file.sync_data()?;
+                temporary
+            }
+            None => {
+                let link = |path: &Path| unnamed::link(&self.file, path);
+                Builder::new().prefix(TEMPORARY).make_in(folder_of(&self.target), link)?.into_temp_path()
+            }
+        };
+        drop(self.file);
+        temporary.persist(&self.target).map_err(|failure| failure.error)
+    }
+
+    fn overwrites(&self, input: &Input<'_>) -> bool {
+        is_same_file(self.old.as_ref(), input)
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::ffi::CString;
+    use std::fs::{File, OpenOptions};
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::path::Path;
+
+    fn handle(file: &File) -> String {
+        format!("/proc/self/fd/{}", file.as_raw_fd())
+    }
+
+    /// `None` if the file system has no such files, or there is no `/proc` to name one through.
+    pub fn create(folder: &Path) -> Option<File> {
+        let file = OpenOptions::new().write(true).custom_flags(libc::O_TMPFILE).open(folder).ok()?;
+        Path::new(&handle(&file)).exists().then_some(file)
+    }
+
+    pub fn link(file: &File, path: &Path) -> io::Result<()> {
+        let (from, to) = (CString::new(handle(file))?, CString::new(path.as_os_str().as_bytes())?);
+        // SAFETY: both strings end in a zero byte and outlive the call.
+        let status = unsafe {
+            libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW)
+        };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod unnamed {
+    use std::fs::File;
+    use std::io;
+    use std::path::Path;
+
+    pub fn create(_: &Path) -> Option<File> {
+        None
+    }
+
+    pub fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}

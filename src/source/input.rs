@@ -1,0 +1,121 @@
+//! One input of a source, found and checked but not yet open.
+
+use std::fmt;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::positioned::Measured;
+use super::reader::Once;
+use super::{Body, ByteSource, FileId, ReadAt};
+use crate::error::Result;
+
+/// What a source holds. It is itself a source, so a folder or bucket need be listed only once.
+#[derive(Debug, Clone, Default)]
+pub struct Listing<'a> {
+    /// The inputs, in the order in which they are read.
+    pub inputs: Vec<Input<'a>>,
+    /// How many names in folders were passed over because they start with `.` or `_`.
+    pub skipped: u64,
+}
+
+impl<'a> From<Input<'a>> for Listing<'a> {
+    fn from(input: Input<'a>) -> Self {
+        Self { inputs: vec![input], skipped: 0 }
+    }
+}
+
+impl ByteSource for Listing<'_> {
+    fn validate(&self) -> Result<Listing<'_>> {
+        Ok(self.clone())
+    }
+}
+
+/// One file, object, buffer or stream. A record never spans two of them.
+#[derive(Clone)]
+pub struct Input<'a> {
+    pub(super) name: String,
+    pub(super) content: Arc<dyn Content + 'a>,
+    /// The whole lines to read, if this is a split of a line-delimited input.
+    pub(super) lines: Option<Range<u64>>,
+}
+
+/// A way to get at stored bytes.
+pub(super) trait Content: Send + Sync {
+    /// `None` for a stream, which can only be read whole.
+    fn size(&self) -> Option<u64>;
+
+    /// The bytes in `range`, which lies within `size`.
+    fn open<'a>(self: Arc<Self>, range: Range<u64>) -> io::Result<Body<'a>>
+    where
+        Self: 'a;
+
+    /// Says whether the next `open` will be followed by another.
+    fn expect_again(&self, _again: bool) {}
+
+    /// Whether opening waits on a network.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    fn file_id(&self) -> Option<&FileId> {
+        None
+    }
+}
+
+impl<'a> Input<'a> {
+    pub(super) fn new(name: impl Into<String>, content: impl Content + 'a) -> Self {
+        Self { name: name.into(), content: Arc::new(content), lines: None }
+    }
+
+    /// An input of `size` bytes that can be read at any position, any number of times.
+    pub fn positioned(name: impl Into<String>, reader: impl ReadAt + 'a, size: u64) -> Self {
+        Self::new(name, Measured { reader, size })
+    }
+
+    /// An input that can be read once, from start to end.
+    pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
+        Self::new(name, Once::new(reader))
+    }
+
+    /// The name that messages use.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The number of stored bytes, unless this is a stream.
+    pub fn size(&self) -> Option<u64> {
+        self.lines.as_ref().map(|lines| lines.end - lines.start).or(self.content.size())
+    }
+
+    /// All stored bytes.
+    pub(crate) fn open(&self) -> io::Result<Body<'a>> {
+        self.open_range(0..u64::MAX)
+    }
+
+    /// The stored bytes in `range`, as far as there are any. Only for an input that has a `size`.
+    pub(crate) fn open_range(&self, range: Range<u64>) -> io::Result<Body<'a>> {
+        let end = range.end.min(self.size().unwrap_or(u64::MAX));
+        self.content.clone().open(self.start() + range.start.min(end)..self.start() + end)
+    }
+
+    pub(super) fn start(&self) -> u64 {
+        self.lines.as_ref().map_or(0, |lines| lines.start)
+    }
+
+    pub(crate) fn file_id(&self) -> Option<&FileId> {
+        self.content.file_id()
+    }
+}
+
+impl ByteSource for Input<'_> {
+    fn validate(&self) -> Result<Listing<'_>> {
+        Ok(self.clone().into())
+    }
+}
+
+impl fmt::Debug for Input<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Input").field("name", &self.name).field("size", &self.size()).finish()
+    }
+}

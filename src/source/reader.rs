@@ -1,0 +1,116 @@
+//! Streams as a source, and the spool that lets a job with two passes read them twice.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use super::input::Content;
+use super::{Body, ByteSource, Input, Listing, ReadAt};
+use crate::error::Result;
+use crate::stage::lock;
+
+/// A source over any [`Read`]. It serves one job; a job that needs two passes keeps a copy in a temporary file.
+#[derive(Debug)]
+pub struct Reader<'a>(Input<'a>);
+
+impl<'a> Reader<'a> {
+    /// A source that is called `name` in messages.
+    pub fn new(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
+        Self(Input::reader(name, reader))
+    }
+}
+
+impl ByteSource for Reader<'_> {
+    fn validate(&self) -> Result<Listing<'_>> {
+        self.0.validate()
+    }
+}
+
+pub(super) struct Once<R>(Mutex<State<R>>);
+
+struct State<R> {
+    /// `None` after its end.
+    reader: Option<R>,
+    spool: Option<File>,
+    spooled: u64,
+    again: bool,
+    /// Some bytes were read and not spooled.
+    spent: bool,
+}
+
+impl<R> Once<R> {
+    pub fn new(reader: R) -> Self {
+        Self(Mutex::new(State { reader: Some(reader), spool: None, spooled: 0, again: false, spent: false }))
+    }
+}
+
+impl<R: Read + Send> Content for Once<R> {
+    fn size(&self) -> Option<u64> {
+        None
+    }
+
+    fn open<'a>(self: Arc<Self>, _: Range<u64>) -> io::Result<Body<'a>>
+    where
+        Self: 'a,
+    {
+        if lock(&self.0).spent {
+            return Err(io::Error::other("this stream was read before, and cannot be read again"));
+        }
+        Ok(Body::stream(Pass { stream: self, at: 0 }))
+    }
+
+    fn expect_again(&self, again: bool) {
+        lock(&self.0).again = again;
+    }
+}
+
+/// Reads what earlier passes spooled, then the rest of the stream.
+struct Pass<R> {
+    stream: Arc<Once<R>>,
+    at: u64,
+}
+
+impl<R: Read> Read for Pass<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut state = lock(&self.stream.0);
+        let len = match &state.spool {
+            Some(spool) if self.at < state.spooled => spool.read_at(buffer, self.at)?,
+            _ => state.read_on(buffer)?,
+        };
+        self.at += len as u64;
+        Ok(len)
+    }
+}
+
+impl<R: Read> State<R> {
+    fn read_on(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(reader) = self.reader.as_mut().filter(|_| !buffer.is_empty()) else { return Ok(0) };
+        let len = reader.read(buffer)?;
+        if len == 0 {
+            self.reader = None;
+            return Ok(0);
+        }
+        self.spent = true;
+        if self.again {
+            self.keep(&buffer[..len]).map_err(|error| {
+                let folder = std::env::temp_dir();
+                io::Error::other(format!("cannot keep a copy in {folder:?} (set TMPDIR) for the second pass: {error}"))
+            })?;
+            self.spent = false;
+        }
+        Ok(len)
+    }
+
+    fn keep(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let spool = match &mut self.spool {
+            Some(spool) => spool,
+            none => none.insert(tempfile::tempfile()?),
+        };
+        // A positioned read moves the cursor on Windows.
+        spool.seek(SeekFrom::End(0))?;
+        spool.write_all(bytes)?;
+        self.spooled += bytes.len() as u64;
+        Ok(())
+    }
+}
