@@ -77,9 +77,7 @@ pub(crate) fn spell(key: &str) -> String {
     if !key.is_empty() && !key.contains(|c: char| ends_key(c) || needs_quotes(c) || c.is_control()) {
         return key.to_owned();
     }
-    let mut text = Vec::new();
-    escape::write(key.as_bytes(), &mut text);
-    format!("\"{}\"", String::from_utf8_lossy(&text))
+    escape::quoted(key)
 }
 
 fn whole<T>(text: &str, (path, rest): (T, &str)) -> Result<T> {

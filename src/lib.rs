@@ -5,9 +5,11 @@ pub mod arrow;
 mod error;
 pub mod hints;
 mod index;
+pub mod ion;
 mod json;
 mod key_path;
 mod output;
+mod pipeline;
 mod simd;
 pub mod sink;
 pub mod source;
@@ -18,6 +20,7 @@ pub mod transform;
 pub use error::{DataError, Error, Result};
 pub use index::{Backend, Bitmaps};
 pub use key_path::KeyPath;
+pub use pipeline::*;
 pub use tape::{Item, Rules, Tape, Value, Values};
 
 /// The GPU backend's adapters.

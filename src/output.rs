@@ -32,6 +32,11 @@ pub(crate) trait Writer {
 
     /// Writes to the destination. Runs for one window at a time, in input order.
     fn commit(&mut self, last: bool) -> Result<()>;
+
+    /// Asked after each `commit`: true ends the run early, without an error.
+    fn has_had_enough(&self) -> bool {
+        false
+    }
 }
 
 /// Where a format's bytes go: one file, or a series of part files that are each complete.
@@ -49,8 +54,34 @@ pub(crate) trait Destination: Write + Send {
         self.flush()
     }
 
+    /// [`Self::end_file`], naming the destination on failure.
+    fn finish_file(&mut self, records: u64) -> Result<()> {
+        self.end_file(records).map_err(|error| Error::io(self.name(), error))
+    }
+
     /// Writes all of `bytes`, naming the destination on failure.
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.write_all(bytes).map_err(|error| Error::io(self.name(), error))
+    }
+}
+
+/// Compresses pieces of output into zstd frames, which `zstd -d` joins again.
+#[derive(Default)]
+pub(crate) struct Zstd(Option<zstd::bulk::Compressor<'static>>);
+
+impl Zstd {
+    /// Replaces `frame` with one that holds `bytes` and their checksum.
+    pub fn compress(&mut self, bytes: &[u8], frame: &mut Vec<u8>) -> Result<()> {
+        let mut compress = || {
+            let compressor = match &mut self.0 {
+                Some(compressor) => compressor,
+                empty => empty.insert(zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?),
+            };
+            compressor.include_checksum(true)?;
+            frame.clear();
+            frame.reserve(zstd::compress_bound(bytes.len()));
+            compressor.compress_to_buffer(bytes, frame).map(drop)
+        };
+        compress().map_err(|error| Error::io("zstd", error))
     }
 }

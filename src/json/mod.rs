@@ -1,6 +1,10 @@
 //! From a tape back to JSON text.
 
+mod writer;
+
 use std::fmt;
+
+pub(crate) use writer::NdjsonFile;
 
 use crate::tape::{ByPath, Entry, Tag, TapeRef, Value, escape, flag};
 

@@ -163,6 +163,11 @@ pub(crate) fn prefetch(address: *const u8) {
     let _ = address;
 }
 
+/// Marks the branch that calls it as rare.
+#[cold]
+#[inline(always)]
+pub(crate) fn cold_path() {}
+
 /// Implements `&`, `|` and `^` for a vector type, given its `zip` method and the three intrinsics.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! bitwise {

@@ -6,7 +6,7 @@ use super::paths::{PathId, Paths};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Tag {
-    /// A string whose text is its content.
+    /// A string whose text is its content. It is never [`flag::MADE`].
     String,
     /// A string whose content is in the side buffer: `value` holds the offset and, above bit 32, the length.
     Escaped,

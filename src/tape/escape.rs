@@ -46,3 +46,11 @@ fn first_special(content: &[u8]) -> Option<usize> {
     let mut words = content.as_chunks().0.iter().enumerate();
     words.find_map(|(n, word)| Some(n * 8 + in_word(word)?)).or_else(|| Some(content.len() - 8 + in_word(last)?))
 }
+
+/// `content` as a JSON string, with its quotes.
+pub(crate) fn quoted(content: &str) -> String {
+    let mut text = vec![b'"'];
+    write(content.as_bytes(), &mut text);
+    text.push(b'"');
+    String::from_utf8_lossy(&text).into_owned()
+}

@@ -8,6 +8,8 @@ mod paths;
 mod reference;
 mod rules;
 mod scanner;
+#[cfg(test)]
+mod tests;
 mod time;
 mod unescape;
 mod value;
@@ -18,6 +20,7 @@ pub(crate) use parser::Parser;
 pub(crate) use paths::{ByPath, PathId, Paths, ROOT};
 pub(crate) use reference::expected;
 pub use rules::Rules;
+pub(crate) use scanner::mismatch;
 pub(crate) use time::{Forms, Timestamp};
 pub use value::{Item, Value, Values};
 pub(crate) use walker::{Run, is_space};

@@ -98,34 +98,65 @@ fn to_double(significand: u64, (tenth, exponent): (u64, u64)) -> Option<u64> {
     Some(((exponent + top - u64::from(zeros)) << 52) + ((product + 0x200) >> 10))
 }
 
+/// The pieces of a number's text.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Parts<'a> {
+    pub negative: bool,
+    /// The digits before and after the point.
+    pub whole: &'a [u8],
+    pub fraction: &'a [u8],
+    /// What follows the `e`, or nothing.
+    exponent: &'a [u8],
+}
+
+impl<'a> Parts<'a> {
+    /// Splits `text` if all of it is one JSON number within the length limit.
+    pub fn of(text: &'a [u8]) -> Option<Self> {
+        fn digits(text: &[u8]) -> Option<(&[u8], &[u8])> {
+            let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            (count > 0).then(|| text.split_at(count))
+        }
+        let (whole, rest) = digits(text.strip_prefix(b"-").unwrap_or(text))?;
+        let (fraction, rest) = match rest {
+            [b'.', rest @ ..] => digits(rest)?,
+            _ => (&[][..], rest),
+        };
+        let unread = match rest {
+            [b'e' | b'E', b'+' | b'-', rest @ ..] | [b'e' | b'E', rest @ ..] => digits(rest)?.1,
+            _ => rest,
+        };
+        let is_valid = unread.is_empty() && (whole.len() == 1 || whole[0] != b'0') && text.len() <= MAX_LEN;
+        is_valid.then(|| Self {
+            negative: text[0] == b'-',
+            whole,
+            fraction,
+            exponent: rest.get(1..).unwrap_or_default(),
+        })
+    }
+
+    /// All digits, as ASCII, without the point.
+    pub fn digits(&self) -> impl DoubleEndedIterator<Item = u8> + Clone + use<'a> {
+        self.whole.iter().chain(self.fraction).copied()
+    }
+
+    /// The power of ten that [`Self::digits`] are multiplied by, unless it is beyond 64 bits.
+    pub fn power(&self) -> Option<i64> {
+        let written = if self.exponent.is_empty() { 0 } else { str::from_utf8(self.exponent).ok()?.parse().ok()? };
+        i64::checked_sub(written, self.fraction.len() as i64)
+    }
+}
+
 /// Decodes `text` if all of it is one JSON number within the length limit.
 pub(crate) fn parse(text: &[u8]) -> Option<(Tag, u64)> {
-    fn digits(text: &[u8]) -> Option<(&[u8], &[u8])> {
-        Some(text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count()))
-            .filter(|run| !run.0.is_empty())
-    }
-    let (whole, after_whole) = digits(text.strip_prefix(b"-").unwrap_or(text))?;
-    let (places, after_places) = match after_whole {
-        [b'.', rest @ ..] => digits(rest)?,
-        _ => (&[][..], after_whole),
-    };
-    let rest = match after_places {
-        [b'e' | b'E', b'+' | b'-', rest @ ..] | [b'e' | b'E', rest @ ..] => digits(rest)?.1,
-        _ => after_places,
-    };
-    if !rest.is_empty() || whole.len() > 1 && whole[0] == b'0' || text.len() > MAX_LEN {
-        return None;
-    }
+    let parts = Parts::of(text)?;
     // SAFETY: every byte has just been matched against ASCII.
-    let text = unsafe { std::str::from_utf8_unchecked(text) };
-    if after_whole.is_empty() && text != "-0" {
+    let text = unsafe { str::from_utf8_unchecked(text) };
+    if parts.fraction.is_empty() && parts.exponent.is_empty() && text != "-0" {
         return Some(text.parse::<i64>().map_or((Tag::BigInt, 0), |int| (Tag::Int, int as u64)));
     }
-    let all = || whole.iter().chain(places);
-    let is_zero = |digit: &&u8| **digit == b'0';
-    let without_leading = whole.len() + places.len() - all().take_while(is_zero).count();
-    let is_short =
-        without_leading <= DOUBLE_DIGITS || without_leading - all().rev().take_while(is_zero).count() <= DOUBLE_DIGITS;
-    let double = text.parse::<f64>().ok().filter(|double| without_leading == 0 || is_short && double.is_normal());
+    let is_zero = |digit: &u8| *digit == b'0';
+    let count = parts.whole.len() + parts.fraction.len() - parts.digits().take_while(is_zero).count();
+    let is_short = count <= DOUBLE_DIGITS || count - parts.digits().rev().take_while(is_zero).count() <= DOUBLE_DIGITS;
+    let double = text.parse::<f64>().ok().filter(|double| count == 0 || is_short && double.is_normal());
     Some(double.map_or((Tag::Decimal, 0), |double| (Tag::Float, double.to_bits())))
 }

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::buffer::{Entry, Mark, Tag, TapeBuffer, TapeRef};
-use super::reference;
 use super::rules::Rules;
 use super::scanner::{Scanner, mismatch};
 use super::walker::{Run, Walk};
+use super::{number, reference};
 use crate::error::{Fault, Result};
 use crate::index::{Backend, Engine, Indexer};
 use crate::simd::Isa;
@@ -14,6 +14,8 @@ use crate::simd::Isa;
 /// One worker's parser.
 pub(crate) struct Parser {
     pub rules: Rules,
+    /// More text will follow, so a refusal near the end is expected and not worth the reference's time.
+    pub text_is_partial: bool,
     backend: Backend,
     isa: Option<Isa>,
     scanner: Scanner,
@@ -32,6 +34,7 @@ impl Parser {
     pub fn new(engine: &Engine, rules: Rules) -> Result<Self> {
         Ok(Self {
             rules: rules.clamped(),
+            text_is_partial: false,
             backend: engine.backend,
             isa: engine.isa,
             scanner: Scanner::new(engine.indexer()?, engine.backend),
@@ -41,6 +44,11 @@ impl Parser {
             verified: 0,
             replaced: 0,
         })
+    }
+
+    /// The fault of the backend and the reference disagreeing on `what`.
+    pub fn mismatch(&self, what: &str, at: usize) -> Fault {
+        mismatch(self.backend, what, at)
     }
 
     /// Lends out stage one between texts.
@@ -92,7 +100,8 @@ impl Parser {
                 }
                 Ok(end)
             }
-            Ok(declined) | Err(declined) => self.confirm_refusal(&text[..limit], declined, tape),
+            Ok(_) => self.confirm_refusal(text, start..start, tape),
+            Err(walked) => self.confirm_refusal(&text[..limit], walked, tape),
         }
     }
 
@@ -116,9 +125,16 @@ impl Parser {
 
     /// The fast path declines what is wrong and what needs a replacement character. Anything else is its own fault.
     #[cold]
-    fn confirm_refusal(&mut self, text: &[u8], start: usize, tape: &mut TapeBuffer) -> Result<usize, Fault> {
+    fn confirm_refusal(&mut self, text: &[u8], walked: Range<usize>, tape: &mut TapeBuffer) -> Result<usize, Fault> {
         if let Some(failure) = self.scanner.failure.take() {
             return Err(failure);
+        }
+        let start = walked.start;
+        if walked.end.min(text.len()).saturating_sub(start) > self.rules.max_record_size {
+            return Err(self.rules.too_large(start));
+        }
+        if self.text_is_partial && walked.end + number::MAX_LEN >= text.len() {
+            return Err(reference::expected("more text", text, text.len()));
         }
         let parsed = self.parse_by_reference(text, start, tape)?;
         if parsed.replaced == 0 {

@@ -172,7 +172,7 @@ impl Scanner {
     }
 }
 
-pub(super) fn mismatch(backend: Backend, what: &str, at: usize) -> Fault {
+pub(crate) fn mismatch(backend: Backend, what: &str, at: usize) -> Fault {
     let cause = format!(
         "the {backend} backend and the scalar reference disagree on the {what} here: a fault in tapemill or the \
          hardware, or an input that changed while it was read (--backend scalar avoids the fast paths)"

@@ -7,7 +7,7 @@
 //! One rule covers every unchecked access: [`Cursor::ensure`] runs before each step, and a step reads less than
 //! [`MARGIN`](super::scanner::MARGIN) bytes ahead and writes at most one entry for each byte that it takes.
 
-use std::hint::cold_path;
+use std::ops::Range;
 
 use super::buffer::{Entry, Record, Tag, TapeBuffer};
 use super::number;
@@ -15,7 +15,7 @@ use super::paths::{LEAD, PathId, ROOT, Shape};
 use super::rules::Rules;
 use super::scanner::{MARGIN, STRIDE, Scanner, View};
 use super::unescape;
-use crate::simd::{Kernel, U8x64, prefetch};
+use crate::simd::{Kernel, U8x64, cold_path, prefetch};
 
 /// The bits that one unaligned load of a bitmap is sure to give.
 const REACH: usize = 56;
@@ -47,22 +47,22 @@ pub(super) struct Walk<'a> {
 }
 
 impl Kernel for Walk<'_> {
-    /// The end of the last record, or the start of one that was declined and left no trace on the tape.
-    type Output = Result<usize, usize>;
+    /// The end of the last record, or how far the walk got in one that it declined, which left no trace on the tape.
+    type Output = Result<usize, Range<usize>>;
 
     #[inline(always)]
     unsafe fn run<V: U8x64>(mut self) -> Self::Output {
         let mut mark = self.tape.mark();
         let limit = self.limit;
         self.limit = limit.min(self.start + self.rules.max_record_size);
-        let Some(mut cursor) = self.cursor(self.start, mark.entries) else { return Err(self.start) };
+        let Some(mut cursor) = self.cursor(self.start, mark.entries) else { return Err(self.start..self.start) };
         loop {
             // SAFETY: the caller vouches for the CPU, and the cursor is fresh or has just been ensured.
             let is_whole = unsafe { self.record::<V>(&mut cursor) }.is_some();
             let end = cursor.at;
             if !is_whole || end > self.limit.min(self.scanner.bad) {
                 self.tape.rewind(mark);
-                return Err(self.start);
+                return Err(self.start..end.min(self.scanner.bad));
             }
             // SAFETY: the cursor has written every entry below its own.
             unsafe { self.tape.entries.set_len(cursor.entry_index(self.tape)) };

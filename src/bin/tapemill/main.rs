@@ -1,3 +1,88 @@
 //! The command line.
 
-fn main() {}
+mod backends;
+mod cat;
+mod convert;
+mod inputs;
+mod inspect;
+mod outputs;
+mod read_args;
+mod report;
+#[cfg(feature = "arrow")]
+mod schema;
+mod settings;
+mod signals;
+mod splits;
+mod transform_args;
+mod validate;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use tapemill::sink::Output;
+use tapemill::{Error, Result};
+
+/// Converts JSON in bulk to Amazon Ion, Parquet, Arrow or NDJSON, without changing a value.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 done, 1 bad data or I/O, 2 bad usage.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Convert JSON to Ion, NDJSON, Parquet or Arrow
+    Convert(Box<convert::Args>),
+    /// Print the records of Ion files as NDJSON
+    Cat(cat::Args),
+    /// Show an Ion file's chunks, record counts and index ranges
+    Inspect(inspect::Args),
+    /// Check that input is JSON
+    Validate(Box<validate::Args>),
+    /// Show the Arrow schema of JSON or of an Avro schema
+    #[cfg(feature = "arrow")]
+    Schema(Box<schema::Args>),
+    /// Plan pieces of the input for `convert --split`
+    Splits(splits::Args),
+    /// List what runs here, and which backend `auto` takes
+    Backends(backends::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    signals::install();
+    let result = match command {
+        Command::Convert(args) => convert::run(*args),
+        Command::Cat(args) => cat::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Validate(args) => validate::run(*args),
+        #[cfg(feature = "arrow")]
+        Command::Schema(args) => schema::run(*args),
+        Command::Splits(args) => splits::run(args),
+        Command::Backends(args) => backends::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tapemill", &mut script);
+            print(script)
+        }
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            report::say(if error.data().is_some() { error.to_string() } else { format!("error: {error}") });
+            ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+        }
+    }
+}
+
+/// Writes to standard output. Unlike `print!`, it does not panic when that fails.
+fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut output = Output::stdout()?;
+    output.write_all(text.as_ref()).map_err(|error| Error::io("<stdout>", error))?;
+    output.commit()
+}

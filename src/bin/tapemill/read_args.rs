@@ -1,0 +1,190 @@
+//! The flags that say how JSON is read, which `convert`, `validate` and `schema` share.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use clap::ValueEnum;
+use tapemill::hints::Hints;
+use tapemill::sink::Output;
+use tapemill::source::ByteSource;
+use tapemill::{Backend, Error, KeyPath, Options, Records, Recover, Report, Result, Rules, Verify};
+
+use crate::inputs::InputArgs;
+use crate::report::{Progress, ReportArgs};
+use crate::settings;
+use crate::transform_args::TransformArgs;
+
+#[derive(clap::Args)]
+pub struct ReadArgs {
+    #[command(flatten)]
+    pub inputs: InputArgs,
+
+    /// Which values are records: the elements of the array at a PATH such as data.items, `auto` to look for one, or
+    /// `none` for each top-level value. By default, top-level values, and the elements of a top-level array of objects
+    #[arg(long, value_name = "PATH|auto|none", value_parser = records, help_heading = "Records", group = "framing")]
+    records: Option<Records>,
+    /// Short for --records Records
+    #[arg(long, help_heading = "Records", group = "framing")]
+    cloudtrail: bool,
+    /// Write the first document, without its records, to FILE
+    #[arg(long, value_name = "FILE", help_heading = "Records")]
+    envelope: Option<PathBuf>,
+
+    /// Set bad lines aside, and in other input keep the records before the damage
+    #[arg(long, help_heading = "Damage")]
+    recover: bool,
+    /// Write what is set aside to FILE, as lines of JSON
+    #[arg(long, value_name = "FILE", requires = "recover", help_heading = "Damage")]
+    rejects: Option<PathBuf>,
+    /// Fail when more than N pieces are set aside
+    #[arg(long, value_name = "N", requires = "recover", help_heading = "Damage")]
+    max_errors: Option<u64>,
+    /// Whether input is line-delimited [default: by its name and first two lines]
+    #[arg(long, value_name = "yes|no", hide_possible_values = true, help_heading = "Damage")]
+    ndjson: Option<Answer>,
+    /// Accept NaN, Infinity and -Infinity
+    #[arg(long, help_heading = "Damage")]
+    allow_nan: bool,
+    /// Write U+FFFD for invalid UTF-8 and lone surrogates
+    #[arg(long, help_heading = "Damage")]
+    replace_invalid: bool,
+    /// The deepest nesting in a record
+    #[arg(long, value_name = "N", default_value_t = Rules::default().max_depth, help_heading = "Damage")]
+    max_depth: usize,
+    /// The largest record
+    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = settings::size, help_heading = "Damage")]
+    max_record_size: u64,
+
+    #[command(flatten, next_help_heading = "Transforms")]
+    transforms: TransformArgs,
+    /// Drop values, change their types or keep them out of the index, by the rules in FILE
+    #[arg(long, value_name = "FILE", help_heading = "Transforms")]
+    hints: Option<PathBuf>,
+
+    /// What runs stage one. The output is the same with each
+    #[arg(long, default_value = "auto", help_heading = "Running")]
+    backend: BackendName,
+    /// The GPU to use, by its number in `tapemill backends`
+    #[arg(long, value_name = "N", help_heading = "Running")]
+    adapter: Option<usize>,
+    /// The number of threads [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = "Running")]
+    threads: Option<u16>,
+    /// How much the scalar reference cross-checks
+    #[arg(long, default_value = "sample", help_heading = "Running")]
+    verify: VerifyName,
+    #[command(flatten, next_help_heading = "Running")]
+    pub report: ReportArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Answer {
+    Yes,
+    No,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum BackendName {
+    Auto,
+    Scalar,
+    Avx2,
+    Avx512,
+    Neon,
+    Gpu,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum VerifyName {
+    Sample,
+    Full,
+    Off,
+}
+
+fn records(text: &str) -> Result<Records> {
+    Ok(match text {
+        "auto" => Records::Auto,
+        "none" => Records::None,
+        path => Records::Path(path.parse()?),
+    })
+}
+
+impl ReadArgs {
+    /// The options that the flags stand for, but for side files and progress.
+    pub fn options(&self) -> Result<Options> {
+        let backend = match (self.backend, self.adapter) {
+            (BackendName::Gpu, adapter) => Backend::Gpu { adapter },
+            (_, Some(_)) => return Err(Error::Usage("--adapter needs --backend gpu".to_owned())),
+            (BackendName::Auto, _) => Backend::Auto,
+            (BackendName::Scalar, _) => Backend::Scalar,
+            (BackendName::Avx2, _) => Backend::Avx2,
+            (BackendName::Avx512, _) => Backend::Avx512,
+            (BackendName::Neon, _) => Backend::Neon,
+        };
+        let cloudtrail = self.cloudtrail.then(|| Records::Path(KeyPath::new(["Records"])));
+        let mut options = Options {
+            backend,
+            threads: self.threads.map_or(0, usize::from),
+            verify: match self.verify {
+                VerifyName::Sample => Verify::Sample,
+                VerifyName::Full => Verify::Full,
+                VerifyName::Off => Verify::Off,
+            },
+            rules: Rules {
+                allow_nan: self.allow_nan,
+                replace_invalid: self.replace_invalid,
+                max_depth: self.max_depth,
+                max_record_size: usize::try_from(self.max_record_size).unwrap_or(usize::MAX),
+            },
+            records: self.records.clone().or(cloudtrail).unwrap_or_default(),
+            envelope: self.envelope.is_some(),
+            ndjson: self.ndjson.map(|answer| answer == Answer::Yes),
+            recover: self.recover.then_some(Recover { max_errors: self.max_errors, on_reject: None }),
+            hints: self.hints.as_deref().map(|path| settings::load(path, Hints::parse)).transpose()?,
+            ..Options::default()
+        };
+        self.transforms.apply(&mut options)?;
+        Ok(options)
+    }
+
+    /// The files that are written beside the output.
+    pub fn side_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.envelope.iter().chain(&self.rejects)
+    }
+
+    /// Runs `job` on the inputs with a progress bar, then writes the side files and the report.
+    pub fn run(
+        &self,
+        mut options: Options,
+        job: impl FnOnce(&dyn ByteSource, &Options) -> Result<Report>,
+    ) -> Result<()> {
+        let source = self.inputs.source()?;
+        let open =
+            |path: &Option<PathBuf>| path.as_ref().map(|path| self.inputs.side_output(path, &*source)).transpose();
+        let (envelope, rejects) = (open(&self.envelope)?, open(&self.rejects)?);
+        let rejects = rejects.map(|output| Arc::new(Mutex::new(std::io::BufWriter::new(output))));
+        if let (Some(recover), Some(rejects)) = (&mut options.recover, rejects.clone()) {
+            recover.on_reject = Some(Arc::new(move |reject| {
+                writeln!(rejects.lock().unwrap_or_else(PoisonError::into_inner), "{reject}")
+            }));
+        }
+        let progress = Progress::start(&self.report, &mut options);
+        let report = job(&*source, &options);
+        drop(options);
+        let seconds = progress.finish();
+        let report = report?;
+        if let Some(rejects) = rejects.and_then(Arc::into_inner) {
+            let rejects = rejects.into_inner().unwrap_or_else(PoisonError::into_inner);
+            rejects
+                .into_inner()
+                .map_err(|error| Error::io("--rejects", error.into_error()))
+                .and_then(Output::commit)?;
+        }
+        if let (Some(mut output), Some(json)) = (envelope, &report.envelope) {
+            writeln!(output, "{json}").map_err(|error| Error::io("--envelope", error))?;
+            output.commit()?;
+        }
+        self.report.print(&report, seconds);
+        Ok(())
+    }
+}

@@ -1,0 +1,36 @@
+//! The values of flags: sizes, and small files of settings.
+
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use tapemill::{Error, Result};
+
+/// Parses a size such as `65536`, `64KiB` or `1.5GB`.
+pub fn size(text: &str) -> Result<u64, String> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_ascii_lowercase();
+    let (prefix, base) = match unit.strip_suffix('b') {
+        Some(prefix) => prefix.strip_suffix('i').map_or((prefix, 1000u64), |prefix| (prefix, 1024)),
+        None => (unit.strip_suffix('i').unwrap_or(&unit), 1024),
+    };
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix);
+    let bytes =
+        power.zip(number.trim().parse::<f64>().ok()).map(|(power, count)| count * base.pow(power as u32) as f64);
+    let bytes = bytes.filter(|bytes| (1.0..1e18).contains(bytes));
+    bytes.map(|bytes| bytes.round() as u64).ok_or_else(|| "expected a size such as 65536, 64KiB or 1MiB".to_owned())
+}
+
+/// Reads a hints file, spec or schema as UTF-8 and hands it to `parse`. Whatever is wrong with it is a usage error.
+pub fn load<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    let name = path.display().to_string().escape_debug().to_string();
+    let mut text = Vec::new();
+    let decoded = |file| DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+    std::fs::File::open(path)
+        .and_then(|file| decoded(file).read_to_end(&mut text))
+        .map_err(|error| Error::Usage(format!("{name}: {error}")))?;
+    parse(&text).map_err(|error| match error.data() {
+        Some(at) => Error::Usage(format!("{name}:{}:{}: {}", at.line, at.column, at.cause)),
+        None => Error::Usage(format!("{name}: {error}")),
+    })
+}

@@ -1,0 +1,3 @@
+//! Signal handling.
+
+pub fn install() {}

@@ -1,0 +1,1 @@
+//! Reads the Ion that tapemill wrote.

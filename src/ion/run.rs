@@ -1,0 +1,218 @@
+//! A window's records as *runs*, which each have a symbol table, in *blocks*, between which a chunk may end.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::binary::{self, SYSTEM_SYMBOLS, code};
+use super::chunk;
+use super::ranges::Ranges;
+
+/// Index slots with a fixed meaning, then those of paths.
+pub(super) const NOT_INDEXED: u8 = 0;
+pub(super) const OVERFLOW: u8 = 1;
+const FIRST_PATH_SLOT: usize = 2;
+/// Stands for a slot that has not been looked up yet.
+pub(super) const NO_SLOT: u8 = u8::MAX;
+
+/// The longest encoded path that is indexed.
+const LONGEST_PATH: usize = 512;
+
+/// A few kilobytes of records, or one larger one.
+pub(super) struct Block {
+    /// Where the block ends in [`Encoded::data`], and the CRC-32 of all data up to there.
+    pub end: usize,
+    pub checksum: u32,
+    pub records: u64,
+    /// The part of [`Encoded::tables`] that its run needs up to here: symbols are numbered by first sight.
+    pub table: Range<usize>,
+    /// Its part of [`Encoded::ranges`].
+    pub ranges: Range<usize>,
+}
+
+pub(super) struct Run {
+    pub blocks: Range<usize>,
+    /// The encoded path of each slot from [`FIRST_PATH_SLOT`] on.
+    paths: Vec<Box<[u8]>>,
+}
+
+impl Run {
+    pub fn path(&self, slot: u8) -> &[u8] {
+        &self.paths[usize::from(slot) - FIRST_PATH_SLOT]
+    }
+
+    pub fn indexes(&self, path: &[u8]) -> bool {
+        self.paths.iter().any(|known| **known == *path)
+    }
+}
+
+/// One window as Ion, before it is cut into chunks.
+#[derive(Default)]
+pub(super) struct Encoded {
+    pub data: Vec<u8>,
+    /// The strings of each run's symbol table.
+    pub tables: Vec<u8>,
+    pub ranges: Vec<(u8, Ranges)>,
+    pub blocks: Vec<Block>,
+    pub runs: Vec<Run>,
+}
+
+/// The run that is being written.
+pub(super) struct OpenRun {
+    /// For each symbol: its hash and id, with its text in `names`.
+    symbols: HashTable<(u32, u32)>,
+    names: Vec<Range<usize>>,
+    hasher: RandomState,
+    table_start: usize,
+    /// Slots by the symbol ids of their paths, with 0 for keys that a short path lacks.
+    slots: foldhash::HashMap<[u32; 3], u8>,
+    paths: Vec<Box<[u8]>>,
+    /// The open block's ranges by slot, and 1 for each slot that it has used.
+    pub ranges: Box<[Ranges; 256]>,
+    pub used: [u8; 256],
+    kept_out: [bool; 256],
+    pub block_records: u64,
+    pub block_start: usize,
+    checksum: crc32fast::Hasher,
+}
+
+impl Default for OpenRun {
+    fn default() -> Self {
+        let (symbols, names, hasher, slots, paths, checksum) = Default::default();
+        let (ranges, used) = (Box::new([Ranges::EMPTY; 256]), [0; 256]);
+        Self {
+            symbols,
+            names,
+            hasher,
+            table_start: 0,
+            slots,
+            paths,
+            ranges,
+            used,
+            kept_out: [false; 256],
+            block_records: 0,
+            block_start: 0,
+            checksum,
+        }
+    }
+}
+
+impl OpenRun {
+    /// The id of the symbol `name`, which joins the table on first sight.
+    pub fn symbol(&mut self, name: &str, tables: &mut Vec<u8>) -> u32 {
+        const FIRST_LOCAL: usize = SYSTEM_SYMBOLS.len() + 1;
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let hash = self.hasher.hash_one(name.as_bytes()) as u32;
+        let is_it = |&(other, id): &(u32, u32)| {
+            other == hash && tables[self.names[id as usize - FIRST_LOCAL].clone()] == *name.as_bytes()
+        };
+        if let Some(&(_, id)) = self.symbols.find(spread(hash), is_it) {
+            return id;
+        }
+        if let Some(index) = SYSTEM_SYMBOLS.iter().position(|system| *system == name) {
+            return index as u32 + 1;
+        }
+        let id = (FIRST_LOCAL + self.names.len()) as u32;
+        binary::push_value(code::STRING, name.as_bytes(), tables);
+        self.names.push(tables.len() - name.len()..tables.len());
+        self.symbols.insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
+        id
+    }
+
+    /// The text of a symbol of this run.
+    pub fn name<'a>(&self, id: u64, tables: &'a [u8]) -> Option<&'a [u8]> {
+        let index = usize::try_from(id).ok()?.checked_sub(1)?;
+        let local = || Some(&tables[self.names.get(index - SYSTEM_SYMBOLS.len())?.clone()]);
+        SYSTEM_SYMBOLS.get(index).map(|name| name.as_bytes()).or_else(local)
+    }
+
+    /// The slot of the path with these symbols and keys. Slots go to the first comers, so a path has one for all of its
+    /// values in the run, or for none.
+    pub fn slot<'a>(&mut self, symbols: [u32; 3], keys: impl FnOnce() -> Vec<&'a str>) -> u8 {
+        if let Some(&slot) = self.slots.get(&symbols) {
+            return slot;
+        }
+        let slot = (FIRST_PATH_SLOT + self.paths.len()) as u8;
+        let path = (slot != NO_SLOT).then(|| chunk::encode_path(&keys())).flatten();
+        let Some(path) = path.filter(|path| path.len() <= LONGEST_PATH) else { return OVERFLOW };
+        self.paths.push(path);
+        self.slots.insert(symbols, slot);
+        slot
+    }
+
+    /// For the rest of the run, the slot's ranges are unknown.
+    pub fn keep_out(&mut self, slot: u8) {
+        self.kept_out[usize::from(slot)] = true;
+    }
+
+    pub fn table_len(&self, encoded: &Encoded) -> usize {
+        encoded.tables.len() - self.table_start
+    }
+
+    /// Ends a block of `records` at `end`. If records remain, they share its ranges, as theirs cannot be taken out.
+    pub fn split_block(&mut self, records: u64, end: usize, table_end: usize, encoded: &mut Encoded) {
+        if records == 0 {
+            return;
+        }
+        self.block_records -= records;
+        let first = encoded.ranges.len();
+        self.used[usize::from(NOT_INDEXED)] = 0;
+        for (eight, used) in self.used.as_chunks().0.iter().enumerate() {
+            let mut used = u64::from_le_bytes(*used);
+            while used != 0 {
+                let slot = eight * 8 + used.trailing_zeros() as usize / 8;
+                encoded
+                    .ranges
+                    .push((slot as u8, if self.kept_out[slot] { Ranges::UNKNOWN } else { self.ranges[slot] }));
+                if self.block_records == 0 {
+                    self.ranges[slot] = Ranges::EMPTY;
+                }
+                used &= used - 1;
+            }
+        }
+        if self.block_records == 0 {
+            self.used.fill(0);
+        }
+        self.checksum.update(&encoded.data[self.block_start..end]);
+        self.block_start = end;
+        let (checksum, ranges) = (self.checksum.clone().finalize(), first..encoded.ranges.len());
+        encoded.blocks.push(Block { end, checksum, records, table: self.table_start..table_end, ranges });
+    }
+
+    pub fn end_block(&mut self, encoded: &mut Encoded) {
+        self.split_block(self.block_records, encoded.data.len(), encoded.tables.len(), encoded);
+    }
+
+    pub fn end_run(&mut self, encoded: &mut Encoded) {
+        self.end_block(encoded);
+        let blocks = encoded.runs.last().map_or(0, |run| run.blocks.end)..encoded.blocks.len();
+        let paths = std::mem::take(&mut self.paths);
+        if !blocks.is_empty() {
+            encoded.runs.push(Run { blocks, paths });
+        }
+        // Clearing takes time for all of the room, which one record with very many keys would leave behind.
+        if self.symbols.capacity() > 4 * self.symbols.len().max(1024) {
+            self.symbols = HashTable::new();
+        }
+        self.symbols.clear();
+        self.names.clear();
+        self.slots.clear();
+        self.kept_out.fill(false);
+        self.table_start = encoded.tables.len();
+    }
+
+    /// Empties `encoded` for the next window.
+    pub fn restart(&mut self, encoded: &mut Encoded) {
+        // A record that failed midway may have used slots.
+        self.block_records += 1;
+        self.end_run(encoded);
+        encoded.data.clear();
+        encoded.tables.clear();
+        encoded.ranges.clear();
+        encoded.blocks.clear();
+        encoded.runs.clear();
+        (self.table_start, self.block_start, self.checksum) = (0, 0, crc32fast::Hasher::new());
+    }
+}

@@ -1,0 +1,81 @@
+//! NDJSON output.
+
+use std::sync::Mutex;
+
+use super::JsonText;
+use crate::error::{Fault, Result};
+use crate::output::{Destination, Writer, Zstd};
+use crate::stage::{Tally, lock};
+use crate::tape::TapeRef;
+
+/// What the workers that write one NDJSON output share.
+pub(crate) struct NdjsonFile<'a> {
+    zstd: bool,
+    open: Mutex<OpenFile<'a>>,
+}
+
+struct OpenFile<'a> {
+    destination: &'a mut dyn Destination,
+    records: u64,
+    bytes: u64,
+}
+
+impl<'a> NdjsonFile<'a> {
+    pub fn new(destination: &'a mut dyn Destination, zstd: bool) -> Self {
+        Self { zstd, open: Mutex::new(OpenFile { destination, records: 0, bytes: 0 }) }
+    }
+
+    pub fn writer(&self) -> Box<dyn Writer + '_> {
+        let (json, lines, frame, zstd) = Default::default();
+        Box::new(NdjsonWriter { file: self, json, lines, records: 0, frame, zstd })
+    }
+}
+
+struct NdjsonWriter<'a, 'b> {
+    file: &'a NdjsonFile<'b>,
+    json: JsonText,
+    lines: Vec<u8>,
+    records: u64,
+    frame: Vec<u8>,
+    zstd: Zstd,
+}
+
+impl Writer for NdjsonWriter<'_, '_> {
+    fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
+        for record in &tape.buffer.records {
+            self.json.write(tape, tape.entries_of(record), &mut self.lines);
+            self.lines.push(b'\n');
+        }
+        self.records += tape.buffer.records.len() as u64;
+        Ok(())
+    }
+
+    fn discard(&mut self) {
+        self.lines.clear();
+        self.records = 0;
+    }
+
+    fn pack(&mut self) -> Result<()> {
+        if self.file.zstd { self.zstd.compress(&self.lines, &mut self.frame) } else { Ok(()) }
+    }
+
+    fn commit(&mut self, last: bool) -> Result<()> {
+        let mut open = lock(&self.file.open);
+        if self.records > 0 && open.records > 0 && open.destination.part_size().is_some_and(|size| open.bytes >= size) {
+            open.finish()?;
+        }
+        let bytes = if self.file.zstd { &self.frame } else { &self.lines };
+        open.destination.put(bytes)?;
+        open.bytes += bytes.len() as u64;
+        open.records += self.records;
+        self.discard();
+        if last { open.finish() } else { Ok(()) }
+    }
+}
+
+impl OpenFile<'_> {
+    fn finish(&mut self) -> Result<()> {
+        self.bytes = 0;
+        self.destination.finish_file(std::mem::take(&mut self.records))
+    }
+}

@@ -1,0 +1,105 @@
+//! Moves the ends of each span to record edges, handing the unfinished record on to the next. Runs in input order.
+
+use super::edges::{Edge, Scan, Survey};
+use super::framing::Framing;
+use super::spans::{Bytes, Ending, HEADROOM, Piece};
+
+/// The size at which an unfinished record is first parsed, in case it only goes on because it is broken.
+const FIRST_PROBE: usize = 8 << 20;
+
+pub(super) struct Cutter<'a> {
+    framing: &'a Framing,
+    max_record_size: usize,
+    tail: Option<Tail>,
+    /// An input whose fault has been found, so that the rest of it is dropped.
+    abandoned: Option<u64>,
+}
+
+/// The bytes after the last edge.
+struct Tail {
+    len: usize,
+    /// Empty for resident input, where the bytes stay in place.
+    bytes: Vec<u8>,
+    depth: usize,
+    scan: Scan,
+    next_probe: usize,
+}
+
+impl<'a> Cutter<'a> {
+    pub fn new(framing: &'a Framing, max_record_size: usize) -> Self {
+        Self { framing, max_record_size, tail: None, abandoned: None }
+    }
+
+    /// Puts the tail before the first piece, and takes a new one off the last, which `survey` is about if it is open.
+    /// `is_broken` tells whether a piece that is still unfinished has a fault already.
+    pub fn cut(
+        &mut self,
+        pieces: &mut Vec<Piece<'_>>,
+        buffer: &mut [u8],
+        survey: Option<Survey>,
+        is_broken: impl FnOnce(&Piece<'_>, &[u8]) -> bool,
+    ) {
+        if pieces.first().is_some_and(|piece| Some(piece.input.ordinal) == self.abandoned) {
+            pieces.remove(0).release();
+        }
+        let (mut tail_len, mut scan, mut next_probe) = (0, Scan::default(), FIRST_PROBE);
+        if let (Some(tail), Some(first)) = (self.tail.take(), pieces.first_mut()) {
+            if first.ending == Ending::Open {
+                (tail_len, scan, next_probe) = (tail.len, tail.scan, tail.next_probe);
+            }
+            prepend(tail, first, buffer);
+        }
+        let (Some(survey), Some(piece)) = (survey, pieces.last_mut()) else { return };
+        let text = piece.text(buffer);
+        let edge = match survey {
+            Survey::Line(at) => {
+                at.map(|at| Edge { at: tail_len + at, depth: 0 }).inspect(|edge| scan = Scan::at(edge.at))
+            }
+            Survey::Depths { start, summaries } => {
+                scan.last_edge(text, piece.depth, (tail_len + start, &summaries), self.framing)
+            }
+        };
+        if let Some(Edge { at, depth }) = edge {
+            let bytes = if piece.input.resident.is_some() { Vec::new() } else { text[at..].to_vec() };
+            scan.at -= at;
+            self.tail = Some(Tail { len: text.len() - at, bytes, depth, scan, next_probe: FIRST_PROBE });
+            piece.stop = at;
+            return;
+        }
+        // The allowance is for white space and keys that stand before the record.
+        let is_overlong = text.len() > self.max_record_size + HEADROOM;
+        let is_due = !piece.input.by_lines && (is_overlong || text.len() >= next_probe);
+        let is_broken = is_due && is_broken(piece, text);
+        if is_broken || is_overlong {
+            piece.ending = if is_broken { Ending::Final } else { Ending::Overlong };
+            self.abandoned = Some(piece.input.ordinal);
+            return;
+        }
+        let (len, depth) = (text.len(), piece.depth);
+        let bytes = match &mut piece.bytes {
+            Bytes::Resident(_) => Vec::new(),
+            Bytes::Buffered(range) => buffer[range.clone()].to_vec(),
+            Bytes::Owned(bytes) => std::mem::take(bytes),
+        };
+        self.tail =
+            Some(Tail { len, bytes, depth, scan, next_probe: if is_due { len.saturating_mul(4) } else { next_probe } });
+        pieces.pop();
+    }
+}
+
+fn prepend(mut tail: Tail, piece: &mut Piece<'_>, buffer: &mut [u8]) {
+    piece.offset -= tail.len as u64;
+    piece.stop += tail.len;
+    piece.depth = tail.depth;
+    match &mut piece.bytes {
+        Bytes::Resident(range) => range.start -= tail.len,
+        Bytes::Buffered(range) if tail.len <= range.start => {
+            range.start -= tail.len;
+            buffer[range.start..][..tail.len].copy_from_slice(&tail.bytes);
+        }
+        Bytes::Buffered(_) | Bytes::Owned(_) => {
+            tail.bytes.extend_from_slice(piece.text(buffer));
+            piece.bytes = Bytes::Owned(tail.bytes);
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! Reads one piece: steps through the brackets, keys and commas around the records, and has the parser read each value.
+
+use std::ops::Range;
+
+use super::envelope::FirstDocument;
+use super::framing::{Framing, Place};
+use crate::error::{Fault, FaultKind};
+use crate::key_path::KeyPath;
+use crate::tape::{Parser, Run, TapeBuffer, TapeRef, Value, expected, skip_space};
+
+/// The bytes of JSON whose tape is handed on at a time, so that text, tape and output stay in cache.
+const BATCH: usize = 16 * 1024;
+
+/// Takes a tape of records.
+pub(super) type Flush<'a> = dyn FnMut(&mut TapeBuffer) -> Result<(), Fault> + 'a;
+
+/// A fault that ends a piece.
+pub(super) enum Halt {
+    /// In the text, so `--recover` can get past it.
+    Damage(Fault),
+    Fatal(Fault),
+}
+
+impl From<Fault> for Halt {
+    fn from(fault: Fault) -> Self {
+        if matches!(fault.kind, FaultKind::Mismatch | FaultKind::Backend) {
+            Self::Fatal(fault)
+        } else {
+            Self::Damage(fault)
+        }
+    }
+}
+
+/// What comes next inside a container.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Next {
+    ItemOrCloser,
+    Item,
+    CommaOrCloser,
+}
+
+pub(super) struct Framer<'a> {
+    pub text: &'a [u8],
+    pub framing: &'a Framing,
+    pub place: Place,
+    pub parser: &'a mut Parser,
+    pub tape: &'a mut TapeBuffer,
+    pub flush: &'a mut Flush<'a>,
+    /// Filled up to the end of the first document in the piece, if it is wanted.
+    pub first: Option<FirstDocument>,
+    /// The end of the current batch.
+    pub batch_end: usize,
+}
+
+impl Framer<'_> {
+    /// Reads the text up to `stop`, which is an edge, or else the end of the input.
+    pub fn read(&mut self, stop: usize, is_final: bool) -> Result<(), Halt> {
+        let read = self.walk(0..stop, self.text.len(), is_final, true);
+        self.finish(read)
+    }
+
+    /// Reads the text up to `stop` a line at a time. `set_aside` gets each bad line, or fails.
+    pub fn read_lines(
+        &mut self,
+        stop: usize,
+        set_aside: &mut dyn FnMut(Fault, Range<usize>) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
+        let (mut start, mut read) = (0, Ok(()));
+        while start < stop && read.is_ok() {
+            let end = memchr::memchr(b'\n', &self.text[start..stop]).map_or(stop, |len| start + len);
+            let line = start..end - usize::from(self.text[start..end].ends_with(b"\r"));
+            let (mark, seen) = (self.tape.mark(), self.place.seen);
+            read = self.walk(line.clone(), line.end, true, false);
+            if let Err(Halt::Damage(fault)) = read {
+                self.tape.rewind(mark);
+                self.place = Place { seen, ..Place::default() };
+                self.first
+                    .iter_mut()
+                    .filter(|first| !first.has_ended)
+                    .for_each(|first| *first = FirstDocument::default());
+                read = set_aside(fault, line);
+            }
+            start = end + 1;
+            self.flush_if_due(start)?;
+        }
+        self.finish(read)
+    }
+
+    /// The records before a fault are handed on too, since one of them may fail first.
+    fn finish(&mut self, read: Result<(), Halt>) -> Result<(), Halt> {
+        self.flush_if_due(usize::MAX).and(read)
+    }
+
+    #[inline]
+    fn flush_if_due(&mut self, at: usize) -> Result<(), Halt> {
+        if at >= self.batch_end {
+            self.batch_end = at.saturating_add(BATCH);
+            let flushed = if self.tape.records.is_empty() { Ok(()) } else { (self.flush)(self.tape) };
+            self.tape.clear();
+            flushed.map_err(Halt::Fatal)?;
+        }
+        Ok(())
+    }
+
+    /// Reads what starts in `range`, and looks no further than `limit`. Records are batched unless they may be taken back.
+    fn walk(&mut self, range: Range<usize>, limit: usize, is_final: bool, batches: bool) -> Result<(), Halt> {
+        let text = &self.text[..limit];
+        let (mut end, mut next) = (range.start, Next::Item);
+        loop {
+            let at = skip_space(text, end);
+            let closer = self.place.closers.last().copied();
+            if at >= range.end && (closer.is_none() || next == Next::Item && !is_final) {
+                let overran = || Halt::Fatal(self.parser.mismatch("record edges", range.end));
+                return if end <= range.end { Ok(()) } else { Err(overran()) };
+            }
+            if let Some(closer) = closer {
+                if next != Next::Item && text.get(at) == Some(&closer) {
+                    self.close(at)?;
+                    (end, next) = (at + 1, Next::CommaOrCloser);
+                    continue;
+                }
+                if next == Next::CommaOrCloser {
+                    if text.get(at) != Some(&b',') {
+                        return Err(expected(&format!("`,` or `{}`", char::from(closer)), text, at).into());
+                    }
+                    (end, next) = (at + 1, Next::Item);
+                    continue;
+                }
+            } else {
+                self.start_document(text, at)?;
+            }
+            let depth = self.place.closers.len();
+            let is_record = if depth == 0 {
+                self.framing.cut_depth(Some(&text[at..])) == 0
+            } else {
+                self.place.on_path == depth && closer == Some(b']')
+            };
+            if is_record {
+                if batches {
+                    self.flush_if_due(at)?;
+                }
+                let stop = if batches && *self.framing != Framing::Single { range.end.min(self.batch_end) } else { 0 };
+                let run = Run { separator: if depth == 0 { b'\n' } else { b',' }, stop };
+                (end, next) = (self.parser.parse(self.text, at, limit, run, self.tape)?, Next::CommaOrCloser);
+            } else {
+                (end, next) = self.framing_item(text, at)?;
+            }
+        }
+    }
+
+    #[inline]
+    fn start_document(&mut self, text: &[u8], at: usize) -> Result<(), Halt> {
+        let seen = &mut self.place.seen;
+        if std::mem::replace(&mut seen.document, true) && *self.framing == Framing::Single {
+            return Err(Halt::Fatal(expected("the end of the input after one JSON text", text, at)));
+        }
+        if text.get(at) == Some(&b'[') && *self.framing == Framing::Default && skip_space(text, at + 1) < text.len() {
+            let holds_records = self.framing.cut_depth(Some(&text[at..])) > 0;
+            *(if holds_records { &mut seen.array_of_records } else { &mut seen.array_as_record }) = true;
+            if seen.is_ambiguous() {
+                // An array that is not even JSON says nothing about its sort.
+                self.value(text, at, |_| ())
+                    .err()
+                    .filter(|fault| fault.kind == FaultKind::Syntax && !holds_records)
+                    .map_or(Ok(()), Err)?;
+                let cause = "this input has both arrays that are rows and arrays of objects, whose elements would be the \
+                             records (--records none takes every array as one record)";
+                return Err(Halt::Fatal(Fault::unfit(at, cause)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads a document, member or element that is not a record, as far as the bracket that opens it if it is framing.
+    fn framing_item(&mut self, text: &[u8], mut at: usize) -> Result<(usize, Next), Halt> {
+        let (depth, keys) = (self.place.closers.len(), self.framing.keys());
+        let is_survey = *self.framing == Framing::Survey;
+        let is_kept = self.first.as_ref().is_some_and(|first| !first.has_ended);
+        let (mut is_on_path, mut key) = (depth == 0 && !is_survey, None);
+        if self.place.closers.last() == Some(&b'}') {
+            if text.get(at) != Some(&b'"') {
+                return Err(expected("a key in double quotes", text, at).into());
+            }
+            let wanted = keys.get(depth - 1).filter(|_| self.place.on_path == depth);
+            let (end, ()) = self.value(text, at, |name| {
+                is_on_path = wanted.is_some_and(|wanted| name.as_str() == Some(wanted));
+                key = is_kept.then(|| (format!("{name}:"), name.as_str().unwrap_or_default().to_owned()));
+            })?;
+            at = skip_space(text, end);
+            if text.get(at) != Some(&b':') {
+                return Err(expected("`:`", text, at).into());
+            }
+            at = skip_space(text, at + 1);
+        }
+        let opener = text.get(at).copied().filter(|byte| b"{[".contains(byte) && depth < self.framing.cut_depth(None));
+        let (end, json) = match opener {
+            Some(opener) => (at + 1, is_kept.then(|| char::from(opener).to_string())),
+            None => self.value(text, at, |value| (is_kept && !is_survey).then(|| value.to_string()))?,
+        };
+        let holds_records = is_on_path && depth == keys.len();
+        if is_on_path && opener != Some(if holds_records { b'[' } else { b'{' }) {
+            return Err(self.no_array(at).into());
+        }
+        if let Some(first) = self.first.as_mut().filter(|_| is_kept) {
+            if !is_survey && !holds_records {
+                first.push((key.map(|key| key.0).unwrap_or_default() + &json.unwrap_or_default()).as_bytes());
+            } else if is_survey && opener == Some(b'[') && (depth == 0 || key.is_some()) {
+                first.note_array(KeyPath::new(key.map(|key| key.1)));
+            }
+            first.has_ended = depth == 0 && opener.is_none();
+        }
+        let Some(opener) = opener else { return Ok((end, Next::CommaOrCloser)) };
+        self.place.closers.push(opener + 2);
+        self.place.on_path += usize::from(is_on_path);
+        self.place.has_records |= holds_records;
+        Ok((end, Next::ItemOrCloser))
+    }
+
+    fn close(&mut self, at: usize) -> Result<(), Halt> {
+        let depth = self.place.closers.len();
+        let is_survey = *self.framing == Framing::Survey;
+        let held_records = self.place.on_path == depth && self.place.closers.last() == Some(&b']');
+        if depth == 1 && !is_survey && !std::mem::take(&mut self.place.has_records) {
+            return Err(self.no_array(at).into());
+        }
+        if let Some(first) = self.first.as_mut().filter(|first| !first.has_ended) {
+            if !is_survey && !held_records {
+                first.push(&self.text[at..=at]);
+            }
+            first.has_ended = depth == 1;
+        }
+        self.place.closers.pop();
+        self.place.on_path = self.place.on_path.min(depth - 1);
+        Ok(())
+    }
+
+    /// Parses a value that is not a record, shows it to `look`, and gives its end.
+    fn value<T>(&mut self, text: &[u8], at: usize, look: impl FnOnce(Value<'_>) -> T) -> Result<(usize, T), Fault> {
+        let mark = self.tape.mark();
+        let end = self.parser.parse(self.text, at, text.len(), Run::ONE, self.tape)?;
+        let seen =
+            look(Value { tape: TapeRef { text, buffer: self.tape }, entries: &self.tape.entries[mark.entries..] });
+        self.tape.rewind(mark);
+        Ok((end, seen))
+    }
+
+    fn no_array(&self, at: usize) -> Fault {
+        let path = KeyPath::new(self.framing.keys());
+        Fault::unfit(at, format!("this document has no array of records at `{path}` (--records says where they are)"))
+    }
+}

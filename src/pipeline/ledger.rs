@@ -1,0 +1,204 @@
+//! Settles each window in input order: places its faults, counts what it held, and knows where the next one starts.
+
+use std::ops::Range;
+
+use super::envelope::FirstDocument;
+use super::framer::Halt;
+use super::framing::{Framing, Place};
+use super::spans::{Ending, Input, Piece};
+use super::worker::Outcome;
+use super::{Options, Reject, Report, lines};
+use crate::error::{Error, Fault, FaultKind, Position, Result};
+use crate::key_path::KeyPath;
+use crate::stage::Tally;
+use crate::tape::expected;
+
+pub(super) struct Ledger<'a> {
+    options: &'a Options,
+    framing: &'a Framing,
+    /// Rejects are handed out in the last pass only.
+    is_last_pass: bool,
+    current: Current,
+    set_aside: u64,
+    first_reject: Option<String>,
+    pub report: Report,
+    pub warnings: Tally,
+    pub first: FirstDocument,
+    /// Stored bytes of resident input that are done.
+    pub resident_bytes: u64,
+}
+
+/// The input that is being read.
+struct Current {
+    ordinal: u64,
+    place: Place,
+    /// How far its lines have been counted.
+    counted: Position,
+    records: u64,
+    likely_records: Option<KeyPath>,
+}
+
+impl Current {
+    fn new(ordinal: u64, offset: u64) -> Self {
+        Self {
+            ordinal,
+            place: Place::default(),
+            counted: Position { offset, ..Position::START },
+            records: 0,
+            likely_records: None,
+        }
+    }
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(options: &'a Options, framing: &'a Framing, is_last_pass: bool) -> Self {
+        let (report, warnings, first) = Default::default();
+        let current = Current::new(0, 0);
+        Self {
+            options,
+            framing,
+            is_last_pass,
+            current,
+            set_aside: 0,
+            first_reject: None,
+            report,
+            warnings,
+            first,
+            resident_bytes: 0,
+        }
+    }
+
+    /// Where the next piece of `input` starts.
+    pub fn place(&self, input: &Input<'_>) -> Place {
+        if input.ordinal == self.current.ordinal { self.current.place.clone() } else { Place::default() }
+    }
+
+    pub fn settle(&mut self, piece: &Piece<'_>, text: &[u8], outcome: Outcome) -> Result<()> {
+        let input = &*piece.input;
+        if input.ordinal != self.current.ordinal {
+            self.current = Current::new(input.ordinal, input.start_offset);
+        }
+        let seen = self.current.place.seen.or(outcome.end.seen);
+        self.current.place = Place { seen, ..outcome.end };
+        self.current.records += outcome.records;
+        self.current.likely_records = self.current.likely_records.take().or(outcome.likely_records);
+        self.report.records += outcome.records;
+        outcome.first.into_iter().for_each(|first| self.first.extend(first));
+        let is_empty_text = *self.framing == Framing::Single && piece.ending == Ending::Final && !seen.document;
+        let halt =
+            outcome.halt.or_else(|| is_empty_text.then(|| Halt::Fatal(expected("a JSON text", text, text.len()))));
+        if let Some(resident) = &input.resident {
+            // A file that changed explains any fault, and spoils any success.
+            if halt.is_some() || piece.ending != Ending::Open {
+                resident.check_unchanged().map_err(|error| Error::io(&input.name, error))?;
+            }
+            self.resident_bytes += if resident.counts_as_stored() { piece.stop as u64 } else { 0 };
+        }
+        if halt.is_some() || !outcome.rejects.is_empty() {
+            self.count_lines_before(piece);
+            self.settle_faults(piece, text, outcome.rejects, halt)?;
+        }
+        if let Some(extent) = outcome.extent {
+            self.current.counted = self.current.counted.then(extent);
+        }
+        if let (Ending::Final, 1, Some(path)) = (piece.ending, self.current.records, &self.current.likely_records) {
+            let message =
+                format!("inputs that became one record, though --records {path} would take the array that fills them");
+            self.warnings.add(&message, 1);
+        }
+        Ok(())
+    }
+
+    fn settle_faults(
+        &mut self,
+        piece: &Piece<'_>,
+        text: &[u8],
+        rejects: Vec<(Fault, Range<usize>)>,
+        halt: Option<Halt>,
+    ) -> Result<()> {
+        let (name, origin) = (&piece.input.name, self.current.counted);
+        let mut place = (0, origin);
+        let end = halt.as_ref().map_or(usize::MAX, |(Halt::Damage(fault) | Halt::Fatal(fault))| fault.at);
+        for (fault, raw) in rejects.into_iter().filter(|(fault, _)| fault.at <= end) {
+            place = (raw.start, place.1.after(&text[place.0..raw.start]));
+            self.set_aside(name, fault, &text[raw.clone()], raw.start, place.1)?;
+            self.report.rejected += 1;
+        }
+        match halt {
+            None => Ok(()),
+            Some(Halt::Damage(fault)) if self.options.recover.is_some() && self.current.records > 0 => {
+                let after = &text[fault.at.min(text.len())..];
+                let end = text.len() - after.len() + after.iter().take(1024).take_while(|&&byte| byte != b'\n').count();
+                let start = fault.record_start.min(end);
+                if let Some(error) = fault.clone().locate(name, text, origin).data() {
+                    let (line, column, cause) = (error.line, error.column, &error.cause);
+                    self.warnings.add(
+                        &format!("inputs cut off at {name}:{line}:{column} ({cause}), keeping the records before"),
+                        1,
+                    );
+                }
+                self.set_aside(name, fault, &text[start..end], start, origin.after(&text[..start]))?;
+                self.end_first_document();
+                self.report.truncated = true;
+                self.current.place = Place { is_abandoned: true, ..Place::default() };
+                Ok(())
+            }
+            Some(Halt::Damage(mut fault)) if self.options.recover.is_none() && fault.kind == FaultKind::Syntax => {
+                let would_help =
+                    self.current.records > 0 || piece.input.by_lines || lines::stated(name, self.options) == Some(true);
+                if would_help && *self.framing != Framing::Single {
+                    fault.cause += "; --recover gets past damage";
+                }
+                Err(fault.locate(name, text, origin))
+            }
+            Some(Halt::Damage(fault) | Halt::Fatal(fault)) => Err(fault.locate(name, text, origin)),
+        }
+    }
+
+    /// Hands out `raw`, which starts at `start` in the piece and at `place` in the input, unless it is one too many.
+    fn set_aside(&mut self, file: &str, fault: Fault, raw: &[u8], start: usize, place: Position) -> Result<()> {
+        let Some(recover) = &self.options.recover else { return Ok(()) };
+        self.set_aside += 1;
+        if let Some(most) = recover.max_errors.filter(|&most| self.set_aside > most) {
+            let cause = format!("{}; this is more than the {most} errors that --max-errors allows", fault.cause);
+            return Err(Fault { record_start: 0, ..Fault::new(fault.kind, fault.at.saturating_sub(start), cause) }
+                .locate(file, raw, place));
+        }
+        self.first_reject.get_or_insert_with(|| format!("{file}:{} ({})", place.line, fault.cause));
+        match &recover.on_reject {
+            Some(on_reject) if self.is_last_pass => {
+                let reject = Reject { file, line: place.line, offset: place.offset, cause: &fault.cause, raw };
+                on_reject(&reject).map_err(|error| Error::io("the rejects", error))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Closes the brackets that a damaged first document left open in the envelope.
+    fn end_first_document(&mut self) {
+        let Place { closers, on_path, .. } = &self.current.place;
+        if !std::mem::replace(&mut self.first.has_ended, true) && *self.framing != Framing::Survey {
+            let in_records = *on_path == closers.len() && closers.last() == Some(&b']');
+            closers.iter().rev().skip(usize::from(in_records)).for_each(|&closer| self.first.push(&[closer]));
+        }
+    }
+
+    /// Catches up on the lines of a resident input, without holding its pages.
+    fn count_lines_before(&mut self, piece: &Piece<'_>) {
+        let Some(resident) = &piece.input.resident else { return };
+        let (from, to) = ((self.current.counted.offset - piece.input.start_offset) as usize, piece.offset as usize);
+        for start in (from..to).step_by(1 << 22) {
+            let step = start..to.min(start + (1 << 22));
+            self.current.counted = self.current.counted.after(&resident.bytes()[step.clone()]);
+            resident.release(step);
+        }
+    }
+
+    pub fn into_report(mut self) -> Report {
+        if let Some(first) = self.first_reject {
+            self.warnings.add(&format!("lines or records set aside, the first at {first}"), self.report.rejected);
+        }
+        let envelope = self.options.envelope.then(|| self.first.into_json());
+        Report { warnings: self.warnings.lines().collect(), envelope, ..self.report }
+    }
+}

@@ -1,0 +1,116 @@
+//! Joins the stages: cuts input into windows, runs them on all cores, and keeps their order.
+
+mod cutter;
+mod edges;
+mod envelope;
+mod framer;
+mod framing;
+mod job;
+mod ledger;
+mod lines;
+mod options;
+mod spans;
+mod splits;
+mod splitter;
+mod streamer;
+#[cfg(feature = "arrow")]
+mod table;
+#[cfg(test)]
+mod tests;
+mod turns;
+mod worker;
+
+use std::io::{self, Write};
+
+use job::{Discard, Job};
+pub use options::{Format, Options, Records, Recover, Reject, Report, Verify};
+pub use splits::*;
+pub use splitter::Splitter;
+pub use streamer::RecordStreamer;
+#[cfg(feature = "arrow")]
+pub use table::*;
+
+use crate::error::Result;
+use crate::ion::{IonFile, IonOptions, Target};
+use crate::json::NdjsonFile;
+use crate::output::Destination;
+use crate::sink::Output;
+use crate::source::ByteSource;
+
+/// Converts every record of `source`, and commits `output` if all went well.
+///
+/// ```
+/// use tapemill::sink::Output;
+/// use tapemill::{Format, Options};
+///
+/// let json = br#"[{"id": 1}, {"id": 2}]"#.to_vec();
+/// let mut lines = Vec::new();
+/// let format = Format::Ndjson { zstd: false };
+/// let report = tapemill::convert(&json, Output::writer(&mut lines), &format, &Options::default())?;
+/// assert_eq!((report.records, &lines[..]), (2, &b"{\"id\":1}\n{\"id\":2}\n"[..]));
+/// # Ok::<(), tapemill::Error>(())
+/// ```
+pub fn convert(source: &dyn ByteSource, mut output: Output<'_>, format: &Format, options: &Options) -> Result<Report> {
+    let mut job = Job::new(source, options)?;
+    let mut counted = Counted { destination: output.destination(), bytes: 0 };
+    let report = match format {
+        Format::Ion(ion) => write_ion(&mut job, Target::file(&mut counted), *ion, ion.window()),
+        Format::Ndjson { zstd } => {
+            let file = NdjsonFile::new(&mut counted, *zstd);
+            job.run(false, &|| file.writer())
+        }
+        #[cfg(feature = "arrow")]
+        Format::Parquet(table) => table::write_parquet(&mut job, table, &mut counted),
+        #[cfg(feature = "arrow")]
+        Format::Arrow(table) => table::write_arrow(&mut job, table, &mut counted),
+    }?;
+    let bytes_out = counted.bytes;
+    output.commit()?;
+    Ok(Report { bytes_out, ..report })
+}
+
+/// Reads every record of `source` into a tape, and writes nothing.
+///
+/// ```
+/// let error = tapemill::validate(&b"{}\n{\"a\":tru}".to_vec(), &Default::default()).unwrap_err();
+/// assert_eq!(error.data().map(|place| (place.line, place.column)), Some((2, 6)));
+/// ```
+pub fn validate(source: &dyn ByteSource, options: &Options) -> Result<Report> {
+    Job::new(source, options)?.run(false, &|| Box::new(Discard))
+}
+
+fn write_ion(job: &mut Job<'_>, target: Target<'_>, ion: IonOptions, window: Option<usize>) -> Result<Report> {
+    window.into_iter().for_each(|window| job.set_window(window));
+    let file = IonFile::new(target, ion, job.engine.clone(), job.options.verify == Verify::Full)?;
+    job.run(false, &|| file.writer())
+}
+
+/// Counts the bytes that a format writes.
+struct Counted<'a> {
+    destination: &'a mut dyn Destination,
+    bytes: u64,
+}
+
+impl Write for Counted<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.destination.write(bytes).inspect(|&count| self.bytes += count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.destination.flush()
+    }
+}
+
+impl Destination for Counted<'_> {
+    fn name(&self) -> &str {
+        self.destination.name()
+    }
+
+    fn part_size(&self) -> Option<u64> {
+        self.destination.part_size()
+    }
+
+    fn end_file(&mut self, records: u64) -> io::Result<()> {
+        self.destination.end_file(records)
+    }
+}

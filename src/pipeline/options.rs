@@ -1,0 +1,160 @@
+//! What a job is told, and what it reports.
+
+use std::io;
+use std::sync::Arc;
+
+use crate::hints::Hints;
+use crate::index::Backend;
+use crate::ion::IonOptions;
+use crate::key_path::KeyPath;
+use crate::tape::Rules;
+use crate::transform::{Flatten, Jolt};
+
+/// How input is read, checked and transformed. Start from the default: `Options { threads: 2, ..Options::default() }`.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// What runs stage one.
+    pub backend: Backend,
+    /// The number of workers; 0 is one for each core.
+    pub threads: usize,
+    /// How much is cross-checked against the scalar reference.
+    pub verify: Verify,
+    /// Limits, and departures from RFC 8259.
+    pub rules: Rules,
+    /// Which values are records.
+    pub records: Records,
+    /// Keep the first document, without its records, for [`Report::envelope`].
+    pub envelope: bool,
+    /// Whether input is line-delimited. `None` goes by each input's name and first two lines.
+    pub ndjson: Option<bool>,
+    /// Get past damage.
+    pub recover: Option<Recover>,
+    /// The first step for each record.
+    pub jolt: Option<Jolt>,
+    /// The second step.
+    pub flatten: Option<Flatten>,
+    /// The third step.
+    pub hints: Option<Hints>,
+    /// Called after each window with the stored bytes read in this pass, and their total if it is known.
+    pub progress: Option<Arc<dyn Fn(u64, Option<u64>) + Send + Sync>>,
+}
+
+/// How much of a run the scalar reference repeats. A difference stops the run with [`Error::Mismatch`](crate::Error).
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Verify {
+    /// Bitmaps and tape for the start of the run and a rotating piece of every window.
+    #[default]
+    Sample,
+    /// Bitmaps and tape for all input. Ion output is also decoded again and compared.
+    Full,
+    /// Nothing but syntax errors.
+    Off,
+}
+
+/// Which values are records.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Records {
+    /// Each top-level value, but the elements of a top-level array that is empty or starts with an object.
+    #[default]
+    Default,
+    /// Each top-level value as it is.
+    None,
+    /// The elements of the array at this path in each top-level document.
+    Path(KeyPath),
+    /// What the first document suggests: itself if it is an array, an array under `data`, its only array, or else each
+    /// document as it is.
+    Auto,
+    /// Each input must be exactly one JSON text. The elements of an array are its records.
+    Single,
+}
+
+/// How damage is dealt with. A bad line of line-delimited input is set aside; other input ends at its damage.
+#[derive(Clone, Default)]
+pub struct Recover {
+    /// Fail when more pieces than this have been set aside.
+    pub max_errors: Option<u64>,
+    /// Gets each piece that is set aside, in input order.
+    pub on_reject: Option<Arc<OnReject>>,
+}
+
+type OnReject = dyn Fn(&Reject<'_>) -> io::Result<()> + Send + Sync;
+
+/// A piece of input that was set aside: a bad line, a record that a transform failed on, or the broken record at which
+/// an input was cut off. It prints as one line of JSON.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Reject<'a> {
+    /// The input's name.
+    pub file: &'a str,
+    /// The line on which the piece starts, from 1.
+    pub line: u64,
+    /// The piece's byte offset, from 0.
+    pub offset: u64,
+    /// What is wrong.
+    pub cause: &'a str,
+    /// The piece. That of a broken record ends with the line of its fault, or 1 KiB after the fault.
+    pub raw: &'a [u8],
+}
+
+/// An output format, with its settings.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Format {
+    /// Aligned binary Ion with a sparse index.
+    Ion(IonOptions),
+    /// One line of JSON for each record.
+    Ndjson {
+        /// Compress the output.
+        zstd: bool,
+    },
+    /// A Parquet file.
+    #[cfg(feature = "arrow")]
+    Parquet(super::TableOptions),
+    /// An Arrow IPC file.
+    #[cfg(feature = "arrow")]
+    Arrow(super::TableOptions),
+}
+
+impl Default for Format {
+    fn default() -> Self {
+        Self::Ion(IonOptions::default())
+    }
+}
+
+/// What a job did.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The records that were written.
+    pub records: u64,
+    /// The lines and records that were set aside.
+    pub rejected: u64,
+    /// Whether an input was cut off at its damage.
+    pub truncated: bool,
+    /// The bytes of JSON, after decompression and decoding.
+    pub bytes_in: u64,
+    /// The bytes written.
+    pub bytes_out: u64,
+    /// The backend that ran.
+    pub backend: Backend,
+    /// The bytes of JSON that the scalar reference also read.
+    pub verified_bytes: u64,
+    /// What a user should be told.
+    pub warnings: Vec<String>,
+    /// The first document without its records, as JSON, if it was asked for. `null` if the records have none around them.
+    pub envelope: Option<String>,
+}
+
+impl std::fmt::Display for Reject<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        use base64::Engine;
+
+        use crate::tape::escape::quoted;
+        let Self { file, line, offset, cause, raw } = self;
+        write!(f, r#"{{"file":{},"line":{line},"offset":{offset},"cause":{},"#, quoted(file), quoted(cause))?;
+        match str::from_utf8(raw) {
+            Ok(text) => write!(f, r#""raw":{}}}"#, quoted(text)),
+            Err(_) => write!(f, r#""raw_base64":"{}"}}"#, base64::prelude::BASE64_STANDARD.encode(raw)),
+        }
+    }
+}

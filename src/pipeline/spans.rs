@@ -1,0 +1,200 @@
+//! Cuts the joined inputs into spans of a fixed size, so that nothing downstream depends on threads or timing.
+
+use std::io::{self, BufReader, Cursor, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Options;
+use super::lines::is_line_delimited;
+use crate::error::{Error, Result};
+use crate::source::{Body, Resident, Text};
+
+/// Room before a streamed span for the unfinished record of the last one.
+pub(super) const HEADROOM: usize = 256 * 1024;
+/// Each input in a span may hold a mapping.
+const MOST_PIECES: usize = 4096;
+
+pub(super) struct Input<'a> {
+    pub ordinal: u64,
+    pub name: String,
+    pub start_offset: u64,
+    /// Each line must hold whole values.
+    pub by_lines: bool,
+    pub resident: Option<Arc<dyn Resident + 'a>>,
+}
+
+/// One input's share of a span. The cutter then moves its ends to record edges.
+pub(super) struct Piece<'a> {
+    pub input: Arc<Input<'a>>,
+    pub bytes: Bytes,
+    /// Where the bytes start in the input's body.
+    pub offset: u64,
+    /// The piece's records lie before this. The bytes after it only serve to word an error.
+    pub stop: usize,
+    /// The nesting depth at the start.
+    pub depth: usize,
+    pub ending: Ending,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    /// The input goes on.
+    Open,
+    /// The input ends here.
+    Final,
+    /// The piece is the start of a record or line that is over the size limit.
+    Overlong,
+}
+
+pub(super) enum Bytes {
+    Resident(Range<usize>),
+    /// In the worker's buffer.
+    Buffered(Range<usize>),
+    Owned(Vec<u8>),
+}
+
+impl Piece<'_> {
+    pub fn text<'t>(&'t self, buffer: &'t [u8]) -> &'t [u8] {
+        match (&self.bytes, &self.input.resident) {
+            (Bytes::Resident(range), Some(resident)) => &resident.bytes()[range.clone()],
+            (Bytes::Resident(range) | Bytes::Buffered(range), _) => &buffer[range.clone()],
+            (Bytes::Owned(bytes), _) => bytes,
+        }
+    }
+
+    /// Gives back the mapped pages before `stop`.
+    pub fn release(&self) {
+        if let (Bytes::Resident(range), Some(resident)) = (&self.bytes, &self.input.resident) {
+            resident.release(range.start..range.start + self.stop);
+        }
+    }
+}
+
+pub(super) struct Span<'a> {
+    pub ticket: u64,
+    /// Only the first may continue an input, and only the last may leave one open.
+    pub pieces: Vec<Piece<'a>>,
+    pub len: usize,
+    pub is_last: bool,
+    /// A failure to read on, which counts after any fault in the pieces.
+    pub error: Option<Error>,
+}
+
+struct Open<'a> {
+    input: Arc<Input<'a>>,
+    stream: Option<Box<dyn Read + Send + 'a>>,
+    offset: u64,
+}
+
+pub(super) struct Spans<'a> {
+    texts: Box<dyn Iterator<Item = Result<Text<'a>>> + Send + 'a>,
+    options: &'a Options,
+    size: usize,
+    open: Option<Open<'a>>,
+    inputs: u64,
+    /// `None` after the last span.
+    ticket: Option<u64>,
+}
+
+impl<'a> Spans<'a> {
+    pub fn new(texts: impl Iterator<Item = Result<Text<'a>>> + Send + 'a, options: &'a Options, size: usize) -> Self {
+        Self { texts: Box::new(texts), options, size, open: None, inputs: 0, ticket: Some(0) }
+    }
+
+    /// The next span, with its streamed bytes in `buffer`.
+    pub fn next(&mut self, buffer: &mut Vec<u8>) -> Option<Span<'a>> {
+        let mut span = Span { ticket: self.ticket?, pieces: Vec::new(), len: 0, is_last: false, error: None };
+        span.error = self.fill(&mut span, buffer).err();
+        self.ticket = (!span.is_last && span.error.is_none()).then_some(span.ticket + 1);
+        Some(span)
+    }
+
+    fn fill(&mut self, span: &mut Span<'a>, buffer: &mut Vec<u8>) -> Result<()> {
+        while span.len < self.size && span.pieces.len() < MOST_PIECES {
+            let mut open = match self.open.take() {
+                Some(open) => open,
+                None => {
+                    let Some(text) = self.texts.next() else {
+                        span.is_last = true;
+                        break;
+                    };
+                    self.start(text?)?
+                }
+            };
+            let wanted = self.size - span.len;
+            let (bytes, len, read) = if let Some(stream) = &mut open.stream {
+                if buffer.is_empty() {
+                    *buffer = vec![0; HEADROOM + self.size];
+                }
+                let start = HEADROOM + span.len;
+                let (len, read) = read_fully(stream, &mut buffer[start..]);
+                (Bytes::Buffered(start..start + len), len, read)
+            } else {
+                let (start, all) =
+                    (open.offset as usize, open.input.resident.as_ref().map_or(0, |all| all.bytes().len()));
+                let len = wanted.min(all - start);
+                (Bytes::Resident(start..start + len), len, Ok(()))
+            };
+            // A stream cannot tell that it ends exactly with the span, and a file must be cut the same way.
+            let ending = if len < wanted && read.is_ok() { Ending::Final } else { Ending::Open };
+            span.pieces.push(Piece {
+                input: open.input.clone(),
+                bytes,
+                offset: open.offset,
+                stop: len,
+                depth: 0,
+                ending,
+            });
+            span.len += len;
+            read.map_err(|error| Error::io(&open.input.name, error))?;
+            open.offset += len as u64;
+            self.open = (ending == Ending::Open).then_some(open);
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, text: Text<'a>) -> Result<Open<'a>> {
+        let Text { name, start_offset, mut by_lines, body } = text;
+        let (resident, mut stream) = match body {
+            Body::Resident(resident) => (Some(resident), None),
+            Body::Stream(stream) => (None, Some(stream)),
+        };
+        if self.options.recover.is_some() && !by_lines {
+            let mut head = Vec::new();
+            let answer = if let Some(unread) = stream.take() {
+                let mut rest = BufReader::new(unread);
+                let answer = is_line_delimited(&name, self.options, &mut rest, &mut head);
+                stream = Some(Box::new(Cursor::new(head).chain(rest)));
+                answer
+            } else {
+                is_line_delimited(
+                    &name,
+                    self.options,
+                    &mut resident.as_ref().map_or(&[][..], |all| all.bytes()),
+                    &mut head,
+                )
+            };
+            by_lines = answer.map_err(|error| Error::io(&name, error))?;
+        }
+        self.inputs += 1;
+        Ok(Open {
+            input: Arc::new(Input { ordinal: self.inputs, name, start_offset, by_lines, resident }),
+            stream,
+            offset: 0,
+        })
+    }
+}
+
+/// Reads until `buffer` is full, the stream ends or it fails, and gives the bytes read in any case.
+fn read_fully(stream: &mut dyn Read, buffer: &mut [u8]) -> (usize, io::Result<()>) {
+    let mut len = 0;
+    while len < buffer.len() {
+        match stream.read(&mut buffer[len..]) {
+            Ok(0) => break,
+            Ok(count) => len += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return (len, Err(error)),
+        }
+    }
+    (len, Ok(()))
+}

@@ -1,0 +1,91 @@
+//! Hands records to the caller one by one.
+
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+
+use super::job::Job;
+use super::{Options, Records, Report};
+use crate::error::{Fault, Result};
+use crate::output::Writer;
+use crate::source::ByteSource;
+use crate::stage::{Tally, lock};
+use crate::tape::{TapeRef, Value};
+
+/// Streams the records out of documents of any size, in order and in bounded memory, on the calling thread.
+///
+/// ```
+/// use std::ops::ControlFlow;
+///
+/// let page = br#"{"next": "p2", "data": [{"id": 7}, {"id": 8}]}"#.to_vec();
+/// let mut ids = Vec::new();
+/// let report = tapemill::RecordStreamer::default().stream(&page, |ordinal, record| {
+///     ids.push((ordinal, record.get("id").and_then(|id| id.as_i64())));
+///     ControlFlow::Continue(())
+/// })?;
+/// assert_eq!(ids, [(0, Some(7)), (1, Some(8))]);
+/// assert_eq!((report.records, report.truncated), (2, false));
+/// assert_eq!(report.envelope.as_deref(), Some(r#"{"next":"p2"}"#));
+/// # Ok::<(), tapemill::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct RecordStreamer {
+    /// By default the records are detected and the envelope is kept. `threads` has no effect.
+    pub options: Options,
+}
+
+impl Default for RecordStreamer {
+    fn default() -> Self {
+        Self { options: Options { records: Records::Auto, envelope: true, ..Options::default() } }
+    }
+}
+
+impl RecordStreamer {
+    /// Calls `each` with every record and its ordinal, from 0, until it breaks. The report counts the calls.
+    pub fn stream(
+        &self,
+        source: &dyn ByteSource,
+        mut each: impl FnMut(u64, Value<'_>) -> ControlFlow<()> + Send,
+    ) -> Result<Report> {
+        let options = Options { threads: 1, ..self.options.clone() };
+        let caller = Mutex::new(Caller { each: &mut each, records: 0, has_had_enough: false });
+        let report = Job::new(source, &options)?.run(false, &|| Box::new(&caller));
+        let caller = lock(&caller);
+        match report {
+            // A fault after the last record that was wanted is no concern of the caller's.
+            Err(error) if caller.has_had_enough && error.data().is_some() => Ok(Report::default()),
+            report => report,
+        }
+        .map(|report| Report { records: caller.records, ..report })
+    }
+}
+
+struct Caller<'a> {
+    each: &'a mut (dyn FnMut(u64, Value<'_>) -> ControlFlow<()> + Send),
+    records: u64,
+    has_had_enough: bool,
+}
+
+impl Writer for &Mutex<Caller<'_>> {
+    fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
+        let mut caller = lock(self);
+        for record in tape.values() {
+            if !caller.has_had_enough {
+                let ordinal = caller.records;
+                caller.has_had_enough = (caller.each)(ordinal, record).is_break();
+                caller.records += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// A lone worker always knows where its window starts, and never reads one again.
+    fn discard(&mut self) {}
+
+    fn commit(&mut self, _: bool) -> Result<()> {
+        Ok(())
+    }
+
+    fn has_had_enough(&self) -> bool {
+        lock(self).has_had_enough
+    }
+}

@@ -1,0 +1,80 @@
+//! Lets workers take turns at shared state, in the order of their windows.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use crate::stage::lock;
+
+/// State that is visited once by each window, in order of tickets.
+pub(super) struct Turns<T> {
+    state: Mutex<(u64, T)>,
+    changed: Condvar,
+}
+
+/// A window's turn.
+pub(super) struct Turn<'a, T> {
+    state: MutexGuard<'a, (u64, T)>,
+    changed: &'a Condvar,
+}
+
+impl<T> Turns<T> {
+    pub fn new(state: T) -> Self {
+        Self { state: Mutex::new((0, state)), changed: Condvar::new() }
+    }
+
+    /// Waits for the turn of `ticket`, unless the run ends before that ticket: `end` is the first that is not wanted.
+    pub fn take(&self, ticket: u64, end: &AtomicU64) -> Option<Turn<'_, T>> {
+        self.wait(ticket, end).map(|state| Turn { state, changed: &self.changed })
+    }
+
+    /// Waits like [`Self::take`], but only looks, and leaves the turn to be taken.
+    pub fn peek<R>(&self, ticket: u64, end: &AtomicU64, look: impl FnOnce(&T) -> R) -> Option<R> {
+        self.wait(ticket, end).map(|state| look(&state.1))
+    }
+
+    /// Looks at the state if it is the turn of `ticket` already.
+    pub fn peek_if_due<R>(&self, ticket: u64, look: impl FnOnce(&T) -> R) -> Option<R> {
+        self.state.try_lock().ok().filter(|state| state.0 == ticket).map(|state| look(&state.1))
+    }
+
+    /// Makes those who wait look at `end` again. The caller must hold no turn.
+    pub fn wake(&self) {
+        drop(lock(&self.state));
+        self.changed.notify_all();
+    }
+
+    pub fn into_inner(self) -> T {
+        self.state.into_inner().unwrap_or_else(PoisonError::into_inner).1
+    }
+
+    fn wait(&self, ticket: u64, end: &AtomicU64) -> Option<MutexGuard<'_, (u64, T)>> {
+        let is_wanted = || ticket < end.load(Ordering::SeqCst);
+        let state = self.changed.wait_while(lock(&self.state), |state| state.0 != ticket && is_wanted());
+        state.ok().filter(|_| is_wanted())
+    }
+}
+
+impl<T> Turn<'_, T> {
+    /// Lets the next window in. A turn that is dropped instead, as on failure, lets none in.
+    pub fn pass(mut self) {
+        self.state.0 += 1;
+        let changed = self.changed;
+        drop(self);
+        changed.notify_all();
+    }
+}
+
+impl<T> Deref for Turn<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.state.1
+    }
+}
+
+impl<T> DerefMut for Turn<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.state.1
+    }
+}

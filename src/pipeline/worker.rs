@@ -1,0 +1,180 @@
+//! One worker's pass over a window: from its pieces, through the transforms, to its writer.
+
+use std::ops::Range;
+
+use super::envelope::FirstDocument;
+use super::framer::{Framer, Halt};
+use super::framing::{Framing, Place};
+use super::spans::{Ending, Piece, Span};
+use super::{Options, Verify};
+use crate::error::{Fault, FaultKind, Position, Result};
+use crate::index::Engine;
+use crate::key_path::KeyPath;
+use crate::output::Writer;
+use crate::stage::{Stage, Tally};
+use crate::tape::number::MAX_LEN;
+use crate::tape::{Parser, Record, Tag, TapeBuffer, TapeRef, Value};
+
+/// The bytes that are cross-checked at the start of the run, at the start of each window, and somewhere in each window.
+/// The reference is some 20 times slower than the fast path, so this costs about 1% of a 4 MiB window.
+const SAMPLES: [usize; 3] = [16 * 1024, 512, 1536];
+
+/// What reading a piece came to.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub end: Place,
+    pub records: u64,
+    /// What was set aside, in order, with its text.
+    pub rejects: Vec<(Fault, Range<usize>)>,
+    pub halt: Option<Halt>,
+    pub first: Option<FirstDocument>,
+    /// The path of an array that is most of the input's first record.
+    pub likely_records: Option<KeyPath>,
+    /// The piece's lines. Those of resident input are only counted when they are needed.
+    pub extent: Option<Position>,
+}
+
+pub(super) struct Worker<'a> {
+    options: &'a Options,
+    framing: &'a Framing,
+    pub parser: Parser,
+    tape: TapeBuffer,
+    stages: Vec<Box<dyn Stage + 'a>>,
+    pub writer: Box<dyn Writer + 'a>,
+    pub warnings: Tally,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(
+        options: &'a Options,
+        framing: &'a Framing,
+        engine: &Engine,
+        writer: Box<dyn Writer + 'a>,
+    ) -> Result<Self> {
+        let stages = [
+            options.jolt.as_ref().map(|jolt| jolt.stage()),
+            options.flatten.as_ref().map(|flatten| flatten.stage()),
+            options.hints.as_ref().map(|hints| hints.stage()),
+        ];
+        let (parser, stages) = (Parser::new(engine, options.rules)?, stages.into_iter().flatten().collect());
+        Ok(Self { options, framing, parser, tape: TapeBuffer::default(), stages, writer, warnings: Tally::default() })
+    }
+
+    /// Reads a window into the writer, starting at `start`. It gives no outcomes for pieces after a fatal fault.
+    pub fn read(&mut self, span: &Span<'_>, buffer: &[u8], start: Place) -> Vec<Outcome> {
+        (self.parser.verified, self.parser.replaced, self.warnings) = (0, 0, Tally::default());
+        let len: usize = span.pieces.iter().map(|piece| piece.stop).sum();
+        // Multiples of the golden ratio spread evenly over the window.
+        let rotating = ((u128::from(span.ticket.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * len as u128) >> 64) as usize;
+        let samples =
+            [(0, SAMPLES[usize::from(span.ticket > 0)]), (rotating, if span.ticket > 0 { SAMPLES[2] } else { 0 })];
+        let (mut outcomes, mut start, mut offset) = (Vec::new(), Some(start), 0);
+        for piece in &span.pieces {
+            match self.options.verify {
+                Verify::Off => self.parser.begin([].into_iter()),
+                Verify::Full => self.parser.begin(std::iter::once(0..usize::MAX)),
+                Verify::Sample => self.parser.begin(samples.into_iter().filter_map(|(at, len)| {
+                    let here = at.saturating_sub(offset)..(at + len).saturating_sub(offset);
+                    Some(here).filter(|here| !here.is_empty() && here.start < piece.stop)
+                })),
+            }
+            offset += piece.stop;
+            let outcome = self.read_piece(piece, piece.text(buffer), start.take().unwrap_or_default());
+            let ends_run = matches!(outcome.halt, Some(Halt::Fatal(_)))
+                || outcome.halt.is_some() && self.options.recover.is_none();
+            outcomes.push(outcome);
+            if ends_run {
+                break;
+            }
+        }
+        self.writer.seal();
+        if self.options.verify == Verify::Full {
+            self.parser.verified = len as u64;
+        }
+        self.warnings.add("invalid characters that were replaced by U+FFFD", self.parser.replaced);
+        outcomes
+    }
+
+    fn read_piece(&mut self, piece: &Piece<'_>, text: &[u8], start: Place) -> Outcome {
+        let mut outcome = Outcome::default();
+        if start.is_abandoned {
+            return Outcome { end: start, extent: Some(Position::START), ..outcome };
+        }
+        if piece.ending == Ending::Overlong {
+            return Outcome { halt: Some(Halt::Fatal(self.parser.rules.too_large(0))), ..outcome };
+        }
+        let recovers = self.options.recover.is_some();
+        let (mut failed, mut sources, mut bad_lines) = (Vec::new(), Vec::<Record>::new(), Vec::new());
+        let mut is_first = piece.offset == 0 && self.options.records == super::Records::Default;
+        let mut flush = |tape: &mut TapeBuffer| {
+            let mut tape = &mut *tape;
+            if std::mem::take(&mut is_first) {
+                outcome.likely_records = TapeRef { text, buffer: tape }.values().next().and_then(dominant_array);
+            }
+            if recovers && !self.stages.is_empty() {
+                sources.clone_from(&tape.records);
+            }
+            for stage in &mut self.stages {
+                tape = stage.apply(text, tape, &mut self.warnings, &mut failed);
+            }
+            outcome.records += tape.records.len() as u64;
+            let written = self.writer.write(TapeRef { text, buffer: tape }, &mut self.warnings);
+            if !recovers {
+                return failed.drain(..).chain(written.err()).min_by_key(|fault| fault.at).map_or(Ok(()), Err);
+            }
+            for fault in failed.drain(..) {
+                let record =
+                    sources[sources.partition_point(|record| record.start as usize <= fault.at).saturating_sub(1)];
+                outcome.rejects.push((fault, record.start as usize..record.end as usize));
+            }
+            written
+        };
+        let first = (self.options.envelope || *self.framing == Framing::Survey).then(FirstDocument::default);
+        let (parser, tape) = (&mut self.parser, &mut self.tape);
+        let mut framer =
+            Framer { text, framing: self.framing, place: start, parser, tape, flush: &mut flush, first, batch_end: 0 };
+        let read = if piece.input.by_lines {
+            framer.read_lines(piece.stop, &mut |fault, line| {
+                if !recovers {
+                    return Err(Halt::Damage(fault));
+                }
+                bad_lines.push((fault, line));
+                Ok(())
+            })
+        } else {
+            framer.read(piece.stop, piece.ending == Ending::Final)
+        };
+        let Framer { place: end, first, .. } = framer;
+        outcome.rejects.append(&mut bad_lines);
+        outcome.rejects.sort_by_key(|(_, text)| text.start);
+        let extent = (piece.input.resident.is_none() || recovers).then(|| Position::START.after(&text[..piece.stop]));
+        Outcome { end, first, extent, halt: read.err(), ..outcome }
+    }
+
+    /// Whether an unfinished piece has a fault that more text cannot mend.
+    pub fn is_broken(&mut self, text: &[u8], place: Place) -> bool {
+        if place.is_abandoned {
+            return true;
+        }
+        self.parser.begin([].into_iter());
+        self.parser.text_is_partial = true;
+        let (parser, tape, flush) = (&mut self.parser, &mut self.tape, &mut |_: &mut TapeBuffer| Ok(()));
+        let mut framer = Framer { text, framing: self.framing, place, parser, tape, flush, first: None, batch_end: 0 };
+        let read = framer.read(text.len(), false);
+        self.parser.text_is_partial = false;
+        read.is_err_and(|(Halt::Damage(fault) | Halt::Fatal(fault))| {
+            fault.kind == FaultKind::Limit || fault.at + 2 * MAX_LEN < text.len()
+        })
+    }
+}
+
+/// The path of an array that is more than half of an object of some size, which is then probably an envelope.
+fn dominant_array(record: Value<'_>) -> Option<KeyPath> {
+    let size = record.entries[0].len;
+    let (mut value, mut keys) = (record, Vec::new());
+    while value.entries[0].tag == Tag::Object && size >= 1024 {
+        value = value.children().find(|member| member.entries[0].len > size / 2)?;
+        keys.push(value.key()?);
+    }
+    (value.entries[0].tag == Tag::List && !keys.is_empty()).then(|| KeyPath::new(keys))
+}
