@@ -2,6 +2,34 @@
 
 mod flatten;
 mod jolt;
+mod memo;
+mod relocate;
 
 pub use flatten::Flatten;
 pub use jolt::Jolt;
+
+use crate::error::{Position, Result};
+use crate::json::JsonText;
+use crate::stage::{Stage, Tally};
+use crate::tape::{Tape, TapeRef};
+
+/// What a transform may make of one record, in bytes: this many, and [`GROWTH`] for each byte of the record.
+const HEADROOM: u64 = 4 << 20;
+const GROWTH: u64 = 64;
+
+/// Runs `stage` on each top-level value of `json`, and gives the results with a newline between two.
+fn apply_to_text(stage: &mut dyn Stage, json: &[u8]) -> Result<String> {
+    let mut input = Tape::parse(json)?.buffer;
+    let mut failed = Vec::new();
+    let buffer = stage.apply(json, &mut input, &mut Tally::default(), &mut failed);
+    if let Some(fault) = failed.into_iter().next() {
+        return Err(fault.locate("<memory>", json, Position::START));
+    }
+    let (tape, mut writer, mut out) = (TapeRef { text: json, buffer }, JsonText::default(), Vec::new());
+    for record in &tape.buffer.records {
+        writer.write(tape, tape.entries_of(record), &mut out);
+        out.push(b'\n');
+    }
+    out.pop();
+    Ok(String::from_utf8_lossy(&out).into_owned())
+}

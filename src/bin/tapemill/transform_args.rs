@@ -1,12 +1,44 @@
 //! The flags for Jolt and the flattener.
 
+use std::path::PathBuf;
+
+use tapemill::transform::{Flatten, Jolt};
 use tapemill::{Options, Result};
 
+use crate::settings;
+
 #[derive(clap::Args)]
-pub struct TransformArgs {}
+pub struct TransformArgs {
+    /// Reshape each record by the chain of Jolt operations in SPEC, a JSON file
+    #[arg(long, value_name = "SPEC")]
+    jolt: Option<PathBuf>,
+    /// The JSON object that `^path` reads in the spec's modify steps
+    #[arg(long, value_name = "FILE", requires = "jolt")]
+    jolt_context: Option<PathBuf>,
+    /// Join nested keys, after Jolt and before hints: {"a":{"b":1}} gives {"a.b":1}
+    #[arg(long)]
+    flatten: bool,
+    /// Flatten with TEXT between keys, in place of a dot
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    flatten_separator: Option<String>,
+    /// Flatten, and also unfold lists by position: a.0.b
+    #[arg(long)]
+    flatten_lists: bool,
+}
 
 impl TransformArgs {
-    pub fn apply(&self, _options: &mut Options) -> Result<()> {
+    pub fn apply(&self, options: &mut Options) -> Result<()> {
+        if let Some(spec) = &self.jolt {
+            let jolt = settings::load(spec, Jolt::compile)?;
+            options.jolt = Some(match &self.jolt_context {
+                Some(context) => settings::load(context, |context| jolt.with_context(context))?,
+                None => jolt,
+            });
+        }
+        if self.flatten || self.flatten_lists || self.flatten_separator.is_some() {
+            let separator = self.flatten_separator.clone().unwrap_or(Flatten::default().separator);
+            options.flatten = Some(Flatten { separator, lists: self.flatten_lists });
+        }
         Ok(())
     }
 }

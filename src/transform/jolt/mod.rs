@@ -1,29 +1,79 @@
-//! Jolt transforms.
+//! Jolt transforms. `spec` reads a chain's text, `doc` is the record that is being changed, and `ops` change it.
 
-use crate::error::{Error, Result};
+mod doc;
+mod failure;
+mod frame;
+mod functions;
+mod number;
+mod ops;
+mod spec;
+mod stage;
+
+use std::fmt;
+use std::sync::Arc;
+
+use self::ops::Step;
+use self::spec::{Compiler, Constant};
+use crate::error::Result;
 use crate::stage::Stage;
 
-/// A compiled Jolt chain.
-#[derive(Debug, Clone)]
-pub struct Jolt(());
+/// A compiled chain of [Jolt](https://github.com/bazaarvoice/jolt) operations.
+///
+/// ```
+/// use tapemill::transform::Jolt;
+///
+/// let jolt = Jolt::compile(br#"[
+///     {"operation": "shift", "spec": {"user": {"name": "who"}, "price": "cost"}}, // Comments are allowed.
+///     {"operation": "modify-overwrite", "spec": {"who": "=toUpper", "unit": "^currency"}}
+/// ]"#)?
+/// .with_context(br#"{"currency": "EUR"}"#)?;
+/// let result = jolt.apply(br#"{"user": {"name": "ada"}, "price": 1.50}"#)?;
+/// assert_eq!(result, r#"{"who":"ADA","cost":1.50,"unit":"EUR"}"#);
+/// # Ok::<(), tapemill::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Jolt {
+    steps: Arc<[Step]>,
+    context: Arc<Constant>,
+    /// Every key in the spec and the context. Each worker's names start as a copy.
+    names: doc::Names,
+    spec_len: usize,
+    context_len: usize,
+}
 
 impl Jolt {
-    /// Compiles a spec, which may have comments. A bad one is an [`Error::Usage`].
-    pub fn compile(_spec: &[u8]) -> Result<Self> {
-        Err(Error::Usage("Jolt is not built yet".to_owned()))
+    /// Compiles a chain, which may have comments. A bad one is an [`Error::Usage`](crate::Error::Usage) that names the
+    /// step and the keys that lead to the fault.
+    pub fn compile(spec: &[u8]) -> Result<Self> {
+        let mut compiler = Compiler::default();
+        let chain = Constant::parse("spec", spec, &mut compiler.names)?;
+        let steps = ops::compile(&chain, &mut compiler)?.into();
+        let context = Arc::new(Constant::Null);
+        Ok(Self { steps, context, names: compiler.names, spec_len: spec.len(), context_len: 0 })
     }
 
-    /// Adds the object that `^path` reads in modify steps.
-    pub fn with_context(self, _context: &[u8]) -> Result<Self> {
-        Ok(self)
+    /// Sets the JSON object that `^path` reads in modify steps.
+    pub fn with_context(mut self, context: &[u8]) -> Result<Self> {
+        let constant = Constant::parse("context", context, &mut self.names)?;
+        if !matches!(constant, Constant::Object(_) | Constant::Null) {
+            return Err(crate::Error::Usage("bad Jolt context: it must be a JSON object".to_owned()));
+        }
+        Ok(Self { context: Arc::new(constant), context_len: context.len(), ..self })
     }
 
     /// Transforms each top-level value of `json`, and gives the results as compact JSON, with a newline between two.
-    pub fn apply(&self, _json: &[u8]) -> Result<String> {
-        Err(Error::Usage("Jolt is not built yet".to_owned()))
+    /// Of a repeated key the last value is kept.
+    pub fn apply(&self, json: &[u8]) -> Result<String> {
+        super::apply_to_text(&mut *self.stage(), json)
     }
 
     pub(crate) fn stage(&self) -> Box<dyn Stage + '_> {
-        unimplemented!("Jolt")
+        Box::new(stage::Worker::new(self))
+    }
+}
+
+impl fmt::Debug for Jolt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Jolt").field(&self.steps.iter().map(|step| step.name).collect::<Vec<_>>()).finish()
     }
 }

@@ -1,0 +1,397 @@
+//! Reads and changes objects and lists.
+
+use foldhash::HashMap;
+
+use super::index::Sighting;
+use super::{Doc, Name, Val, mark};
+use crate::tape::{Entry, ROOT, Tag};
+use crate::transform::jolt::failure::Run;
+
+/// Up to this many members or entries are searched one by one.
+const FEW: usize = 32;
+
+/// A child of a container. An element's name means nothing.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Member {
+    pub name: Name,
+    pub value: Val,
+}
+
+/// An opened container: a stretch of [`Containers::members`], with room to grow.
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    start: u32,
+    len: u32,
+    room: u32,
+    /// How many members are in [`Containers::positions`], and under which number.
+    hashed: u32,
+    table: u32,
+    /// A bit for each name modulo 64, which spares the search for most absent ones.
+    names: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Containers {
+    nodes: Vec<Node>,
+    /// Never shortened, so that taking room writes nothing.
+    pub members: Vec<Member>,
+    used: usize,
+    positions: HashMap<(u32, Name), u32>,
+    tables: u32,
+    /// The last input entry that has been opened.
+    pub last_opened: u32,
+}
+
+/// A place in the arena that holds a child. It lasts until its container grows or is rearranged.
+#[derive(Clone, Copy)]
+pub(crate) struct Cell(u32);
+
+/// A walk over a container's children, which may change meanwhile.
+pub(crate) struct Children {
+    node: Option<usize>,
+    at: u32,
+    end: u32,
+}
+
+impl Node {
+    #[inline(always)]
+    pub fn range(&self) -> std::ops::Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+impl Containers {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.nodes.clear();
+        (self.used, self.last_opened) = (0, 0);
+        if self.tables > 0 {
+            (self.positions, self.tables) = Default::default();
+        }
+    }
+
+    #[inline(always)]
+    pub fn node(&self, opened: &Entry) -> &Node {
+        &self.nodes[opened.start as usize]
+    }
+
+    #[inline(always)]
+    fn take_room(&mut self, room: usize) -> u32 {
+        self.used += room;
+        if self.used > self.members.len() {
+            self.members.resize(self.used + 256, Member { name: 0, value: Val(0) });
+        }
+        (self.used - room) as u32
+    }
+
+    #[inline(always)]
+    fn find(&mut self, id: usize, name: Name) -> Option<Cell> {
+        let node = &self.nodes[id];
+        if node.names & 1 << (name % 64) == 0 {
+            return None;
+        }
+        if node.len as usize > FEW {
+            return self.find_by_hash(id, name);
+        }
+        let position = self.members[node.range()].iter().position(|member| member.name == name)?;
+        Some(Cell(node.start + position as u32))
+    }
+
+    #[inline(never)]
+    fn find_by_hash(&mut self, id: usize, name: Name) -> Option<Cell> {
+        let node = &mut self.nodes[id];
+        let members = &self.members[node.range()];
+        // Hashing pays only in an object that is large, not in one that is just past few.
+        if members.len() <= 4 * FEW {
+            return Some(Cell(node.start + members.iter().position(|member| member.name == name)? as u32));
+        }
+        if node.hashed == 0 {
+            self.tables += 1;
+            node.table = self.tables;
+        }
+        for position in node.hashed..node.len {
+            self.positions.insert((node.table, members[position as usize].name), position);
+        }
+        node.hashed = node.len;
+        self.positions.get(&(node.table, name)).map(|position| Cell(node.start + position))
+    }
+}
+
+impl Doc<'_> {
+    /// A new `Tag::Object` or `Tag::List`.
+    #[inline]
+    pub fn container(&mut self, tag: Tag) -> Val {
+        let node = self.new_node(8) as usize;
+        self.add(Entry { flags: mark::OPENED, ..Entry::new(tag, ROOT, node, 0, 0) })
+    }
+
+    pub fn list_of(&mut self, items: &[Val]) -> Val {
+        let list = self.container(Tag::List);
+        for &item in items {
+            self.push(list, item);
+        }
+        list
+    }
+
+    #[inline(always)]
+    fn new_node(&mut self, room: usize) -> u32 {
+        self.owe(size_of::<Node>() + room * size_of::<Member>());
+        let containers = &mut self.arena.containers;
+        let start = containers.take_room(room);
+        containers.nodes.push(Node { start, len: 0, room: room as u32, hashed: 0, table: 0, names: 0 });
+        containers.nodes.len() as u32 - 1
+    }
+
+    /// The container's node.
+    #[inline(always)]
+    fn open(&mut self, container: Val) -> usize {
+        let entry = self.entry(container);
+        if entry.flags & mark::OPENED != 0 { entry.start as usize } else { self.list_children(container) }
+    }
+
+    fn list_children(&mut self, container: Val) -> usize {
+        let (first, end) = (container.0 as usize + 1, container.0 as usize + self.entry(container).value as usize);
+        // There are no more children than entries, but with deep nesting there are far fewer.
+        let id = self.new_node(0) as usize;
+        let (entries, arena) = (&self.tape.entries[..end], &mut *self.arena);
+        let start = arena.containers.take_room(end - first + 4) as usize;
+        let room = &mut arena.containers.members[start..];
+        let (mut at, mut len, mut names) = (first, 0, 0);
+        while let Some(entry) = entries.get(at) {
+            let name = arena.index.name(entry);
+            room[len] = Member { name, value: Val(at as u32) };
+            (at, len, names) = (at + entry.span(), len + 1, names | 1 << (name % 64));
+        }
+        let containers = &mut arena.containers;
+        containers.used = start + len + 4;
+        containers.nodes[id] = Node { len: len as u32, room: len as u32 + 4, names, ..containers.nodes[id] };
+        containers.last_opened = containers.last_opened.max(container.0);
+        let entry = &mut self.tape.entries[container.0 as usize];
+        (entry.flags, entry.start) = (entry.flags | mark::OPENED, id as u32);
+        self.owe(len * size_of::<Member>());
+        id
+    }
+
+    /// Leaves each object of a record with the last value of each key, in the first one's place, and counts the others.
+    #[cold]
+    pub(super) fn drop_repeated_keys(&mut self, root: Val) -> u64 {
+        let (mut repeats, mut positions, mut kept) = (0, HashMap::default(), Vec::new());
+        for object in (root.0..root.0 + self.entry(root).span() as u32).map(Val) {
+            if !self.is_object(object) {
+                continue;
+            }
+            let (mut children, mut count) = (self.children(object), 0);
+            kept.clear();
+            while let Some(member) = self.next(&mut children) {
+                count += 1;
+                match *positions.entry((object, member.name)).or_insert(kept.len()) {
+                    position if position < kept.len() => kept[position] = member,
+                    _ => kept.push(member),
+                }
+            }
+            if kept.len() < count {
+                repeats += (count - kept.len()) as u64;
+                self.set_members(object, &kept);
+            }
+        }
+        repeats
+    }
+
+    #[inline]
+    pub fn len(&mut self, container: Val) -> usize {
+        self.members(container).len()
+    }
+
+    #[inline]
+    pub fn members(&mut self, container: Val) -> &[Member] {
+        let node = self.open(container);
+        &self.arena.containers.members[self.arena.containers.nodes[node].range()]
+    }
+
+    /// Replaces a container's children with no more than it has.
+    pub fn set_members(&mut self, container: Val, members: &[Member]) {
+        let node = self.open(container);
+        let containers = &mut self.arena.containers;
+        let node = &mut containers.nodes[node];
+        containers.members[node.range()][..members.len()].copy_from_slice(members);
+        (node.len, node.hashed) = (members.len() as u32, 0);
+    }
+
+    /// Keeps the children for which `keep`, given the position, says so.
+    #[inline]
+    pub fn retain(&mut self, container: Val, mut keep: impl FnMut(&mut Self, usize, Member) -> Run<bool>) -> Run {
+        let id = self.open(container);
+        let range = self.arena.containers.nodes[id].range();
+        self.visit(range.len())?;
+        let mut end = range.start;
+        for (position, at) in range.clone().enumerate() {
+            let member = self.arena.containers.members[at];
+            if keep(self, position, member)? {
+                self.arena.containers.members[end] = member;
+                end += 1;
+            }
+        }
+        let node = &mut self.arena.containers.nodes[id];
+        if end < range.end {
+            // The table's entries stay behind, and a new one may follow.
+            let abandoned = std::mem::take(&mut node.hashed) as usize;
+            node.len = (end - range.start) as u32;
+            self.owe(abandoned * 16);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn children(&self, container: Val) -> Children {
+        let entry = self.entry(container);
+        if entry.flags & mark::OPENED == 0 {
+            Children { node: None, at: container.0 + 1, end: container.0 + entry.value as u32 }
+        } else {
+            Children { node: Some(entry.start as usize), at: 0, end: self.arena.containers.node(entry).len }
+        }
+    }
+
+    #[inline(always)]
+    pub fn next(&self, children: &mut Children) -> Option<Member> {
+        let at = Some(children.at).filter(|&at| at < children.end)?;
+        if let Some(node) = children.node {
+            let node = &self.arena.containers.nodes[node];
+            children.at += 1;
+            return (at < node.len).then(|| self.arena.containers.members[(node.start + at) as usize]);
+        }
+        let entry = self.entry(Val(at));
+        children.at += entry.span() as u32;
+        Some(Member { name: self.arena.index.name(entry), value: Val(at) })
+    }
+
+    /// The member `name`, if the value is an object that has one.
+    #[inline(always)]
+    pub fn member(&mut self, object: Val, name: Name) -> Option<Val> {
+        let entry = &self.tape.entries[object.0 as usize];
+        if entry.tag != Tag::Object {
+            return None;
+        }
+        if entry.flags & mark::OPENED != 0 {
+            return self.arena.containers.find(entry.start as usize, name).map(|cell| self.get(cell));
+        }
+        // The index needs a path for each name that is asked for, which does not pay in small objects under ids.
+        if entry.path == ROOT || entry.value > 8 {
+            let arena = &mut *self.arena;
+            match arena.index.sighting(object.0, entry, name, &mut self.tape.paths, &arena.names) {
+                Sighting::At(at) => return Some(Val(at)),
+                Sighting::Absent => return None,
+                Sighting::Unknown => {}
+            }
+        }
+        self.search(object, name)
+    }
+
+    fn search(&mut self, object: Val, name: Name) -> Option<Val> {
+        if self.entry(object).value as usize > FEW {
+            return self.member_cell(object, name).map(|cell| self.get(cell));
+        }
+        let mut children = self.children(object);
+        std::iter::from_fn(|| self.next(&mut children)).find(|member| member.name == name).map(|member| member.value)
+    }
+
+    /// The element at `position`, if the value is a list that has one.
+    #[inline]
+    pub fn element(&mut self, list: Val, position: u32) -> Option<Val> {
+        if !self.is_list(list) {
+            return None;
+        }
+        if position < 4 {
+            let mut children = self.children(list);
+            return std::iter::from_fn(|| self.next(&mut children)).nth(position as usize).map(|member| member.value);
+        }
+        self.cell_at(list, position).map(|cell| self.get(cell))
+    }
+
+    #[inline(always)]
+    pub fn get(&self, cell: Cell) -> Val {
+        self.arena.containers.members[cell.0 as usize].value
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, cell: Cell, value: Val) {
+        self.arena.containers.members[cell.0 as usize].value = value;
+    }
+
+    #[inline(always)]
+    pub fn member_cell(&mut self, object: Val, name: Name) -> Option<Cell> {
+        let node = self.open(object);
+        self.arena.containers.find(node, name)
+    }
+
+    #[inline(always)]
+    pub fn cell_at(&mut self, container: Val, position: u32) -> Option<Cell> {
+        let node = self.open(container);
+        let node = &self.arena.containers.nodes[node];
+        (position < node.len).then(|| Cell(node.start + position))
+    }
+
+    /// The cell of an object's member, which is added as null if it is missing.
+    #[inline(always)]
+    pub fn make_member(&mut self, object: Val, name: Name) -> Cell {
+        let node = self.open(object);
+        match self.arena.containers.find(node, name) {
+            Some(cell) => cell,
+            None => self.append(node, Member { name, value: self.null }),
+        }
+    }
+
+    /// The cell of a list's element, with nulls added up to it.
+    #[inline]
+    pub fn make_element(&mut self, list: Val, position: u32) -> Run<Cell> {
+        let node = self.open(list);
+        let missing = (position as usize + 1).saturating_sub(self.arena.containers.nodes[node].len as usize);
+        // Each of them will also be an entry of the result.
+        self.spend(missing * size_of::<Entry>())?;
+        for _ in 0..missing {
+            self.append(node, Member { name: 0, value: self.null });
+        }
+        Ok(Cell(self.arena.containers.nodes[node].start + position))
+    }
+
+    #[inline]
+    pub fn push(&mut self, list: Val, value: Val) -> Cell {
+        self.push_member(list, Member { name: 0, value })
+    }
+
+    /// Appends a child. In an object, its name must be new.
+    #[inline(always)]
+    pub fn push_member(&mut self, container: Val, member: Member) -> Cell {
+        let node = self.open(container);
+        self.append(node, member)
+    }
+
+    #[inline(always)]
+    fn append(&mut self, id: usize, member: Member) -> Cell {
+        let node = &self.arena.containers.nodes[id];
+        if node.len == node.room {
+            self.grow(id);
+        }
+        let containers = &mut self.arena.containers;
+        let node = &mut containers.nodes[id];
+        let cell = Cell(node.start + node.len);
+        node.len += 1;
+        node.names |= 1 << (member.name % 64);
+        containers.members[cell.0 as usize] = member;
+        cell
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, id: usize) {
+        let containers = &mut self.arena.containers;
+        let old = containers.nodes[id];
+        if old.range().end == containers.used {
+            containers.take_room(old.room as usize);
+        } else {
+            let start = containers.take_room(2 * old.room as usize);
+            containers.members.copy_within(old.range(), start as usize);
+            containers.nodes[id].start = start;
+        }
+        containers.nodes[id].room *= 2;
+        self.owe(2 * old.room as usize * size_of::<Member>());
+    }
+}

@@ -1,0 +1,171 @@
+//! The record that is being transformed.
+//!
+//! Every value is a tape entry, and new ones are appended to the input's. A container is read where it lies until it
+//! has to change. It is then *opened*: its children are listed in the arena, and its entry points there. As in Java,
+//! values are shared and not copied, so a change shows wherever the container stands.
+
+mod containers;
+mod emit;
+mod index;
+mod names;
+mod scalars;
+
+pub(super) use containers::{Cell, Member};
+pub(super) use names::{Name, Names};
+
+use self::containers::Containers;
+use self::index::Index;
+use super::failure::{Failure, Run};
+use crate::stage::Tally;
+use crate::tape::{Entry, ROOT, Record, Tag, TapeBuffer};
+use crate::transform::memo::Memo;
+use crate::transform::relocate::Relocator;
+
+/// A value, as the index of its entry.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Val(u32);
+
+/// Flags that never leave this module.
+mod mark {
+    /// The container's children are in the arena, and `start` is its node.
+    pub const OPENED: u8 = 1 << 7;
+    /// The integer is a long whatever its size, or the double is one that JSON can only hold as a string.
+    pub const WIDE: u8 = 1 << 6;
+}
+
+/// How many visits to a value cost as much as a byte of memory.
+const VISITS_A_BYTE: i64 = 16;
+
+/// What one worker reuses from record to record.
+#[derive(Default)]
+pub(super) struct Arena {
+    pub names: Names,
+    /// Which entry of a spec's branch takes a name.
+    pub choices: Memo,
+    /// For text that is being put together.
+    pub text: String,
+    index: Index,
+    containers: Containers,
+    relocator: Relocator,
+}
+
+pub(super) struct Doc<'a> {
+    text: &'a [u8],
+    pub tape: &'a mut TapeBuffer,
+    pub arena: &'a mut Arena,
+    pub warnings: &'a mut Tally,
+    /// The first entry after the input's. `false` and `true` follow it.
+    pub null: Val,
+    record: Record,
+    /// Visits that are left. What is taken must depend on the record alone, and never on what is cached.
+    fuel: i64,
+}
+
+impl<'a> Doc<'a> {
+    /// Starts on a batch. `known` has the names that the spec refers to.
+    pub fn new(
+        text: &'a [u8],
+        tape: &'a mut TapeBuffer,
+        arena: &'a mut Arena,
+        known: &Names,
+        warnings: &'a mut Tally,
+    ) -> Self {
+        if !arena.index.is_for(&tape.paths) || arena.names.is_crowded(known) {
+            arena.names.clone_from(known);
+            arena.index.reset(&tape.paths);
+            arena.choices.clear();
+            arena.relocator.clear();
+        }
+        arena.index.begin_batch(tape, &mut arena.names);
+        let null = Val(tape.entries.len() as u32);
+        tape.entries.extend([Tag::Null, Tag::False, Tag::True].map(|tag| Entry::new(tag, ROOT, 0, 0, 0)));
+        Self { text, tape, arena, warnings, null, record: Record { entry: 0, start: 0, end: 0 }, fuel: 0 }
+    }
+
+    /// Forgets the last record's values, and gives this one's root.
+    #[inline]
+    pub fn begin(&mut self, record: Record, allowance: u64) -> Val {
+        self.record = record;
+        self.tape.entries.truncate(self.null.0 as usize + 3);
+        self.arena.containers.clear();
+        if self.arena.index.scan(&self.tape.entries, record.entry as usize) {
+            let repeats = self.drop_repeated_keys(Val(record.entry));
+            self.warnings.add(Tally::REPEATED_KEYS, repeats);
+        }
+        self.allow(allowance);
+        Val(record.entry)
+    }
+
+    /// Sets the bytes that may still be taken.
+    #[inline]
+    pub fn allow(&mut self, bytes: u64) {
+        self.fuel = bytes as i64 * VISITS_A_BYTE;
+    }
+
+    /// Accounts for looking at so many values or bytes.
+    #[inline(always)]
+    pub fn visit(&mut self, count: usize) -> Run {
+        self.fuel -= count as i64;
+        if self.fuel < 0 { Err(Failure::too_large()) } else { Ok(()) }
+    }
+
+    /// Accounts for memory that is about to be taken.
+    #[inline(always)]
+    pub fn spend(&mut self, bytes: usize) -> Run {
+        self.owe(bytes);
+        self.visit(0)
+    }
+
+    /// Accounts for memory that is small or in proportion to the record. The next visit fails if it was too much.
+    #[inline(always)]
+    fn owe(&mut self, bytes: usize) {
+        self.fuel -= bytes as i64 * VISITS_A_BYTE;
+    }
+
+    #[inline(always)]
+    fn entry(&self, value: Val) -> &Entry {
+        &self.tape.entries[value.0 as usize]
+    }
+
+    #[inline(always)]
+    fn add(&mut self, entry: Entry) -> Val {
+        self.owe(size_of::<Entry>());
+        self.tape.entries.push(entry);
+        Val(self.tape.entries.len() as u32 - 1)
+    }
+
+    #[inline(always)]
+    pub fn tag(&self, value: Val) -> Tag {
+        self.entry(value).tag
+    }
+
+    #[inline(always)]
+    pub fn is_null(&self, value: Val) -> bool {
+        self.tag(value) == Tag::Null
+    }
+
+    #[inline(always)]
+    pub fn is_list(&self, value: Val) -> bool {
+        self.tag(value) == Tag::List
+    }
+
+    #[inline(always)]
+    pub fn is_object(&self, value: Val) -> bool {
+        self.tag(value) == Tag::Object
+    }
+
+    #[inline(always)]
+    pub fn is_container(&self, value: Val) -> bool {
+        self.entry(value).is_container()
+    }
+
+    #[inline(always)]
+    pub fn is_string(&self, value: Val) -> bool {
+        matches!(self.tag(value), Tag::String | Tag::Escaped)
+    }
+
+    #[inline]
+    pub fn boolean(&self, truth: bool) -> Val {
+        Val(self.null.0 + 1 + u32::from(truth))
+    }
+}

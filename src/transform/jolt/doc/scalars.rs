@@ -1,0 +1,212 @@
+//! Reads and makes strings and numbers, and gives any value's text as Java prints it.
+
+use std::ops::Range;
+
+use super::{Doc, Name, Val, mark};
+use crate::tape::{Entry, ROOT, Tag, TapeRef, flag};
+use crate::transform::jolt::failure::{Failure, Run, deeper};
+use crate::transform::jolt::number::Number;
+
+/// A string that is being built at the end of the side buffer, from this offset on.
+#[derive(Clone, Copy)]
+pub(crate) struct Draft(usize);
+
+impl Doc<'_> {
+    /// A string's content, or a number's text.
+    #[inline(always)]
+    pub fn content(&self, scalar: Val) -> &str {
+        let content = TapeRef { text: self.text, buffer: self.tape }.content(self.entry(scalar));
+        // SAFETY: the parser has checked the input's strings, and made ones are put together from whole characters.
+        unsafe { std::str::from_utf8_unchecked(content) }
+    }
+
+    #[inline(always)]
+    pub fn str(&self, value: Val) -> Option<&str> {
+        self.is_string(value).then(|| self.content(value))
+    }
+
+    /// A string's content as a key.
+    pub fn intern(&mut self, string: Val) -> Run<Name> {
+        self.spend(self.content(string).len())?;
+        let tape = TapeRef { text: self.text, buffer: self.tape };
+        Ok(self.arena.names.intern(tape.str(&tape.buffer.entries[string.0 as usize])))
+    }
+
+    /// The value of a number.
+    #[inline]
+    pub fn number(&self, value: Val) -> Option<Number> {
+        let entry = self.entry(value);
+        match entry.tag {
+            Tag::Int if entry.flags & mark::WIDE != 0 => Some(Number::Long(entry.value as i64)),
+            Tag::Int => Some(Number::narrowest(entry.value as i64)),
+            // The tape has `-0` as a float, and Java as an integer.
+            Tag::Float if entry.value == 1 << 63 && entry.len == 2 => Some(Number::Int(0)),
+            Tag::Float => Some(Number::Double(f64::from_bits(entry.value))),
+            Tag::BigInt | Tag::Decimal => Number::parse(self.content(value)),
+            _ => None,
+        }
+    }
+
+    /// The value of a number, or of a string that reads as one.
+    #[inline]
+    pub fn numeric(&self, value: Val) -> Option<Number> {
+        if self.is_string(value) { Number::parse(self.content(value)) } else { self.number(value) }
+    }
+
+    /// The value of a number whose kind is int.
+    #[inline]
+    pub fn int(&self, value: Val) -> Option<i32> {
+        let entry = self.entry(value);
+        if entry.tag == Tag::Int && entry.flags & mark::WIDE == 0 {
+            return (entry.value as i64).try_into().ok();
+        }
+        if let Number::Int(int) = self.number(value)? { Some(int) } else { None }
+    }
+
+    #[inline]
+    pub fn make_number(&mut self, number: &Number) -> Run<Val> {
+        let start = self.tape.side.len();
+        number.write(&mut self.tape.side);
+        let (tag, value, is_wide) = match *number {
+            Number::Int(int) => (Tag::Int, i64::from(int) as u64, false),
+            Number::Long(long) => (Tag::Int, long as u64, true),
+            Number::Big(_) => (Tag::BigInt, 0, false),
+            Number::Double(double) => (Tag::Float, double.to_bits(), !double.is_finite()),
+        };
+        let len = self.side_since(start)?;
+        self.owe(len);
+        let flags = flag::MADE | if is_wide { mark::WIDE } else { 0 };
+        Ok(self.add(Entry { flags, ..Entry::new(tag, ROOT, start, len, value) }))
+    }
+
+    /// A number that keeps this text, which the tape's parser has read as `tag` and `value`.
+    #[inline]
+    pub fn copy_number(&mut self, text: &str, tag: Tag, value: u64) -> Run<Val> {
+        let Draft(start) = self.draft();
+        self.append_str(text)?;
+        let len = self.side_since(start)?;
+        Ok(self.add(Entry { flags: flag::MADE, ..Entry::new(tag, ROOT, start, len, value) }))
+    }
+
+    #[inline]
+    pub fn make_string(&mut self, content: &str) -> Run<Val> {
+        let draft = self.draft();
+        self.append_str(content)?;
+        self.finish(draft)
+    }
+
+    /// A part of a string, between two character boundaries.
+    #[inline]
+    pub fn substring(&mut self, string: Val, part: Range<usize>) -> Run<Val> {
+        if part.len() == self.content(string).len() {
+            return Ok(string);
+        }
+        let draft = self.draft();
+        self.append_part(string, part)?;
+        self.finish(draft)
+    }
+
+    #[inline(always)]
+    pub fn draft(&self) -> Draft {
+        Draft(self.tape.side.len())
+    }
+
+    #[inline(always)]
+    pub fn drafted(&mut self, draft: Draft) -> &mut str {
+        // SAFETY: only whole characters are appended.
+        unsafe { std::str::from_utf8_unchecked_mut(&mut self.tape.side[draft.0..]) }
+    }
+
+    #[inline(always)]
+    pub fn finish(&mut self, Draft(start): Draft) -> Run<Val> {
+        let value = start as u64 | (self.side_since(start)? as u64) << 32;
+        Ok(self.add(Entry { flags: flag::MADE, ..Entry::new(Tag::Escaped, ROOT, 0, 0, value) }))
+    }
+
+    #[inline(always)]
+    fn side_since(&self, start: usize) -> Run<usize> {
+        let end = self.tape.side.len();
+        if u32::try_from(end).is_ok() { Ok(end - start) } else { Err(Failure::too_large()) }
+    }
+
+    #[inline(always)]
+    pub fn append_str(&mut self, text: &str) -> Run {
+        self.spend(text.len())?;
+        self.tape.side.extend_from_slice(text.as_bytes());
+        Ok(())
+    }
+
+    pub fn append_repeated(&mut self, c: char, count: usize) -> Run {
+        match u8::try_from(c) {
+            Ok(byte) if byte.is_ascii() => {
+                self.tape.side.resize(self.tape.side.len() + count, byte);
+                self.spend(count)
+            }
+            _ => self.append_str(&c.to_string().repeat(count)),
+        }
+    }
+
+    /// Appends a part of a scalar's content, between two character boundaries.
+    #[inline(always)]
+    pub fn append_part(&mut self, scalar: Val, part: Range<usize>) -> Run {
+        self.spend(self.content(scalar)[part.clone()].len())?;
+        let entry = *self.entry(scalar);
+        let start = if entry.tag == Tag::Escaped { entry.value as u32 } else { entry.start } as usize;
+        let part = start + part.start..start + part.end;
+        if entry.tag == Tag::Escaped || entry.flags & flag::MADE != 0 {
+            self.tape.side.extend_from_within(part);
+        } else {
+            self.tape.side.extend_from_slice(&self.text[part]);
+        }
+        Ok(())
+    }
+
+    /// Appends what Java's `toString` gives.
+    #[inline]
+    pub fn append_text(&mut self, value: Val) -> Run {
+        match self.tag(value) {
+            Tag::String | Tag::Escaped | Tag::Int => self.append_part(value, 0..self.content(value).len()),
+            _ => self.append_nested_text(value, 0),
+        }
+    }
+
+    fn append_nested_text(&mut self, value: Val, depth: usize) -> Run {
+        let is_object = match self.tag(value) {
+            Tag::Null | Tag::End => return self.append_str("null"),
+            Tag::False => return self.append_str("false"),
+            Tag::True => return self.append_str("true"),
+            Tag::String | Tag::Escaped | Tag::Int | Tag::BigInt => {
+                return self.append_part(value, 0..self.content(value).len());
+            }
+            Tag::Float | Tag::Decimal => {
+                let start = self.tape.side.len();
+                self.number(value).inspect(|number| number.write(&mut self.tape.side));
+                return self.spend(self.tape.side.len() - start);
+            }
+            tag => tag == Tag::Object,
+        };
+        self.append_str(if is_object { "{" } else { "[" })?;
+        let (mut children, mut separator) = (self.children(value), "");
+        while let Some(child) = self.next(&mut children) {
+            self.append_str(std::mem::replace(&mut separator, ", "))?;
+            if is_object {
+                self.spend(self.arena.names.len_of(child.name))?;
+                self.tape.side.extend_from_slice(self.arena.names.text(child.name).as_bytes());
+                self.append_str("=")?;
+            }
+            self.append_nested_text(child.value, deeper(depth)?)?;
+        }
+        self.append_str(if is_object { "}" } else { "]" })
+    }
+
+    /// The value's text, as a string.
+    #[inline]
+    pub fn to_string(&mut self, value: Val) -> Run<Val> {
+        if self.is_string(value) {
+            return Ok(value);
+        }
+        let draft = self.draft();
+        self.append_text(value)?;
+        self.finish(draft)
+    }
+}

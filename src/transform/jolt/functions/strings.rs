@@ -1,0 +1,137 @@
+//! Functions on text. Lengths and offsets count UTF-16 units, as in Java.
+
+use super::{Outcome, need};
+use crate::tape::Tag;
+use crate::transform::jolt::doc::{Doc, Val};
+use crate::transform::jolt::spec::java_len;
+
+pub(super) fn to_lower(doc: &mut Doc<'_>, value: Val) -> Outcome {
+    change_case(doc, value, str::make_ascii_lowercase, str::to_lowercase)
+}
+
+pub(super) fn to_upper(doc: &mut Doc<'_>, value: Val) -> Outcome {
+    change_case(doc, value, str::make_ascii_uppercase, str::to_uppercase)
+}
+
+#[inline(always)]
+fn change_case(doc: &mut Doc<'_>, value: Val, ascii: fn(&mut str), unicode: fn(&str) -> String) -> Outcome {
+    let text = need!(doc.str(value));
+    if !text.is_ascii() {
+        let changed = unicode(text);
+        return doc.make_string(&changed).map(Some);
+    }
+    let draft = doc.draft();
+    doc.append_text(value)?;
+    ascii(doc.drafted(draft));
+    doc.finish(draft).map(Some)
+}
+
+pub(super) fn trim(doc: &mut Doc<'_>, value: Val) -> Outcome {
+    let text = need!(doc.str(value)).as_bytes();
+    let (len, start) = (text.len(), text.iter().take_while(|&&byte| byte <= b' ').count());
+    let end = len - text[start..].iter().rev().take_while(|&&byte| byte <= b' ').count();
+    doc.visit(len - (end - start))?;
+    doc.substring(value, start..end).map(Some)
+}
+
+pub(super) fn concat(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+    let draft = doc.draft();
+    for &item in items {
+        if !doc.is_null(item) {
+            doc.append_text(item)?;
+        }
+    }
+    doc.finish(draft).map(Some)
+}
+
+pub(super) fn join(doc: &mut Doc<'_>, separator: Val, items: &[Val]) -> Outcome {
+    need!(doc.str(separator));
+    let draft = doc.draft();
+    for (n, &item) in items.iter().enumerate() {
+        if !doc.is_null(item) && doc.str(item) != Some("") {
+            doc.append_text(item)?;
+            if n + 1 < items.len() {
+                doc.append_text(separator)?;
+            }
+        }
+    }
+    doc.finish(draft).map(Some)
+}
+
+/// Half of a surrogate pair cannot be written, so a character that a bound cuts through is left out.
+pub(super) fn substring(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+    let &[string, from, to] = items else { return Ok(None) };
+    let bound = |value| usize::try_from(doc.int(value)?).ok();
+    let (text, from, to) = (need!(doc.str(string)), need!(bound(from)), need!(bound(to)));
+    if from >= to || to > text.len() {
+        return Ok(None);
+    }
+    let mut part = from..to;
+    if !text.as_bytes()[..to].is_ascii() {
+        let mut units = 0;
+        part = 0..0;
+        for (at, c) in text.char_indices() {
+            if units >= to {
+                break;
+            }
+            part.start = if units < from { at + c.len_utf8() } else { part.start };
+            units += c.len_utf16();
+            part.end = if units <= to { at + c.len_utf8() } else { part.end };
+        }
+        if units < to {
+            return Ok(None);
+        }
+    }
+    doc.visit(part.end / 8)?;
+    doc.substring(string, part.start..part.end.max(part.start)).map(Some)
+}
+
+pub(super) fn pad<const LEFT: bool>(doc: &mut Doc<'_>, string: Val, items: &[Val]) -> Outcome {
+    const WIDEST: i32 = 500;
+    let &[width, fill, ..] = items else { return Ok(None) };
+    let width = need!(doc.int(width).filter(|width| (1..=WIDEST).contains(width))) as usize;
+    let fill = need!(doc.str(fill).filter(|fill| fill.len() < 4).and_then(|fill| fill.parse::<char>().ok()));
+    let text = need!(doc.str(string));
+    // A unit takes at most three bytes.
+    let missing = if text.len() > 3 * width { 0 } else { width.saturating_sub(java_len(text)) };
+    if missing == 0 {
+        return Ok(Some(string));
+    }
+    let draft = doc.draft();
+    if LEFT {
+        doc.append_repeated(fill, missing)?;
+    }
+    doc.append_text(string)?;
+    if !LEFT {
+        doc.append_repeated(fill, missing)?;
+    }
+    doc.finish(draft).map(Some)
+}
+
+pub(super) fn replace(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+    let &[string, old, new] = items else { return Ok(None) };
+    need!(items.iter().all(|&item| doc.is_string(item)).then_some(()));
+    doc.visit(doc.content(string).len() / 8)?;
+    let (draft, mut copied, mut from) = (doc.draft(), 0, Some(0));
+    while let Some(found) = from.and_then(|from| Some(from + doc.content(string)[from..].find(doc.content(old))?)) {
+        doc.append_part(string, copied..found)?;
+        doc.append_text(new)?;
+        copied = found + doc.content(old).len();
+        from = if copied > found { Some(copied) } else { after_next_char(doc.content(string), found) };
+    }
+    doc.append_part(string, copied..doc.content(string).len())?;
+    doc.finish(draft).map(Some)
+}
+
+/// Where a search goes on after an empty match at `at`.
+pub(super) fn after_next_char(text: &str, at: usize) -> Option<usize> {
+    text[at..].chars().next().map(|c| at + c.len_utf8())
+}
+
+pub(super) fn to_boolean(doc: &mut Doc<'_>, value: Val) -> Outcome {
+    Ok(match doc.str(value) {
+        Some(text) if text.eq_ignore_ascii_case("true") => Some(doc.boolean(true)),
+        Some(text) if text.eq_ignore_ascii_case("false") => Some(doc.boolean(false)),
+        _ => matches!(doc.tag(value), Tag::True | Tag::False).then_some(value),
+    })
+}

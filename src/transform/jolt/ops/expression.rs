@@ -1,0 +1,165 @@
+//! The values in a modify spec: constants, `@` and `^` lookups, and `=` calls.
+
+use crate::transform::jolt::doc::{Doc, Val};
+use crate::transform::jolt::failure::Run;
+use crate::transform::jolt::frame::Frame;
+use crate::transform::jolt::functions::{Function, Scratch};
+use crate::transform::jolt::number::Number;
+use crate::transform::jolt::spec::{Compiler, Constant, Lookup, Parsed, Segment, Slot, refuse};
+
+/// Alternatives, of which the first that gives a value wins.
+pub(super) struct Leaf {
+    alternatives: Vec<Expression>,
+    /// Whether evaluating it matters even where the result may not be written.
+    pub changes_its_argument: bool,
+}
+
+enum Expression {
+    Operand(Operand),
+    /// `=name`, on the slot's own value.
+    CallOnSlot(Function),
+    Call(Function, Vec<Operand>),
+}
+
+enum Operand {
+    Constant(Constant),
+    Lookup(Lookup),
+    Context(Vec<Segment>),
+}
+
+impl Leaf {
+    pub fn compile(spec: &Constant, compiler: &mut Compiler) -> Parsed<Self> {
+        let specs = match spec {
+            Constant::List(specs) if !specs.is_empty() => specs,
+            _ => std::slice::from_ref(spec),
+        };
+        let alternatives: Vec<_> =
+            specs.iter().map(|spec| Expression::compile(spec, compiler)).collect::<Parsed<_>>()?;
+        let changes_its_argument = alternatives.iter().any(|expression| match expression {
+            Expression::CallOnSlot(function) | Expression::Call(function, _) => function.changes_its_argument(),
+            Expression::Operand(_) => false,
+        });
+        Ok(Self { alternatives, changes_its_argument })
+    }
+
+    #[inline]
+    pub fn evaluate(
+        &self,
+        doc: &mut Doc<'_>,
+        frame: &Frame<'_>,
+        slot: Option<Val>,
+        context: &Constant,
+        scratch: &mut Scratch,
+    ) -> Run<Option<Val>> {
+        for expression in &self.alternatives {
+            scratch.arguments.clear();
+            let value = match expression {
+                Expression::Operand(operand) => operand.evaluate(doc, frame, context)?,
+                Expression::CallOnSlot(function) => {
+                    scratch.arguments.extend(slot);
+                    function.call(doc, scratch)?
+                }
+                Expression::Call(function, operands) => {
+                    for operand in operands {
+                        let found = operand.evaluate(doc, frame, context)?;
+                        scratch.arguments.extend(found.or((operands.len() > 1).then_some(doc.null)));
+                    }
+                    function.call(doc, scratch)?
+                }
+            };
+            if value.is_some() {
+                return Ok(value);
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Expression {
+    fn compile(spec: &Constant, compiler: &mut Compiler) -> Parsed<Self> {
+        compiler.count(if let Constant::String(text) = spec { text.len() } else { 0 })?;
+        let Constant::String(text) = spec else { return Ok(Self::Operand(Operand::Constant(spec.clone()))) };
+        let Some(call) = text.strip_prefix('=') else {
+            let lookup = Operand::lookup(text, compiler)?;
+            return Ok(Self::Operand(lookup.unwrap_or_else(|| Operand::Constant(spec.clone()))));
+        };
+        let Some((name, rest)) = call.split_once('(') else { return Function::find(call, &[]).map(Self::CallOnSlot) };
+        // As in Java, the last character goes unchecked.
+        let Some((end, _)) = rest.char_indices().next_back() else { return refuse(format!("`{text}` is not closed")) };
+        let argument = |text| Ok(Operand::lookup(text, compiler)?.unwrap_or_else(|| Operand::Constant(literal(text))));
+        let operands: Vec<_> = split_arguments(&rest[..end]).map(argument).collect::<Parsed<_>>()?;
+        let texts: Vec<_> = operands.iter().map(Operand::constant_text).collect();
+        Ok(Self::Call(Function::find(name, &texts)?, operands))
+    }
+}
+
+/// Cuts at the commas outside quotes and parentheses, which do not nest.
+fn split_arguments(text: &str) -> impl Iterator<Item = &str> {
+    let (mut is_quoted, mut is_bracketed) = (false, false);
+    let parts = text.split(move |c| {
+        match c {
+            '\'' => is_quoted = !is_quoted,
+            '(' | ')' if !is_quoted => is_bracketed = c == '(',
+            _ => {}
+        }
+        c == ',' && !is_quoted && !is_bracketed
+    });
+    parts.map(|part| part.trim_matches(|c| c <= ' '))
+}
+
+fn literal(text: &str) -> Constant {
+    if text.is_empty() {
+        Constant::Null
+    } else if let Some(quoted) = text.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+        Constant::String(quoted.into())
+    } else if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") {
+        Constant::Bool(text.len() == 4)
+    } else {
+        Number::parse(text).map_or_else(|| Constant::String(text.into()), Constant::of_number)
+    }
+}
+
+impl Operand {
+    /// Reads `text` if it is a lookup in the record or the context.
+    fn lookup(text: &str, compiler: &mut Compiler) -> Parsed<Option<Self>> {
+        if let Some(path) = text.strip_prefix('^') {
+            return Ok(Some(Self::Context(Segment::parse_path(path, compiler)?)));
+        }
+        if !text.starts_with('@') {
+            return Ok(None);
+        }
+        match <[Segment; 1]>::try_from(Segment::parse_path(text, compiler)?) {
+            Ok([Segment::Lookup(lookup)]) => Ok(Some(Self::Lookup(lookup))),
+            _ => refuse(format!("the path of `{text}` must stand inside the parentheses, as in `@(1,a.b)`")),
+        }
+    }
+
+    fn constant_text(&self) -> Option<&str> {
+        if let Self::Constant(Constant::String(text)) = self { Some(text) } else { None }
+    }
+
+    /// A reference to a level or capture that is not there finds nothing.
+    #[inline(always)]
+    fn evaluate(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, context: &Constant) -> Run<Option<Val>> {
+        doc.visit(1)?;
+        let found = match self {
+            Self::Constant(constant) => return constant.copy_to(doc).map(Some),
+            Self::Lookup(lookup) => frame.look_up(doc, lookup),
+            Self::Context(path) => look_up_context(doc, frame, context, path),
+        };
+        found.or_else(|failure| if failure.is_limit() { Err(failure) } else { Ok(None) })
+    }
+}
+
+fn look_up_context(doc: &mut Doc<'_>, frame: &Frame<'_>, mut here: &Constant, path: &[Segment]) -> Run<Option<Val>> {
+    for segment in path {
+        let found = match (here, frame.resolve(doc, segment)?) {
+            (Constant::Object(object), Some(Slot::Member(name))) => object.get(name),
+            (Constant::List(elements), Some(Slot::Element(position))) => elements.get(position as usize),
+            _ => None,
+        };
+        let Some(found) = found else { return Ok(None) };
+        here = found;
+    }
+    here.copy_to(doc).map(Some)
+}

@@ -1,0 +1,241 @@
+//! The three `modify` operations: write computed values into the record, in place.
+
+use std::cell::Cell;
+
+use foldhash::{HashMap, HashSet};
+
+use super::expression::Leaf;
+use crate::tape::Tag;
+use crate::transform::jolt::doc::{Doc, Name, Val};
+use crate::transform::jolt::failure::{Failure, Run};
+use crate::transform::jolt::frame::{Frame, Key};
+use crate::transform::jolt::functions::Scratch;
+use crate::transform::jolt::spec::{
+    Compiler, Constant, KeyForm, Matcher, Object, Parsed, Pattern, Segment, Slot, alternatives, refuse,
+};
+
+/// When a slot may be written.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    Overwrite,
+    /// When it is missing or null.
+    Default,
+    /// When it is missing.
+    Define,
+}
+
+pub(super) struct Modify {
+    branch: Branch,
+    root: Name,
+}
+
+struct Branch {
+    /// The kind of container that the keys are for, unless the only one is `*`.
+    expects: Option<Tag>,
+    /// Literals and `[n]`, in spec order.
+    fixed: Vec<(Key, Entry)>,
+    /// Patterns only.
+    matcher: Matcher<Entry>,
+    /// The highest `[n]` without `?`.
+    padding: Option<u32>,
+    /// In define mode `[n]` hides `*`, and both run in one pass. This then finds each `[n]` in `fixed`.
+    hiding: HashMap<u32, usize>,
+}
+
+struct Entry {
+    mode: Mode,
+    /// The key ended in `?`.
+    needs_slot: bool,
+    action: Action,
+}
+
+enum Action {
+    Descend(Branch),
+    Write(Leaf),
+}
+
+/// A child that an entry has matched.
+struct Match<'a> {
+    key: Key,
+    pattern: Option<&'a Pattern>,
+    /// `None` if it is missing.
+    value: Option<Val>,
+}
+
+struct Inputs<'a> {
+    context: &'a Constant,
+    scratch: &'a mut Scratch,
+}
+
+impl Modify {
+    pub fn compile(spec: &Object, mode: Mode, compiler: &mut Compiler) -> Parsed<Self> {
+        Ok(Self { branch: Branch::compile(spec, mode, mode, compiler)?, root: compiler.names.intern("root") })
+    }
+
+    #[inline]
+    pub fn run(&self, doc: &mut Doc<'_>, record: Val, context: &Constant, scratch: &mut Scratch) -> Run {
+        let counter = Cell::new(0);
+        let bottom = Frame::root(None, self.root, record, &counter);
+        self.branch.walk(doc, &Frame { below: Some(&bottom), ..bottom }, &mut Inputs { context, scratch })
+    }
+}
+
+impl Branch {
+    /// `usual` is the operation's mode, and `own` that of the key above.
+    fn compile(spec: &Object, usual: Mode, own: Mode, compiler: &mut Compiler) -> Parsed<Self> {
+        let (mut fixed, mut patterns, mut expects) = (Vec::new(), Vec::new(), None);
+        let (mut slots, mut pattern_texts) = (HashSet::default(), HashSet::default());
+        compiler.each(spec, |compiler, field| {
+            alternatives(&field.key).try_for_each(|key| {
+                let (mode, bare, needs_slot) = split_key(key, usual)?;
+                let action = match &field.value {
+                    Constant::Object(spec) if !spec.fields.is_empty() => {
+                        Action::Descend(Self::compile(spec, usual, mode, compiler)?)
+                    }
+                    leaf => Action::Write(Leaf::compile(leaf, compiler)?),
+                };
+                let entry = Entry { mode, needs_slot, action };
+                let (is_new, implies) = match KeyForm::parse(bare, compiler)? {
+                    KeyForm::Literal(text) => {
+                        let name = compiler.names.intern(&text);
+                        fixed.push((Key::Name(name), entry));
+                        (slots.insert(Slot::Member(name)), Some(Tag::Object))
+                    }
+                    KeyForm::Brackets(Segment::Fixed(slot @ Slot::Element(position))) => {
+                        fixed.push((Key::Position(position), entry));
+                        (slots.insert(slot), Some(Tag::List))
+                    }
+                    KeyForm::Pattern(pattern) => {
+                        patterns.push((pattern.clone(), entry));
+                        (pattern_texts.insert(pattern.text.clone()), (!pattern.is_any()).then_some(Tag::Object))
+                    }
+                    _ => return refuse("a key in a modify spec must be a name, a pattern with `*`, or `[n]`"),
+                };
+                if implies.is_some_and(|tag| *expects.get_or_insert(tag) != tag) {
+                    return refuse("`[n]` cannot stand beside a name, or beside a pattern other than `*`");
+                }
+                if is_new { Ok(()) } else { refuse(format!("`{key}` means the same as an earlier key")) }
+            })
+        })?;
+        let positions = || {
+            let numbered = fixed.iter().enumerate();
+            numbered.filter_map(|(n, (key, _))| if let Key::Position(at) = *key { Some((at, n)) } else { None })
+        };
+        let padding = positions().filter(|&(_, n)| !fixed[n].1.needs_slot).map(|(at, _)| at).max();
+        let hiding = positions().filter(|_| own == Mode::Define && !patterns.is_empty()).collect();
+        Ok(Self { expects, fixed, matcher: Matcher::new(Vec::new(), patterns, compiler), padding, hiding })
+    }
+
+    /// Works on the value of the top frame.
+    fn walk(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, inputs: &mut Inputs<'_>) -> Run {
+        let (value, tag) = (frame.value, doc.tag(frame.value));
+        if tag == Tag::Null || self.expects.is_some_and(|expected| expected != tag) {
+            return Ok(());
+        }
+        doc.visit(1 + self.fixed.len())?;
+        if !doc.is_container(value) {
+            let key = Key::Text(doc.to_string(value)?);
+            return self.run_pattern(doc, frame, key, None, inputs);
+        }
+        let given = if tag == Tag::List { doc.len(value) } else { 0 };
+        if let Some(highest) = self.padding {
+            doc.make_element(value, highest)?;
+        }
+        // Padding counts as missing while it is null.
+        let child = |doc: &mut Doc<'_>, key| match key {
+            Key::Name(name) => doc.member(value, name),
+            Key::Position(at) => doc.element(value, at).filter(|&child| (at as usize) < given || !doc.is_null(child)),
+            Key::Text(_) => None,
+        };
+        if self.hiding.is_empty() {
+            for &(key, ref entry) in &self.fixed {
+                let value = child(doc, key);
+                entry.run(doc, frame, Match { key, pattern: None, value }, inputs)?;
+            }
+        }
+        if self.matcher.patterns.is_empty() {
+            return Ok(());
+        }
+        for at in 0..doc.len(value) as u32 {
+            let Some(&member) = doc.members(value).get(at as usize) else { break };
+            let (key, value) = match tag {
+                Tag::List => (Key::Position(at), child(doc, Key::Position(at))),
+                _ => (Key::Name(member.name), Some(member.value)),
+            };
+            match self.hiding.get(&at) {
+                Some(&n) => self.fixed[n].1.run(doc, frame, Match { key, pattern: None, value }, inputs)?,
+                None => self.run_pattern(doc, frame, key, value, inputs)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn run_pattern(
+        &self,
+        doc: &mut Doc<'_>,
+        frame: &Frame<'_>,
+        key: Key,
+        value: Option<Val>,
+        inputs: &mut Inputs<'_>,
+    ) -> Run {
+        let found = self.matcher.find(doc, key)?;
+        found.map_or(Ok(()), |(entry, pattern)| entry.run(doc, frame, Match { key, pattern, value }, inputs))
+    }
+}
+
+/// A key's mode, the key without its marks, and whether it ended in `?`.
+fn split_key(key: &str, usual: Mode) -> Parsed<(Mode, &str, bool)> {
+    let (mode, rest) = match key.as_bytes().first() {
+        None => return refuse("a key in a modify spec cannot be empty"),
+        Some(b'+') => (Mode::Overwrite, &key[1..]),
+        Some(b'~') => (Mode::Default, &key[1..]),
+        Some(b'_') => (Mode::Define, &key[1..]),
+        _ => (usual, key),
+    };
+    let bare = rest.strip_suffix('?').filter(|bare| key.len() > 1 && !bare.ends_with('\\'));
+    Ok((mode, bare.unwrap_or(rest), bare.is_some()))
+}
+
+impl Entry {
+    #[inline(always)]
+    fn run(&self, doc: &mut Doc<'_>, below: &Frame<'_>, matched: Match<'_>, inputs: &mut Inputs<'_>) -> Run {
+        let Match { key, pattern, value: old } = matched;
+        if self.needs_slot && old.is_none() {
+            return Ok(());
+        }
+        let mut frame = Frame { below: Some(below), key, pattern, value: old.unwrap_or(doc.null), ..*below };
+        let may_write = match self.mode {
+            Mode::Overwrite => true,
+            Mode::Default => doc.is_null(frame.value),
+            Mode::Define => old.is_none(),
+        };
+        match &self.action {
+            Action::Write(leaf) if may_write || leaf.changes_its_argument => {
+                match leaf.evaluate(doc, &frame, old, inputs.context, inputs.scratch)? {
+                    Some(value) if may_write => store(doc, below.value, key, value),
+                    _ => Ok(()),
+                }
+            }
+            Action::Write(_) => Ok(()),
+            Action::Descend(branch) => {
+                let can_make = may_write && doc.is_null(frame.value) && !matches!(key, Key::Text(_));
+                if let Some(tag) = branch.expects.filter(|_| can_make) {
+                    frame.value = doc.container(tag);
+                    store(doc, below.value, key, frame.value)?;
+                }
+                branch.walk(doc, &frame, inputs)
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn store(doc: &mut Doc<'_>, container: Val, key: Key, value: Val) -> Run {
+    let cell = match key {
+        Key::Name(name) => doc.make_member(container, name),
+        Key::Position(position) => doc.make_element(container, position)?,
+        Key::Text(_) => return Err(Failure::unfit("`*` matched a scalar, which has no member to write")),
+    };
+    doc.set(cell, value);
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! Reads the text of a spec: its JSON, and the small languages of its keys and paths.
+
+mod constant;
+mod matcher;
+mod pattern;
+mod syntax;
+
+pub(super) use constant::{Constant, Field, Object};
+pub(super) use matcher::Matcher;
+pub(super) use pattern::Pattern;
+pub(super) use syntax::{KeyForm, Lookup, Piece, Position, Reference, Segment, Slot, alternatives};
+
+use super::doc::Names;
+
+/// The result of reading a part of a spec.
+pub(super) type Parsed<T> = Result<T, Refusal>;
+
+/// What is wrong with a spec, and where.
+#[derive(Debug)]
+pub(super) struct Refusal {
+    pub cause: String,
+    /// The keys that lead to the fault, innermost first.
+    pub keys: Vec<String>,
+}
+
+pub(super) fn refuse<T>(cause: impl Into<String>) -> Parsed<T> {
+    Err(Refusal { cause: cause.into(), keys: Vec::new() })
+}
+
+/// What the steps of a chain share while they are compiled.
+#[derive(Default)]
+pub(super) struct Compiler {
+    pub names: Names,
+    matchers: u32,
+    entries: usize,
+}
+
+impl Compiler {
+    /// Each part of `a|b` gets its own copy of what is below it, so nesting them multiplies.
+    const MOST_ENTRIES: usize = 1 << 20;
+
+    /// Calls `compile` for each member of a spec's object, and adds the member's key to any refusal.
+    pub fn each(&mut self, object: &Object, mut compile: impl FnMut(&mut Self, &Field) -> Parsed<()>) -> Parsed<()> {
+        object.fields.iter().try_for_each(|field| {
+            self.count(field.key.len()).and_then(|()| compile(self, field)).map_err(|mut refusal| {
+                refusal.keys.push(field.key.clone());
+                refusal
+            })
+        })
+    }
+
+    /// Accounts for compiling a key, path or constant of `len` bytes.
+    pub fn count(&mut self, len: usize) -> Parsed<()> {
+        self.entries += 1 + len / 16;
+        if self.entries > Self::MOST_ENTRIES {
+            return refuse("the spec is too large: it has over a million entries once each `|` is written out");
+        }
+        Ok(())
+    }
+}
+
+/// Orders two texts by their UTF-16 units, as Java does.
+pub(super) fn java_order(a: &str, b: &str) -> std::cmp::Ordering {
+    // Only U+E000 to U+FFFF are elsewhere than in UTF-8: after the characters that take four bytes.
+    let rank = |byte: u8| u16::from(byte) + if matches!(byte, 0xEE | 0xEF) { 0x100 } else { 0 };
+    a.bytes().map(rank).cmp(b.bytes().map(rank))
+}
+
+/// A text's length in UTF-16 units.
+#[inline]
+pub(super) fn java_len(text: &str) -> usize {
+    if text.is_ascii() {
+        return text.len();
+    }
+    text.bytes().map(|byte| usize::from(byte & 0xC0 != 0x80) + usize::from(byte >= 0xF0)).sum()
+}

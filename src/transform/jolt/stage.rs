@@ -1,0 +1,83 @@
+//! Runs a chain on each record of a tape.
+
+use super::Jolt;
+use super::doc::{Arena, Doc};
+use super::functions::Scratch;
+use crate::error::Fault;
+use crate::stage::{Stage, Tally};
+use crate::tape::{Entry, Record, TapeBuffer};
+use crate::transform::{GROWTH, HEADROOM};
+
+/// One worker's state. Results get their paths in the input tape's own table, so what stays in place keeps its paths.
+pub(super) struct Worker<'a> {
+    jolt: &'a Jolt,
+    arena: Arena,
+    scratch: Scratch,
+    results: Vec<Entry>,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(jolt: &'a Jolt) -> Self {
+        Self { jolt, arena: Arena::default(), scratch: Scratch::default(), results: Vec::new() }
+    }
+}
+
+impl Stage for Worker<'_> {
+    fn apply<'a>(
+        &'a mut self,
+        text: &[u8],
+        tape: &'a mut TapeBuffer,
+        warnings: &mut Tally,
+        failed: &mut Vec<Fault>,
+    ) -> &'a mut TapeBuffer {
+        let Self { jolt, arena, scratch, results } = self;
+        let mut records = std::mem::take(&mut tape.records);
+        let mut doc = Doc::new(text, tape, arena, &jolt.names, warnings);
+        results.clear();
+        records.retain_mut(|record| {
+            let (entry, side) = (results.len(), doc.tape.side.len());
+            if let Err(fault) = transform(jolt, &mut doc, *record, scratch, results) {
+                failed.push(fault);
+                results.truncate(entry);
+                doc.tape.side.truncate(side);
+                return false;
+            }
+            record.entry = entry as u32;
+            true
+        });
+        tape.records = records;
+        std::mem::swap(&mut tape.entries, results);
+        tape
+    }
+}
+
+#[inline]
+fn transform(
+    jolt: &Jolt,
+    doc: &mut Doc<'_>,
+    record: Record,
+    scratch: &mut Scratch,
+    results: &mut Vec<Entry>,
+) -> Result<(), Fault> {
+    let at = record.start as usize;
+    let allowance = allowance(jolt, record, doc.tape.entries[record.entry as usize].span());
+    let mut value = doc.begin(record, allowance);
+    for (n, step) in jolt.steps.iter().enumerate() {
+        value = step
+            .run(doc, value, &jolt.context, scratch)
+            .map_err(|failure| failure.into_fault(&format!("step {} ({})", n + 1, step.name), at))?;
+    }
+    doc.allow(allowance);
+    doc.emit(value, results).map_err(|failure| failure.into_fault("result", at))
+}
+
+/// The bytes that the steps may take for a record, and the result again. A spec may apply in full to every value.
+#[inline]
+fn allowance(jolt: &Jolt, record: Record, entries: usize) -> u64 {
+    const MOST_FOR_THE_SPEC: u64 = 512 << 20;
+    // Keeps the arena's positions within 32 bits.
+    const MOST: u64 = 16 << 30;
+    let for_the_spec = (entries as u64).saturating_mul(16 * jolt.spec_len as u64).min(MOST_FOR_THE_SPEC);
+    let given = u64::from(record.end - record.start) + jolt.context_len as u64;
+    (HEADROOM + GROWTH * given + for_the_spec).min(MOST)
+}

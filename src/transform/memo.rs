@@ -1,0 +1,37 @@
+//! Remembers recent answers by a pair of ids.
+
+/// A table in which each pair has one slot, so a hit costs one compare. A newer pair takes the slot of an older one.
+pub(super) struct Memo {
+    slots: Box<[(u64, u32); SLOTS]>,
+}
+
+const SLOTS: usize = 4096;
+const EMPTY: (u64, u32) = (u64::MAX, 0);
+
+impl Default for Memo {
+    fn default() -> Self {
+        Self { slots: Box::new([EMPTY; SLOTS]) }
+    }
+}
+
+impl Memo {
+    #[inline(always)]
+    pub fn get_or(&mut self, group: u32, id: u32, compute: impl FnOnce() -> u32) -> u32 {
+        #[cold]
+        #[inline(never)]
+        fn miss(compute: impl FnOnce() -> u32) -> u32 {
+            compute()
+        }
+        let pair = u64::from(group) << 32 | u64::from(id);
+        // The ids of one group tend to be consecutive, and then take consecutive slots.
+        let slot = &mut self.slots[group.wrapping_mul(2531).wrapping_add(id) as usize % SLOTS];
+        if slot.0 != pair {
+            *slot = (pair, miss(compute));
+        }
+        slot.1
+    }
+
+    pub fn clear(&mut self) {
+        self.slots.fill(EMPTY);
+    }
+}
