@@ -38,6 +38,9 @@ pub enum Error {
     /// An option, path, hints file, schema or Jolt spec is wrong.
     #[error("{0}")]
     Usage(String),
+    /// The schema or a table is past a limit on its size.
+    #[error("{0}")]
+    TooLarge(String),
     /// The backend is not available here, or its device failed.
     #[error("{0}")]
     Backend(String),

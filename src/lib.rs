@@ -16,6 +16,7 @@ pub mod source;
 mod stage;
 mod tape;
 pub mod transform;
+mod turns;
 
 pub use error::{DataError, Error, Result};
 pub use index::{Backend, Bitmaps};

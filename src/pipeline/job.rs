@@ -9,7 +9,6 @@ use super::edges::Survey;
 use super::framing::Framing;
 use super::ledger::Ledger;
 use super::spans::{Ending, Span, Spans};
-use super::turns::Turns;
 use super::worker::Worker;
 use super::{Options, Report};
 use crate::error::{Error, Fault, Result};
@@ -18,6 +17,7 @@ use crate::output::Writer;
 use crate::source::{ByteSource, Inputs};
 use crate::stage::{Tally, lock};
 use crate::tape::TapeRef;
+use crate::turns::Turns;
 
 /// The bytes of JSON in a window, unless a format asks for another size.
 pub(super) const WINDOW: usize = 4 << 20;
@@ -29,7 +29,7 @@ pub(crate) type MakeWriter<'a> = dyn Fn() -> Box<dyn Writer + 'a> + Sync + 'a;
 
 /// Validated inputs and options, ready for one pass or more.
 pub(crate) struct Job<'a> {
-    inputs: Inputs<'a>,
+    pub inputs: Inputs<'a>,
     pub options: &'a Options,
     pub engine: Engine,
     pub threads: usize,

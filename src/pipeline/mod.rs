@@ -17,7 +17,6 @@ mod streamer;
 mod table;
 #[cfg(test)]
 mod tests;
-mod turns;
 mod worker;
 
 use std::io::{self, Write};
@@ -52,6 +51,7 @@ use crate::source::ByteSource;
 /// ```
 pub fn convert(source: &dyn ByteSource, mut output: Output<'_>, format: &Format, options: &Options) -> Result<Report> {
     let mut job = Job::new(source, options)?;
+    output.check_apart_from(job.inputs.list())?;
     let mut counted = Counted { destination: output.destination(), bytes: 0 };
     let report = match format {
         Format::Ion(ion) => write_ion(&mut job, Target::file(&mut counted), *ion, ion.window()),

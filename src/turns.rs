@@ -7,13 +7,13 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use crate::stage::lock;
 
 /// State that is visited once by each window, in order of tickets.
-pub(super) struct Turns<T> {
+pub(crate) struct Turns<T> {
     state: Mutex<(u64, T)>,
     changed: Condvar,
 }
 
 /// A window's turn.
-pub(super) struct Turn<'a, T> {
+pub(crate) struct Turn<'a, T> {
     state: MutexGuard<'a, (u64, T)>,
     changed: &'a Condvar,
 }
