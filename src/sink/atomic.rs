@@ -53,6 +53,18 @@ impl AtomicFile {
     }
 }
 
+/// Dropping a file ignores errors, but a network file system may report a failed write only at the close.
+pub(super) fn close(file: File) -> io::Result<()> {
+    #[cfg(unix)]
+    // SAFETY: the descriptor is taken from its only owner.
+    if unsafe { libc::close(std::os::fd::IntoRawFd::into_raw_fd(file)) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    #[cfg(not(unix))]
+    drop(file);
+    Ok(())
+}
+
 fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
     #[cfg(unix)]
     {
@@ -86,17 +98,13 @@ impl Destination for AtomicFile {
 impl Sink for AtomicFile {
     fn commit(self: Box<Self>) -> io::Result<()> {
         let temporary = match self.temporary {
-            Some(temporary) => {
-                // Network file systems report a failed write only now.
-                self.file.sync_data()?;
-                temporary
-            }
+            Some(temporary) => temporary,
             None => {
                 let link = |path: &Path| unnamed::link(&self.file, path);
                 Builder::new().prefix(TEMPORARY).make_in(folder_of(&self.target), link)?.into_temp_path()
             }
         };
-        drop(self.file);
+        close(self.file)?;
         temporary.persist(&self.target).map_err(|failure| failure.error)
     }
 

@@ -16,14 +16,22 @@
 
 mod atomic;
 mod file;
+mod folder;
+mod manifest;
+mod parts;
+#[cfg(feature = "cloud")]
+mod s3;
 mod stream;
 
 use std::io::{self, Write};
 use std::path::Path;
 
+pub use manifest::{Part, check_parts};
+pub use parts::PartFolder;
+
 use crate::error::{Error, Result, printable};
 use crate::output::Destination;
-use crate::source::{FileId, Input};
+use crate::source::{Credentials, FileId, Input, Scheme, without_secrets};
 
 /// The place that a job writes to. If it is dropped without [`commit`](Self::commit), what was there stays.
 pub struct Output<'a>(Box<dyn Sink + 'a>);
@@ -43,6 +51,23 @@ impl<'a> Output<'a> {
         file::open(path).map(Self).map_err(|error| Error::io(path.display(), error))
     }
 
+    /// A local path as for [`file`](Self::file), or an `s3://` object.
+    #[cfg_attr(not(feature = "cloud"), expect(unused_variables))]
+    pub fn new(place: impl AsRef<Path>, credentials: &Credentials) -> Result<Self> {
+        let failed = |error| Error::io(without_secrets(&place), error);
+        match s3_url(place.as_ref()).map_err(failed)? {
+            #[cfg(feature = "cloud")]
+            Some(url) => Ok(Self(Box::new(s3::Upload::to_url(url, credentials).map_err(failed)?))),
+            _ => Self::file(&place),
+        }
+    }
+
+    /// A local folder or an `s3://` prefix of `part-00000.EXTENSION` and so on, each a complete file of about
+    /// `part_size` bytes. The commit puts them in the place of an earlier run's, and lists them in `_SUCCESS`.
+    pub fn parts(place: impl AsRef<Path>, part_size: u64, extension: &str, credentials: &Credentials) -> Result<Self> {
+        Ok(Self(Box::new(parts::Parts::new(PartFolder::open(place, credentials)?, part_size, extension)?)))
+    }
+
     /// Any writer. What it has been given cannot be taken back.
     pub fn writer(writer: impl Write + Send + 'a) -> Self {
         Self(Box::new(stream::Stream { name: "<output>".to_owned(), writer, id: None }))
@@ -55,9 +80,8 @@ impl<'a> Output<'a> {
 
     /// Fails if this output is one of `inputs`, under any name.
     pub fn check_apart_from(&self, inputs: &[Input<'_>]) -> Result<()> {
-        let Some(input) = inputs.iter().find(|input| self.0.overwrites(input)) else { return Ok(()) };
-        let (output, input) = (printable(self.0.name()), printable(input.name()));
-        Err(Error::Usage(format!("the output {output} would overwrite the input {input}")))
+        let overwritten = inputs.iter().find(|input| self.0.overwrites(input));
+        overwritten.map_or(Ok(()), |input| Err(overwrite_error(self.0.name(), input)))
     }
 
     /// Makes the output appear.
@@ -83,6 +107,22 @@ impl Write for Output<'_> {
     fn flush(&mut self) -> io::Result<()> {
         self.0.flush()
     }
+}
+
+/// The text of `place` if it is an S3 URL. Other URLs cannot be written to.
+fn s3_url(place: &Path) -> io::Result<Option<&str>> {
+    match Scheme::of(place)? {
+        None => Ok(None),
+        #[cfg(feature = "cloud")]
+        Some((Scheme::S3, url)) => Ok(Some(url)),
+        #[cfg(not(feature = "cloud"))]
+        Some((Scheme::S3, _)) => Err(crate::source::needs_cloud()),
+        Some((Scheme::Http, _)) => Err(io::Error::new(io::ErrorKind::Unsupported, "HTTP is only for input")),
+    }
+}
+
+fn overwrite_error(output: &str, input: &Input<'_>) -> Error {
+    Error::Usage(format!("the output {} would overwrite the input {}", printable(output), printable(input.name())))
 }
 
 fn is_same_file(id: Option<&FileId>, input: &Input<'_>) -> bool {

@@ -30,6 +30,7 @@ impl ByteSource for Concat<'_> {
         for source in &self.0 {
             let listing = source.validate()?;
             all.inputs.extend(listing.inputs);
+            all.manifests.extend(listing.manifests);
             all.skipped += listing.skipped;
         }
         Ok(all)

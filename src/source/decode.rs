@@ -6,7 +6,7 @@ use super::Body;
 use super::utf16::Utf16;
 
 /// Enough for every signature below.
-const HEAD: usize = 4;
+pub(super) const HEAD: usize = 4;
 
 /// What the first bytes say about the rest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

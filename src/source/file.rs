@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use memmap2::{Mmap, MmapOptions};
 
-use super::input::Content;
+use super::input::{Address, Content};
 use super::positioned::RangeReader;
 use super::{Body, Input, Resident};
 
@@ -17,7 +17,7 @@ use super::{Body, Input, Resident};
 const LEAST_MAPPED: u64 = 1 << 20;
 
 /// Equal for two names of the same regular file.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct FileId(#[cfg(unix)] (u64, u64), #[cfg(not(unix))] PathBuf);
 
 impl FileId {
@@ -121,6 +121,13 @@ impl Content for RegularFile {
 
     fn file_id(&self) -> Option<&FileId> {
         self.id.as_ref()
+    }
+
+    fn address(&self) -> Result<Address, &'static str> {
+        let place = std::path::absolute(&self.path).ok().and_then(|path| path.into_os_string().into_string().ok());
+        let since_epoch = self.stamp.modified.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        let version = since_epoch.unwrap_or_default().as_nanos().to_string();
+        Ok(Address { place: place.ok_or("a split needs a path that is UTF-8")?, size: self.stamp.size, version })
     }
 }
 

@@ -11,17 +11,15 @@ use crate::error::{Error, Result};
 pub(super) const MATCHING: glob::MatchOptions =
     glob::MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: true };
 
-pub(super) fn is_glob(text: &str) -> bool {
-    text.contains(['*', '?', '['])
-}
+pub(super) const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// Whether a folder's listing passes over this name, as Hadoop and Spark do.
 pub(super) fn is_hidden(name: &[u8]) -> bool {
     matches!(name.first(), Some(b'.' | b'_'))
 }
 
-pub(super) fn no_match(pattern: &str) -> Error {
-    Error::io(pattern, io::Error::new(ErrorKind::NotFound, "no file matches this pattern"))
+pub(super) fn no_match() -> io::Error {
+    io::Error::new(ErrorKind::NotFound, "no file matches this pattern")
 }
 
 /// The file at `path`, or the files below it.
@@ -38,7 +36,7 @@ pub(super) fn list_glob(pattern: &str, map: bool) -> Result<Listing<'static>> {
         .map(|path| path.map_err(|error| Error::io(error.path().to_owned().display(), error.into())))
         .collect::<Result<Vec<_>>>()?;
     if paths.is_empty() {
-        return Err(no_match(pattern));
+        return Err(Error::io(pattern, no_match()));
     }
     paths.sort();
     let mut walk = Walk { listing: Listing::default(), above: Vec::new(), map };
@@ -79,7 +77,8 @@ impl Walk {
         self.above.push(real);
         for name in names {
             if is_hidden(name.as_encoded_bytes()) {
-                self.listing.skipped += 1;
+                let (hidden, map) = (path.join(&name), self.map);
+                self.listing.skip(&name, || file::input(hidden.clone(), &hidden.metadata()?, map)).map_err(failed)?;
             } else {
                 self.visit(path.join(name))?;
             }

@@ -1,5 +1,6 @@
 //! One input of a source, found and checked but not yet open.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::io::{self, Read};
 use std::ops::Range;
@@ -17,11 +18,38 @@ pub struct Listing<'a> {
     pub inputs: Vec<Input<'a>>,
     /// How many names in folders were passed over because they start with `.` or `_`.
     pub skipped: u64,
+    /// The skipped files that are named [`MANIFEST`].
+    pub(crate) manifests: Vec<Input<'a>>,
+}
+
+/// Written last into a folder of parts, which it lists.
+pub(crate) const MANIFEST: &str = "_SUCCESS";
+/// Lies in a folder of parts while some may be missing.
+pub(crate) const INCOMPLETE: &str = "_INCOMPLETE";
+
+impl<'a> Listing<'a> {
+    /// Passes over a hidden name in a folder.
+    pub(super) fn skip(&mut self, name: &OsStr, input: impl FnOnce() -> io::Result<Input<'a>>) -> io::Result<()> {
+        if name == INCOMPLETE {
+            return Err(io::Error::other(format!("the job that writes these parts has not finished ({INCOMPLETE})")));
+        }
+        if name == MANIFEST {
+            self.manifests.push(input()?);
+        }
+        self.skipped += 1;
+        Ok(())
+    }
+}
+
+impl<'a> FromIterator<Input<'a>> for Listing<'a> {
+    fn from_iter<I: IntoIterator<Item = Input<'a>>>(inputs: I) -> Self {
+        Self { inputs: inputs.into_iter().collect(), ..Self::default() }
+    }
 }
 
 impl<'a> From<Input<'a>> for Listing<'a> {
     fn from(input: Input<'a>) -> Self {
-        Self { inputs: vec![input], skipped: 0 }
+        Self::from_iter([input])
     }
 }
 
@@ -61,6 +89,18 @@ pub(super) trait Content: Send + Sync {
     fn file_id(&self) -> Option<&FileId> {
         None
     }
+
+    fn address(&self) -> Result<Address, &'static str> {
+        Err("a stream or memory cannot be split, since no other process could read it")
+    }
+}
+
+/// Where another process finds an input, and how it knows that it is still the same.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub place: String,
+    pub size: u64,
+    pub version: String,
 }
 
 impl<'a> Input<'a> {
@@ -101,6 +141,11 @@ impl<'a> Input<'a> {
 
     pub(super) fn start(&self) -> u64 {
         self.lines.as_ref().map_or(0, |lines| lines.start)
+    }
+
+    #[cfg(feature = "cloud")]
+    pub(crate) fn url(&self) -> Option<String> {
+        self.content.address().ok().filter(|_| self.content.is_remote()).map(|address| address.place)
     }
 
     pub(crate) fn file_id(&self) -> Option<&FileId> {

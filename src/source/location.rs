@@ -2,9 +2,10 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use super::{ByteSource, Credentials, Listing, folder};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A file, pipe, folder or glob, or an `s3://`, `http://` or `https://` URL.
 #[derive(Clone)]
@@ -12,6 +13,53 @@ pub struct Location {
     place: PathBuf,
     map: bool,
     credentials: Credentials,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scheme {
+    S3,
+    Http,
+}
+
+impl Scheme {
+    /// The scheme and the text of `place`, if it is a URL.
+    pub fn of(place: &Path) -> io::Result<Option<(Self, &str)>> {
+        let Some((url, (scheme, _))) = place.to_str().and_then(|url| Some((url, url.split_once("://")?))) else {
+            return Ok(None);
+        };
+        match scheme.to_ascii_lowercase().as_str() {
+            "s3" | "s3a" => Ok(Some((Self::S3, url))),
+            "http" | "https" => Ok(Some((Self::Http, url))),
+            _ if scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
+                Err(io::Error::new(io::ErrorKind::Unsupported, "only s3://, http:// and https:// URLs are known"))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+/// A name for messages: of a URL, all but the user, password, query and fragment. An S3 key keeps its `?` and `#`.
+pub(crate) fn without_secrets(place: impl AsRef<Path>) -> String {
+    let (place, text) = (place.as_ref(), place.as_ref().to_string_lossy());
+    let scheme_found = Scheme::of(place);
+    let Some((scheme, mut rest)) = text.split_once("://").filter(|_| !matches!(scheme_found, Ok(None))) else {
+        return text.into_owned();
+    };
+    let host_end = rest.find('/').unwrap_or(rest.len());
+    // A password may hold a slash, and then what precedes that is no host and port.
+    let is_host = rest[..host_end].split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok());
+    if let Some(at) = rest[..if is_host { host_end } else { rest.len() }].rfind('@') {
+        rest = &rest[at + 1..];
+    }
+    if !matches!(scheme_found, Ok(Some((Scheme::S3, _)))) {
+        rest = rest.split(['?', '#']).next().unwrap_or_default();
+    }
+    format!("{scheme}://{rest}")
+}
+
+#[cfg(not(feature = "cloud"))]
+pub(crate) fn needs_cloud() -> io::Error {
+    io::Error::new(io::ErrorKind::Unsupported, "URLs need the `cloud` feature, which this build lacks")
 }
 
 impl Location {
@@ -28,20 +76,40 @@ impl Location {
     pub unsafe fn mapped(self) -> Self {
         Self { map: true, ..self }
     }
+
+    pub(super) fn with(&self, credentials: &Credentials) -> Self {
+        Self { credentials: credentials.clone(), ..self.clone() }
+    }
+
+    /// With `exact`, the place is not expanded as a glob or a prefix.
+    pub(super) fn list(&self, exact: bool) -> Result<Listing<'static>> {
+        let failed = |error| Error::io(without_secrets(&self.place), error);
+        let is_glob = |text: &&str| !exact && text.contains(folder::WILDCARDS) && self.place.symlink_metadata().is_err();
+        match (Scheme::of(&self.place).map_err(failed)?, self.place.to_str().filter(is_glob)) {
+            #[cfg(feature = "cloud")]
+            (Some((scheme, url)), _) => super::cloud::list(scheme, url, &self.credentials, exact).map_err(failed),
+            #[cfg(not(feature = "cloud"))]
+            (Some(_), _) => Err(failed(needs_cloud())),
+            (None, Some(pattern)) => folder::list_glob(pattern, self.map),
+            (None, None) => folder::list(&self.place, self.map),
+        }
+    }
 }
 
 impl ByteSource for Location {
     fn validate(&self) -> Result<Listing<'_>> {
-        match self.place.to_str() {
-            Some(text) if folder::is_glob(text) && self.place.symlink_metadata().is_err() => {
-                folder::list_glob(text, self.map)
-            }
-            _ => folder::list(&self.place, self.map),
-        }
+        self.list(false)
     }
 
     fn authorize(&self, credentials: &Credentials) -> Box<dyn ByteSource + '_> {
-        Box::new(Self { credentials: credentials.clone(), ..self.clone() })
+        Box::new(self.with(credentials))
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = without_secrets(&self.place);
+        f.debug_struct("Location").field("place", &place).field("credentials", &self.credentials).finish()
     }
 }
 

@@ -24,6 +24,8 @@
 
 mod ahead;
 mod body;
+#[cfg(feature = "cloud")]
+pub(crate) mod cloud;
 mod concat;
 mod credentials;
 mod decode;
@@ -34,6 +36,7 @@ mod location;
 mod memory;
 mod positioned;
 mod reader;
+mod split;
 mod texts;
 mod utf16;
 
@@ -44,10 +47,15 @@ pub use concat::Concat;
 pub use credentials::Credentials;
 pub(crate) use decode::decompress;
 pub(crate) use file::FileId;
+pub(crate) use input::{Address, INCOMPLETE, MANIFEST};
 pub use input::{Input, Listing};
 pub use location::Location;
+#[cfg(not(feature = "cloud"))]
+pub(crate) use location::needs_cloud;
+pub(crate) use location::{Scheme, without_secrets};
 pub use positioned::{Positioned, ReadAt};
 pub use reader::Reader;
+pub use split::{LineTest, Split};
 pub(crate) use texts::{Inputs, Text};
 
 use crate::error::Result;
@@ -63,6 +71,12 @@ pub trait ByteSource: Send + Sync {
     /// The stored bytes of all inputs, one after another, still compressed if they were.
     fn open(&self) -> Result<Box<dyn Read + Send + '_>> {
         Ok(Box::new(concat::Joined::new(self.validate()?)))
+    }
+
+    /// Sources that together hold each record once, in order: ranges of about `size` bytes of plain line-delimited
+    /// inputs, and other inputs whole. [`splits`](crate::splits) calls this with the converter's own test.
+    fn splits(&self, size: u64, is_line_delimited: &LineTest<'_>) -> Result<Vec<Split<'_>>> {
+        split::plan(self.validate()?, size, is_line_delimited)
     }
 
     /// The same source, read with these credentials. Local sources use the operating system's and ignore them.
@@ -81,6 +95,10 @@ macro_rules! forward {
 
             fn open(&self) -> Result<Box<dyn Read + Send + '_>> {
                 (**self).open()
+            }
+
+            fn splits(&self, size: u64, is_line_delimited: &LineTest<'_>) -> Result<Vec<Split<'_>>> {
+                (**self).splits(size, is_line_delimited)
             }
 
             fn authorize(&self, credentials: &Credentials) -> Box<dyn ByteSource + '_> {

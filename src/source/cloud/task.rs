@@ -1,0 +1,45 @@
+//! Runs `object_store`'s futures for callers that block.
+
+use std::io;
+use std::sync::{OnceLock, mpsc};
+
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::AbortHandle;
+
+/// A future that runs in the background, and is cancelled when this is dropped.
+pub(crate) struct Task<T> {
+    result: mpsc::Receiver<io::Result<T>>,
+    handle: AbortHandle,
+}
+
+impl<T: Send + 'static> Task<T> {
+    pub fn start(future: impl Future<Output = io::Result<T>> + Send + 'static) -> io::Result<Self> {
+        // A channel, since `block_on` panics if the caller is itself on some runtime.
+        let (sender, result) = mpsc::channel();
+        let handle = runtime()?.spawn(async move { sender.send(future.await).is_ok() }).abort_handle();
+        Ok(Self { result, handle })
+    }
+
+    pub fn run(future: impl Future<Output = io::Result<T>> + Send + 'static) -> io::Result<T> {
+        Self::start(future)?.wait()
+    }
+
+    pub fn wait(self) -> io::Result<T> {
+        self.result.recv().unwrap_or_else(|_| Err(io::Error::other("the request ended without an answer")))
+    }
+}
+
+impl<T> Drop for Task<T> {
+    fn drop(&mut self) {
+        self.handle.abort();
+    }
+}
+
+fn runtime() -> io::Result<&'static Runtime> {
+    static RUNTIME: OnceLock<io::Result<Runtime>> = OnceLock::new();
+    let started = RUNTIME.get_or_init(|| {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+        Builder::new_multi_thread().worker_threads(threads).thread_name("tapemill-network").enable_all().build()
+    });
+    started.as_ref().map_err(|error| io::Error::other(format!("cannot start the network threads: {error}")))
+}
