@@ -40,7 +40,9 @@ pub(super) fn is_part_name(name: &str) -> bool {
 pub(super) fn write(parts: &[Part]) -> String {
     let records: u128 = parts.iter().map(|part| u128::from(part.records)).sum();
     let bytes: u64 = parts.iter().map(|part| part.bytes).sum();
-    let line = |Part { name, records, bytes }: &Part| format!("\n{{\"name\":\"{name}\",\"records\":{records},\"bytes\":{bytes}}}");
+    let line = |Part { name, records, bytes }: &Part| {
+        format!("\n{{\"name\":\"{name}\",\"records\":{records},\"bytes\":{bytes}}}")
+    };
     let parts = parts.iter().map(line).collect::<Vec<_>>().join(",");
     format!("{SIGNATURE}\"records\":{records},\"bytes\":{bytes},\"parts\":[{parts}\n]}}\n")
 }
@@ -83,6 +85,7 @@ fn read(manifest: &Input<'_>) -> io::Result<Option<BTreeMap<String, u64>>> {
         return Ok(None);
     }
     let size = |part: Value<'_>| Some((part.get("name")?.as_str()?.to_owned(), part.get("bytes")?.as_i64()? as u64));
-    let sizes = Tape::parse(&text).ok().and_then(|tape| tape.values().next()?.get("parts")?.children().map(size).collect());
+    let sizes =
+        Tape::parse(&text).ok().and_then(|tape| tape.values().next()?.get("parts")?.children().map(size).collect());
     sizes.map(Some).ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "the manifest is damaged"))
 }

@@ -28,6 +28,13 @@ pub(crate) const MANIFEST: &str = "_SUCCESS";
 pub(crate) const INCOMPLETE: &str = "_INCOMPLETE";
 
 impl<'a> Listing<'a> {
+    /// What a user should know about names that are not read.
+    pub fn warnings(&self) -> Vec<String> {
+        let skipped = self.skipped;
+        let skipped = (skipped > 0).then(|| format!("names skipped because they start with `.` or `_`: {skipped}"));
+        skipped.into_iter().chain(self.inputs.is_empty().then(|| "no files were found to read".to_owned())).collect()
+    }
+
     /// Passes over a hidden name in a folder.
     pub(super) fn skip(&mut self, name: &OsStr, input: impl FnOnce() -> io::Result<Input<'a>>) -> io::Result<()> {
         if name == INCOMPLETE {

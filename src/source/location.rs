@@ -84,7 +84,8 @@ impl Location {
     /// With `exact`, the place is not expanded as a glob or a prefix.
     pub(super) fn list(&self, exact: bool) -> Result<Listing<'static>> {
         let failed = |error| Error::io(without_secrets(&self.place), error);
-        let is_glob = |text: &&str| !exact && text.contains(folder::WILDCARDS) && self.place.symlink_metadata().is_err();
+        let is_glob =
+            |text: &&str| !exact && text.contains(folder::WILDCARDS) && self.place.symlink_metadata().is_err();
         match (Scheme::of(&self.place).map_err(failed)?, self.place.to_str().filter(is_glob)) {
             #[cfg(feature = "cloud")]
             (Some((scheme, url)), _) => super::cloud::list(scheme, url, &self.credentials, exact).map_err(failed),

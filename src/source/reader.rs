@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use super::input::Content;
-use super::{Body, ByteSource, Input, Listing, ReadAt};
+use super::{Body, ByteSource, FileId, Input, Listing, ReadAt};
 use crate::error::Result;
 use crate::stage::lock;
 
@@ -21,13 +22,30 @@ impl<'a> Reader<'a> {
     }
 }
 
+impl Reader<'static> {
+    /// Standard input. If a file is redirected to it, an output that is the same file is refused.
+    pub fn stdin() -> Self {
+        let id = FileId::of(Path::new("/dev/stdin"));
+        #[cfg(target_os = "linux")]
+        // SAFETY: the call changes only a pipe's capacity, which saves switches between the two processes.
+        // It fails harmlessly on anything else.
+        unsafe {
+            libc::fcntl(libc::STDIN_FILENO, libc::F_SETPIPE_SZ, 1 << 20);
+        }
+        Self(Input::new("<stdin>", Once { id, ..Once::new(io::stdin()) }))
+    }
+}
+
 impl ByteSource for Reader<'_> {
     fn validate(&self) -> Result<Listing<'_>> {
         self.0.validate()
     }
 }
 
-pub(super) struct Once<R>(Mutex<State<R>>);
+pub(super) struct Once<R> {
+    state: Mutex<State<R>>,
+    id: Option<FileId>,
+}
 
 struct State<R> {
     /// `None` after its end.
@@ -41,7 +59,8 @@ struct State<R> {
 
 impl<R> Once<R> {
     pub fn new(reader: R) -> Self {
-        Self(Mutex::new(State { reader: Some(reader), spool: None, spooled: 0, again: false, spent: false }))
+        let state = State { reader: Some(reader), spool: None, spooled: 0, again: false, spent: false };
+        Self { state: Mutex::new(state), id: None }
     }
 }
 
@@ -54,14 +73,18 @@ impl<R: Read + Send> Content for Once<R> {
     where
         Self: 'a,
     {
-        if lock(&self.0).spent {
+        if lock(&self.state).spent {
             return Err(io::Error::other("this stream was read before, and cannot be read again"));
         }
         Ok(Body::stream(Pass { stream: self, at: 0 }))
     }
 
     fn expect_again(&self, again: bool) {
-        lock(&self.0).again = again;
+        lock(&self.state).again = again;
+    }
+
+    fn file_id(&self) -> Option<&FileId> {
+        self.id.as_ref()
     }
 }
 
@@ -73,7 +96,7 @@ struct Pass<R> {
 
 impl<R: Read> Read for Pass<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut state = lock(&self.stream.0);
+        let mut state = lock(&self.stream.state);
         let len = match &state.spool {
             Some(spool) if self.at < state.spooled => spool.read_at(buffer, self.at)?,
             _ => state.read_on(buffer)?,

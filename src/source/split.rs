@@ -76,7 +76,8 @@ impl Split<'_> {
         match &self.origin {
             Origin::Described(_, address) => Ok((address.clone(), self.range.clone())),
             Origin::Listed(input) => {
-                let address = input.content.address().map_err(|cause| Error::io(&input.name, io::Error::other(cause)))?;
+                let address =
+                    input.content.address().map_err(|cause| Error::io(&input.name, io::Error::other(cause)))?;
                 Ok((address, self.range.clone().or(input.lines.clone())))
             }
         }

@@ -33,9 +33,7 @@ impl<'a> Inputs<'a> {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let Listing { inputs, skipped, .. } = &self.listing;
-        let skipped = (*skipped > 0).then(|| format!("names skipped because they start with `.` or `_`: {skipped}"));
-        skipped.into_iter().chain(inputs.is_empty().then(|| "no files were found to read".to_owned())).collect()
+        self.listing.warnings()
     }
 
     /// The stored size of all inputs, unless one is a stream.

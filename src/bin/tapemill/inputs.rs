@@ -1,31 +1,80 @@
-//! The flags that name the inputs.
+//! The flags that name the inputs and say how to reach them.
 
 use std::path::{Path, PathBuf};
 
 use tapemill::Result;
-use tapemill::sink::Output;
-use tapemill::source::{ByteSource, Concat, Reader};
+use tapemill::sink::{Output, check_parts};
+use tapemill::source::{ByteSource, Concat, Credentials, Listing, Location, Reader, Split};
+
+use crate::signals;
 
 #[derive(clap::Args)]
 pub struct InputArgs {
-    /// Files, folders or quoted globs; `-` or nothing is standard input
+    /// Files, folders, quoted globs, s3:// or http(s):// URLs; `-` or nothing is standard input
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
+    /// Read one line of what `tapemill splits` printed, in place of INPUT
+    #[arg(long, value_name = "LINE", conflicts_with = "inputs")]
+    split: Vec<String>,
+    #[command(flatten)]
+    pub access: AccessArgs,
+}
+
+#[derive(clap::Args)]
+pub struct AccessArgs {
+    /// Send S3 requests unsigned, as for a public bucket
+    #[arg(long, help_heading = "S3")]
+    anonymous: bool,
+    /// Ask the EC2 instance for credentials if the AWS_ variables give none
+    #[arg(long, conflicts_with = "anonymous", help_heading = "S3")]
+    instance_metadata: bool,
+}
+
+impl AccessArgs {
+    pub fn credentials(&self) -> Credentials {
+        match (self.anonymous, self.instance_metadata) {
+            (true, _) => Credentials::anonymous(),
+            (_, true) => Credentials::instance_metadata(),
+            _ => Credentials::default(),
+        }
+    }
+
+    /// Finds and checks the inputs that `places` name. `-` or none is standard input.
+    pub fn list(&self, places: &[PathBuf]) -> Result<Listing<'static>> {
+        let source = |place: &PathBuf| -> Box<dyn ByteSource> {
+            if place.as_os_str() == "-" {
+                return Box::new(Reader::stdin());
+            }
+            // SAFETY: a change to the file ends the run with an error, through `signals` if it is a truncation.
+            Box::new(unsafe { Location::new(place).mapped() })
+        };
+        let stdin = [PathBuf::from("-")];
+        self.validate(if places.is_empty() { &stdin } else { places }.iter().map(source).collect())
+    }
+
+    fn validate(&self, source: Concat<'static>) -> Result<Listing<'static>> {
+        // The listing borrows from these, and is needed until the process ends.
+        let authorized = Box::leak(Box::leak(Box::new(source)).authorize(&self.credentials()));
+        let listing = ByteSource::validate(authorized)?;
+        check_parts(&listing)?;
+        signals::watch(&listing.inputs);
+        Ok(listing)
+    }
 }
 
 impl InputArgs {
     pub fn source(&self) -> Result<Box<dyn ByteSource>> {
-        let stdin = || Reader::new("<stdin>", std::io::stdin());
-        let start = if self.inputs.is_empty() { Concat::default().then(stdin()) } else { Concat::default() };
-        let add = |all: Concat<'static>, path: &PathBuf| {
-            if path.as_os_str() == "-" { all.then(stdin()) } else { all.then(path.clone()) }
-        };
-        Ok(Box::new(self.inputs.iter().fold(start, add)))
+        if self.split.is_empty() {
+            return Ok(Box::new(self.access.list(&self.inputs)?));
+        }
+        // SAFETY: as in `list`.
+        let splits = self.split.iter().map(|line| Ok(unsafe { line.parse::<Split<'_>>()?.mapped() }));
+        Ok(Box::new(self.access.validate(splits.collect::<Result<_>>()?)?))
     }
 
     /// Opens a file that is written beside the output.
-    pub fn side_output(&self, path: &Path, source: &dyn ByteSource) -> Result<Output<'static>> {
-        let output = Output::file(path)?;
+    pub fn side_output(&self, place: &Path, source: &dyn ByteSource) -> Result<Output<'static>> {
+        let output = Output::new(place, &self.access.credentials())?;
         output.check_apart_from(&source.validate()?.inputs)?;
         Ok(output)
     }

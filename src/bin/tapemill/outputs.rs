@@ -1,19 +1,26 @@
 //! The flags that name the output.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 
 use tapemill::sink::Output;
 use tapemill::source::ByteSource;
 use tapemill::{Error, Result};
 
 use crate::read_args::ReadArgs;
+use crate::settings;
+
+const PART_SIZE: u64 = 256 << 20;
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
-    /// The file to write, which appears whole or not at all [default: standard output]
+    /// The file or s3:// object to write, which appears whole or not at all; with a final `/`, a folder of parts
+    /// [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    /// The size at which a folder's next part starts [default: 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = settings::size)]
+    part_size: Option<u64>,
 }
 
 impl OutputArgs {
@@ -24,19 +31,39 @@ impl OutputArgs {
 
     /// Opens the output for files with this extension, such as `ion.zst`.
     pub fn open(&self, extension: &str, read: &ReadArgs, source: &dyn ByteSource) -> Result<Output<'static>> {
-        if self.output.as_ref().is_some_and(|path| read.side_files().any(|side| side == path)) {
-            return Err(Error::Usage("the output and a side file have one name".to_owned()));
+        let usage = |message: &str| Err(Error::Usage(message.to_owned()));
+        let place = self.output.as_ref().filter(|place| place.as_os_str() != "-");
+        let stdout = PathBuf::from("/dev/stdout");
+        let files: Vec<_> =
+            read.side_files().chain([place.unwrap_or(&stdout)]).filter_map(|file| real_file(file)).collect();
+        if (1..files.len()).any(|n| files[..n].contains(&files[n])) {
+            return usage("OUT, --envelope and --rejects must be different files");
         }
-        let output = match self.output.as_ref().filter(|path| path.as_os_str() != "-") {
-            Some(path) => Output::file(path)?,
-            None if extension != "ndjson" && std::io::stdout().is_terminal() => {
-                return Err(Error::Usage(
-                    "binary output is not sent to a terminal; use -o, or --format ndjson".to_owned(),
-                ));
+        let credentials = read.inputs.access.credentials();
+        let is_binary = extension != "ndjson";
+        let output = match place {
+            Some(place) if place.to_string_lossy().ends_with(path::is_separator) => {
+                Output::parts(place, self.part_size.unwrap_or(PART_SIZE), extension, &credentials)?
+            }
+            _ if self.part_size.is_some() => return usage("--part-size is for a folder: end OUT with a /"),
+            Some(place) if place.is_dir() => return usage("OUT is a folder; end it with a / to write parts into it"),
+            Some(place) => Output::new(place, &credentials)?,
+            None if is_binary && std::io::stdout().is_terminal() => {
+                return usage("binary output is not sent to a terminal; use -o, or --format ndjson");
             }
             None => Output::stdout()?,
         };
         output.check_apart_from(&source.validate()?.inputs)?;
         Ok(output)
     }
+}
+
+/// One spelling of a file that may not exist yet. `None` for a device or pipe, which outputs may share.
+fn real_file(place: &Path) -> Option<PathBuf> {
+    if place.exists() {
+        return place.canonicalize().ok().filter(|real| real.is_file());
+    }
+    let place = path::absolute(place).ok()?;
+    let folder = place.parent().and_then(|folder| folder.canonicalize().ok());
+    Some(folder.zip(place.file_name()).map_or(place.clone(), |(folder, name)| folder.join(name)))
 }

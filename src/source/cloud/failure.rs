@@ -6,7 +6,7 @@
 use std::error::Error;
 use std::io::{self, ErrorKind};
 
-use object_store::client::RetryError;
+use object_store::RetryError;
 
 pub(crate) fn describe(error: impl Error + 'static) -> io::Error {
     let Some((status, body)) = request(&error).and_then(|request| Some((request.status()?, request.body()))) else {

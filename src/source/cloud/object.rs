@@ -68,7 +68,13 @@ impl Content for Object {
     }
 
     fn open<'a>(self: Arc<Self>, range: Range<u64>) -> io::Result<Body<'a>> {
-        Ok(Body::stream(Download { object: self, unasked: range, coming: VecDeque::new(), width: 0, held: Bytes::new() }))
+        Ok(Body::stream(Download {
+            object: self,
+            unasked: range,
+            coming: VecDeque::new(),
+            width: 0,
+            held: Bytes::new(),
+        }))
     }
 
     fn is_remote(&self) -> bool {
