@@ -1,10 +1,65 @@
 //! `tapemill cat`.
 
+use std::ffi::OsString;
+use std::io::IsTerminal;
+
+use tapemill::ion::{self, CatOptions, CatReport, Filter};
+use tapemill::sink::Output;
+use tapemill::source::{Concat, Location, Reader};
 use tapemill::{Error, Result};
 
-#[derive(clap::Args)]
-pub struct Args {}
+use crate::report::say;
 
-pub fn run(_: Args) -> Result<()> {
-    Err(Error::Usage("not built yet".to_owned()))
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tapemill cat events.ion | head
+  tapemill cat events.ion.zst --where 'time >= 2030-01-31T00:00:00Z' --where 'response.status = 500'")]
+pub struct Args {
+    #[command(flatten)]
+    files: FileArgs,
+    /// Print only records that pass 'PATH OP VALUE': one of =, <, <=, >, >=, then a number or an RFC 3339 time.
+    /// Several tests must all pass
+    #[arg(long = "where", value_name = "TEST", allow_hyphen_values = true)]
+    filters: Vec<String>,
+    /// The number of threads [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    threads: Option<u16>,
+    /// Accepted as in other commands; cat shows no progress and no summary
+    #[arg(short, long, hide = true)]
+    quiet: bool,
+    /// End standard error with a line of JSON that counts records and chunks
+    #[arg(long)]
+    stats: bool,
+}
+
+#[derive(clap::Args)]
+pub struct FileArgs {
+    /// Ion files that tapemill wrote, plain or compressed, or folders or quoted globs of them; `-` or nothing is
+    /// standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<OsString>,
+}
+
+impl FileArgs {
+    pub fn source(&self) -> Result<Concat<'static>> {
+        if self.files.is_empty() && std::io::stdin().is_terminal() {
+            return Err(Error::Usage("name an Ion file, or pipe one in".to_owned()));
+        }
+        let stdin = ["-".into()];
+        let names = if self.files.is_empty() { &stdin[..] } else { &self.files };
+        Ok(names.iter().fold(Concat::default(), |all, name| {
+            if name == "-" { all.then(Reader::new("<stdin>", std::io::stdin())) } else { all.then(Location::new(name)) }
+        }))
+    }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let filters = args.filters.iter().map(|test| test.parse()).collect::<Result<Vec<Filter>>>()?;
+    let options = CatOptions { filters, threads: args.threads.map_or(0, usize::from) };
+    let CatReport { records, chunks_read, chunks_total, .. } =
+        ion::cat(&args.files.source()?, Output::stdout()?, &options)?;
+    if args.stats {
+        say(format!(r#"{{"records":{records},"chunks_read":{chunks_read},"chunks_total":{chunks_total}}}"#));
+    }
+    Ok(())
 }

@@ -1,10 +1,28 @@
 //! `tapemill inspect`.
 
-use tapemill::{Error, Result};
+use tapemill::Result;
+use tapemill::ion::{self, Detail};
+use tapemill::sink::Output;
+
+use crate::cat::FileArgs;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    files: FileArgs,
+    /// List every chunk, with its ranges
+    #[arg(long)]
+    chunks: bool,
+    /// Print every chunk and its ranges as JSON, one line for each file
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    Err(Error::Usage("not built yet".to_owned()))
+pub fn run(args: Args) -> Result<()> {
+    let detail = match (args.json, args.chunks) {
+        (true, _) => Detail::Json,
+        (false, true) => Detail::Chunks,
+        (false, false) => Detail::Summary,
+    };
+    ion::describe(&args.files.source()?, Output::stdout()?, detail)
 }

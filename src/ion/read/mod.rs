@@ -1,1 +1,21 @@
-//! Reads the Ion that tapemill wrote.
+//! Reads the Ion that tapemill wrote. Nothing in a file is trusted, even under a valid checksum.
+
+mod cat;
+pub(super) mod chunks;
+mod describe;
+pub(super) mod exact;
+mod filter;
+pub(super) mod head;
+mod inspect;
+pub(super) mod printer;
+pub(super) mod records;
+mod stored;
+#[path = "../../pipeline/turns.rs"]
+#[allow(dead_code, clippy::duplicate_mod)]
+mod turns;
+pub(super) mod value;
+
+pub use cat::{CatOptions, CatReport, cat};
+pub use describe::{Detail, describe};
+pub use filter::Filter;
+pub use inspect::{ChunkInfo, IndexEntry, inspect};
