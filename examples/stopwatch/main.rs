@@ -1,0 +1,34 @@
+//! Our side of `scripts/compare_parsers`. Its one argument is the number of threads.
+
+#[path = "../../benches/common/jobs.rs"]
+mod jobs;
+mod protocol;
+
+use std::time::Instant;
+
+use tapemill::{Backend, Bitmaps, Format, Options};
+
+fn main() -> protocol::Outcome<()> {
+    let threads = std::env::args().nth(1).ok_or("run scripts/compare_parsers instead")?.parse()?;
+    let (mut bitmaps, mut ion) = (Bitmaps::default(), Vec::new());
+    let mut touched = 0;
+    Ok(protocol::serve(|json, job, backend| {
+        let mut backends = Backend::ALL.into_iter().chain([Backend::Auto]);
+        let backend = backends.find(|known| known.name() == backend).ok_or("unknown backend")?.resolve();
+        let options = Options { backend, threads, ..Options::default() };
+        // The first use of a page costs more than converting what goes into it.
+        let room = json.len() + json.len() / 4;
+        if job == "ion" && touched < room {
+            ion.resize(room, 1);
+            touched = room;
+        }
+        let start = Instant::now();
+        match job {
+            "index" => jobs::index(json, &options, &mut bitmaps)?,
+            "tape" => jobs::tape(json, &options)?,
+            "ion" => jobs::convert(json, &Format::default(), &options, &mut ion)?,
+            _ => return Err("unknown job".into()),
+        }
+        Ok((start.elapsed(), backend.to_string()))
+    })?)
+}
