@@ -1,1 +1,42 @@
-//! Schemas, Arrow and Parquet.
+//! Tables: schemas that are right for every record, Arrow record batches, and Parquet and Arrow files.
+
+mod avro;
+mod batch;
+mod cell;
+mod column;
+mod digits;
+mod evidence;
+mod infer;
+mod ipc;
+mod layout;
+mod parquet;
+mod parts;
+mod repeats;
+mod runs;
+mod saved;
+mod schema;
+mod shred;
+mod stream;
+mod survey;
+
+pub use arrow_array;
+pub use arrow_schema;
+pub(crate) use infer::Inference;
+pub(crate) use ipc::IpcOutput;
+pub(crate) use layout::Layout;
+pub use schema::Schema;
+pub(crate) use stream::BatchSender;
+
+pub(crate) use self::parquet::ParquetOutput;
+
+/// How a Parquet or Arrow file is compressed inside.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Compression {
+    /// Zstandard at its default level.
+    #[default]
+    Zstd,
+    /// Snappy, which only Parquet has.
+    Snappy,
+    /// No compression.
+    None,
+}

@@ -1,18 +1,132 @@
 //! Schema inference and table output, as passes of the pipeline.
 
-use super::Report;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::JoinHandle;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::{ArrowError, SchemaRef};
+
 use super::job::Job;
+use super::{Options, Report};
+use crate::arrow::{BatchSender, Compression, Inference, IpcOutput, Layout, ParquetOutput, Schema};
 use crate::error::{Error, Result};
 use crate::output::Destination;
+use crate::source::ByteSource;
 
 /// How a table is written.
 #[derive(Debug, Clone, Default)]
-pub struct TableOptions {}
-
-pub(super) fn write_parquet(_: &mut Job<'_>, _: &TableOptions, _: &mut dyn Destination) -> Result<Report> {
-    Err(Error::Usage("Parquet output is not built yet".into()))
+pub struct TableOptions {
+    /// The schema that every record must fit. Without one, a first pass over the input infers it.
+    pub schema: Option<Schema>,
+    /// How the file is compressed inside.
+    pub compression: Compression,
 }
 
-pub(super) fn write_arrow(_: &mut Job<'_>, _: &TableOptions, _: &mut dyn Destination) -> Result<Report> {
-    Err(Error::Usage("Arrow output is not built yet".into()))
+/// Infers the schema of every record of `source`.
+///
+/// ```
+/// let json = br#"{"ms": 3} {"ms": 2.75, "error": "disk full"}"#.to_vec();
+/// let (schema, report) = tapemill::infer_schema(&json, &Default::default())?;
+/// assert_eq!((schema.to_string().as_str(), report.records), ("ms: float64\nerror: string\n", 2));
+/// # Ok::<(), tapemill::Error>(())
+/// ```
+pub fn infer_schema(source: &dyn ByteSource, options: &Options) -> Result<(Schema, Report)> {
+    let inference = Inference::default();
+    let report = Job::new(source, options)?.run(false, &|| Box::new(inference.writer()))?;
+    Ok((inference.finish().0, report))
+}
+
+/// Streams the records of a source as Arrow record batches, in order.
+///
+/// Workers read ahead in the background by a bounded amount, and stop when this is dropped. A failure is the last
+/// item: an [`ArrowError::ExternalError`] that holds an [`Error`].
+///
+/// ```
+/// use tapemill::RecordBatches;
+///
+/// let json = br#"{"id": 1, "tags": ["a"]} {"id": 2}"#.to_vec();
+/// let batches: Vec<_> = RecordBatches::new(json, None, Default::default())?.collect::<Result<_, _>>()?;
+/// assert_eq!((batches[0].num_rows(), batches[0].num_columns()), (2, 2));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct RecordBatches {
+    schema: SchemaRef,
+    batches: Receiver<RecordBatch>,
+    reading: Option<JoinHandle<Result<Report>>>,
+    report: Option<Report>,
+}
+
+impl RecordBatches {
+    /// Starts reading. Without a `schema`, this first reads all of `source` to infer one.
+    pub fn new(source: impl ByteSource + 'static, schema: Option<Schema>, options: Options) -> Result<Self> {
+        let ((schema_sender, schemas), (sender, batches)) = (sync_channel(1), sync_channel(1));
+        let read = move || {
+            let mut job = Job::new(&source, &options)?;
+            let layout = prepare(&mut job, schema.as_ref())?;
+            // `new` is waiting for this, so it cannot fail.
+            let _ = schema_sender.send(layout.arrow());
+            job.run(false, &|| Box::new(BatchSender::new(&layout, &sender)))
+        };
+        let reading = std::thread::Builder::new().stack_size(8 << 20).spawn(read);
+        let reading = reading.map_err(|error| Error::io("the reading thread", error))?;
+        match schemas.recv() {
+            Ok(schema) => Ok(Self { schema, batches, reading: Some(reading), report: None }),
+            Err(closed) => Err(join(reading).err().unwrap_or_else(|| Error::Backend(closed.to_string()))),
+        }
+    }
+
+    /// Counts and warnings, once every batch has been read without an error.
+    pub fn report(&self) -> Option<&Report> {
+        self.report.as_ref()
+    }
+}
+
+impl Iterator for RecordBatches {
+    type Item = Result<RecordBatch, ArrowError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if let Ok(batch) = self.batches.recv() {
+            return Some(Ok(batch));
+        }
+        let ended = join(self.reading.take()?).map(|report| self.report = Some(report));
+        ended.err().map(|error| Err(ArrowError::ExternalError(Box::new(error))))
+    }
+}
+
+impl RecordBatchReader for RecordBatches {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+}
+
+fn join(reading: JoinHandle<Result<Report>>) -> Result<Report> {
+    reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+pub(super) fn write_parquet(job: &mut Job<'_>, table: &TableOptions, to: &mut dyn Destination) -> Result<Report> {
+    let layout = prepare(job, table.schema.as_ref())?;
+    let output = ParquetOutput::new(&layout, table.compression, to)?;
+    job.run(false, &|| Box::new(output.writer()))
+}
+
+pub(super) fn write_arrow(job: &mut Job<'_>, table: &TableOptions, to: &mut dyn Destination) -> Result<Report> {
+    let options = IpcOutput::options(table.compression)?;
+    let layout = prepare(job, table.schema.as_ref())?;
+    let output = IpcOutput::new(&layout, options, to)?;
+    job.run(false, &|| Box::new(output.writer()))
+}
+
+/// Gets `job` ready to fill columns, with a pass of inference unless the schema is pinned.
+fn prepare(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<Layout> {
+    let layout = if let Some(schema) = pinned {
+        Layout::new(schema, true)?
+    } else {
+        let inference = Inference::default();
+        job.run(true, &|| Box::new(inference.writer()))?;
+        let (schema, has_repeats) = inference.finish();
+        Layout::new(&schema, has_repeats)?
+    };
+    job.set_window(layout.window());
+    Ok(layout)
 }

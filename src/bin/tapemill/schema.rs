@@ -1,23 +1,76 @@
-//! `tapemill schema`.
+//! `tapemill schema`, and the flags that `convert` has for tables.
 
-use tapemill::{Error, Result};
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use tapemill::arrow::{Compression, Schema};
+use tapemill::{Result, TableOptions};
+
+use crate::read_args::ReadArgs;
+use crate::settings;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Print JSON for `convert --schema` and `schema --merge`, not a tree
+    #[arg(long)]
+    json: bool,
+    /// Convert an Avro schema, and read no data
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["merge", "inputs"])]
+    avro: Option<PathBuf>,
+    /// Put the Avro schema's root record in one column, named after its type
+    #[arg(long, requires = "avro", conflicts_with_all = ["merge", "inputs"])]
+    include_top_level: bool,
+    /// Give the schema of all the data that these saved schemas were inferred from
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "inputs")]
+    merge: Vec<PathBuf>,
+    #[command(flatten)]
+    read: ReadArgs,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    Err(Error::Usage("not built yet".to_owned()))
+pub fn run(args: Args) -> Result<()> {
+    let print = |schema: Schema| crate::print(if args.json { schema.to_json() } else { schema.to_string() });
+    if let Some(path) = &args.avro {
+        return print(settings::load(path, |text| Schema::from_avro(text, args.include_top_level))?);
+    }
+    if !args.merge.is_empty() {
+        let merge = |merged: Schema, path: &PathBuf| settings::load(path, |text| merged.merge(Schema::parse(text)?));
+        return print(args.merge.iter().try_fold(Schema::default(), merge)?);
+    }
+    args.read.run(args.read.options()?, |source, options| {
+        let (schema, report) = tapemill::infer_schema(source, options)?;
+        print(schema).map(|()| report)
+    })
 }
 
 #[derive(clap::Args)]
-pub struct TableArgs {}
+pub struct TableArgs {
+    /// A saved schema or an Avro schema that every record must fit. By default, a first pass infers one
+    #[arg(long, value_name = "FILE", help_heading = "Parquet and Arrow")]
+    schema: Option<PathBuf>,
+    /// How the file is compressed inside. Arrow has no snappy [default: zstd]
+    #[arg(long, help_heading = "Parquet and Arrow")]
+    compression: Option<CompressionName>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CompressionName {
+    Zstd,
+    Snappy,
+    None,
+}
 
 impl TableArgs {
     pub fn is_given(&self) -> bool {
-        false
+        self.schema.is_some() || self.compression.is_some()
     }
 
-    pub fn options(&self) -> Result<tapemill::TableOptions> {
-        Ok(tapemill::TableOptions::default())
+    pub fn options(&self) -> Result<TableOptions> {
+        let compression = match self.compression {
+            None | Some(CompressionName::Zstd) => Compression::Zstd,
+            Some(CompressionName::Snappy) => Compression::Snappy,
+            Some(CompressionName::None) => Compression::None,
+        };
+        let schema = self.schema.as_deref().map(|path| settings::load(path, Schema::parse)).transpose()?;
+        Ok(TableOptions { schema, compression })
     }
 }

@@ -1,0 +1,97 @@
+//! The exact decimal value of a number that the tape has already validated.
+//!
+//! A double stands for the shortest text that reads back as it, never for its binary expansion.
+
+use arrow_buffer::i256;
+
+use crate::tape::number::Parts;
+
+/// A number as its significant digits, `head` then `tail`, times ten to the `power`. Zero has no digits.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Digits<'a> {
+    is_negative: bool,
+    head: &'a [u8],
+    tail: &'a [u8],
+    power: i64,
+}
+
+impl<'a> Digits<'a> {
+    pub fn of_text(text: &'a [u8]) -> Self {
+        /// A power this large is beyond every type, however the digits shift it.
+        const VAST: i64 = 1 << 40;
+        let Some(parts) = Parts::of(text) else {
+            return Self { is_negative: false, head: b"1", tail: b"", power: VAST };
+        };
+        let Parts { negative: is_negative, whole, fraction, .. } = parts;
+        let tail = without_trailing_zeros(fraction);
+        let head = if tail.is_empty() { without_trailing_zeros(whole) } else { whole };
+        let zeros = whole.len() + fraction.len() - head.len() - tail.len();
+        let power = parts.power().map_or(VAST, |power| power.clamp(-VAST, VAST)) + zeros as i64;
+        let head = without_leading_zeros(head);
+        let tail = if head.is_empty() { without_leading_zeros(tail) } else { tail };
+        let power = if head.is_empty() && tail.is_empty() { 0 } else { power };
+        Self { is_negative, head, tail, power }
+    }
+
+    /// `double` must be finite.
+    pub fn of_double(double: f64, buffer: &'a mut zmij::Buffer) -> Self {
+        Self::of_text(buffer.format_finite(double).as_bytes())
+    }
+
+    /// How many digits stand before the point.
+    pub fn whole(self) -> u64 {
+        (self.len() + self.power).max(0) as u64
+    }
+
+    /// How many digits stand after the point.
+    pub fn scale(self) -> u64 {
+        (-self.power).max(0) as u64
+    }
+
+    /// The number times ten to the `scale`, if that is an integer of at most `precision` digits. No integer is -0.
+    pub fn scaled(self, precision: u8, scale: u8) -> Option<i256> {
+        if self.len() == 0 {
+            return (!self.is_negative).then_some(i256::ZERO);
+        }
+        let zeros = self.power + i64::from(scale);
+        if zeros < 0 || self.len() + zeros > i64::from(precision) {
+            return None;
+        }
+        let digits = self.significant().map(|digit| i128::from(digit - b'0'));
+        let size = if self.len() + zeros <= 38 {
+            i256::from_i128(digits.fold(0, |sum, digit| sum * 10 + digit) * 10i128.pow(zeros as u32))
+        } else {
+            let ten = i256::from_i128(10);
+            digits.fold(i256::ZERO, |sum, digit| sum * ten + i256::from_i128(digit)) * ten.wrapping_pow(zeros as u32)
+        };
+        Some(if self.is_negative { -size } else { size })
+    }
+
+    fn len(self) -> i64 {
+        (self.head.len() + self.tail.len()) as i64
+    }
+
+    fn significant(self) -> impl Iterator<Item = &'a u8> {
+        self.head.iter().chain(self.tail)
+    }
+}
+
+/// Every integer up to this size is a double.
+pub(super) const ALWAYS_EXACT: u64 = 1 << 53;
+
+/// The double that is exactly the integer `text` and also prints as it, so that no reader shows another number.
+pub(super) fn exact_double(text: &str) -> Option<f64> {
+    let double = text.parse::<f64>().ok().filter(|double| double.is_finite())?;
+    let mut buffer = zmij::Buffer::new();
+    let (printed, wanted) = (Digits::of_double(double, &mut buffer), Digits::of_text(text.as_bytes()));
+    let prints_the_same = printed.power == wanted.power && printed.significant().eq(wanted.significant());
+    (prints_the_same && format!("{double:.0}") == text).then_some(double)
+}
+
+fn without_leading_zeros(digits: &[u8]) -> &[u8] {
+    &digits[digits.iter().take_while(|&&digit| digit == b'0').count()..]
+}
+
+fn without_trailing_zeros(digits: &[u8]) -> &[u8] {
+    &digits[..digits.len() - digits.iter().rev().take_while(|&&digit| digit == b'0').count()]
+}

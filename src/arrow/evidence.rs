@@ -1,0 +1,311 @@
+//! What is known about the values at each path, and the column that follows from it.
+//!
+//! Merging only ever adds to what is known, and every step that forgets detail (mixed kinds, a struct that becomes a
+//! map) is one that more data would force too. So the result does not depend on how the records were grouped.
+
+use arrow_schema::DECIMAL128_MAX_PRECISION;
+use foldhash::HashMap;
+
+use super::column::{Column, Depth, Kind, TOO_DEEP, Unit, Zone};
+
+/// Objects with more distinct keys between them are a map.
+pub(super) const MOST_KEYS: usize = 512;
+pub(super) const MOST_ROOT_KEYS: usize = 16_384;
+
+/// Counts of digits stop here, one past what a Decimal128 holds.
+pub(super) const TOO_MANY_DIGITS: u8 = DECIMAL128_MAX_PRECISION + 1;
+
+/// The sorts of value that matter to a column's type, one bit each.
+pub(super) mod seen {
+    pub const NULL: u16 = 1 << 0;
+    pub const BOOL: u16 = 1 << 1;
+    pub const INTEGER: u16 = 1 << 2;
+    /// An integer that no double stands for.
+    pub const LONG_INTEGER: u16 = 1 << 3;
+    pub const FLOAT: u16 = 1 << 4;
+    /// -0, NaN or an infinity, which no decimal holds.
+    pub const SPECIAL_FLOAT: u16 = 1 << 5;
+    /// A fraction that no double stands for.
+    pub const DECIMAL: u16 = 1 << 6;
+    pub const STRING: u16 = 1 << 7;
+    pub const TIME: u16 = 1 << 8;
+    /// A time that is not a whole number of microseconds.
+    pub const NANO_TIME: u16 = 1 << 9;
+    /// A time that 64 bits of nanoseconds do not reach.
+    pub const DISTANT_TIME: u16 = 1 << 10;
+    pub const OBJECT: u16 = 1 << 11;
+    pub const LIST: u16 = 1 << 12;
+
+    /// Each bit's name in a saved schema.
+    pub const NAMES: [&str; 13] = [
+        "null",
+        "bool",
+        "integer",
+        "long integer",
+        "float",
+        "special float",
+        "decimal",
+        "string",
+        "time",
+        "nanosecond time",
+        "distant time",
+        "object",
+        "list",
+    ];
+
+    pub const INTEGERS: u16 = INTEGER | LONG_INTEGER;
+    pub const NUMBERS: u16 = INTEGERS | FLOAT | SPECIAL_FLOAT | DECIMAL;
+    pub const TIMES: u16 = TIME | NANO_TIME | DISTANT_TIME;
+}
+
+/// The kinds of JSON value that cannot share a typed column.
+const FAMILIES: [(u16, &str); 5] = [
+    (seen::BOOL, "bool"),
+    (seen::NUMBERS, "number"),
+    (seen::STRING | seen::TIMES, "string"),
+    (seen::OBJECT, "object"),
+    (seen::LIST, "list"),
+];
+
+/// What the values at one path have in common, leaving aside what is inside them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Facts {
+    pub kinds: u16,
+    /// The range of the integers, cut to that of an `i128`.
+    pub min: i128,
+    pub max: i128,
+    /// The most digits before and after the point of any number.
+    pub digits: u8,
+    pub scale: u8,
+}
+
+impl Default for Facts {
+    fn default() -> Self {
+        Self { kinds: 0, min: i128::MAX, max: i128::MIN, digits: 0, scale: 0 }
+    }
+}
+
+impl Facts {
+    pub fn merge(&mut self, other: Self) {
+        self.kinds |= other.kinds;
+        (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
+        (self.digits, self.scale) = (self.digits.max(other.digits), self.scale.max(other.scale));
+    }
+
+    fn has(self, kinds: u16) -> bool {
+        self.kinds & kinds != 0
+    }
+
+    fn families(self) -> impl Iterator<Item = &'static str> {
+        FAMILIES.into_iter().filter(move |&(kinds, _)| self.has(kinds)).map(|(_, name)| name)
+    }
+
+    fn is_mixed(self) -> bool {
+        self.families().nth(1).is_some()
+    }
+
+    /// The type for values of one family with nothing inside them, or why there is none.
+    fn leaf(self) -> Result<Kind, &'static str> {
+        if self.has(seen::NUMBERS) {
+            self.number().ok_or("numbers that no one type holds exactly")
+        } else if self.has(seen::STRING) || self.has(seen::NANO_TIME) && self.has(seen::DISTANT_TIME) {
+            Ok(Kind::Utf8)
+        } else if self.has(seen::TIMES) {
+            Ok(Kind::Timestamp(if self.has(seen::NANO_TIME) { Unit::Nano } else { Unit::Micro }, Zone::Utc))
+        } else if self.has(seen::BOOL) {
+            Ok(Kind::Bool)
+        } else if self.has(seen::OBJECT) {
+            Err("only empty objects")
+        } else {
+            Err(if self.has(seen::NULL) { "only null" } else { "no values" })
+        }
+    }
+
+    fn number(self) -> Option<Kind> {
+        if !self.has(seen::NUMBERS & !seen::INTEGERS) {
+            if self.min >= i64::MIN.into() && self.max <= i64::MAX.into() {
+                return Some(Kind::Int64);
+            } else if self.min >= 0 && self.max <= u64::MAX.into() {
+                return Some(Kind::UInt64);
+            }
+        } else if !self.has(seen::LONG_INTEGER | seen::DECIMAL) {
+            return Some(Kind::Float64);
+        }
+        let fits = !self.has(seen::SPECIAL_FLOAT) && self.digits + self.scale <= DECIMAL128_MAX_PRECISION;
+        fits.then_some(Kind::Decimal { precision: DECIMAL128_MAX_PRECISION, scale: self.scale })
+    }
+}
+
+/// What is known about a path and all below it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct Evidence {
+    pub facts: Facts,
+    /// When the path was first seen, on a clock that the whole tree shares: the values of a struct that becomes a map
+    /// must still have their fields in that order.
+    pub order: u64,
+    pub inside: Inside,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) enum Inside {
+    #[default]
+    Nothing,
+    Items(Box<Evidence>),
+    Fields(HashMap<Box<str>, Evidence>),
+    /// The values under all keys together.
+    Values(Box<Evidence>),
+}
+
+impl Evidence {
+    /// Adds `other`, whose `order`s are on the same clock.
+    pub fn merge(&mut self, other: Self, most_keys: usize) {
+        self.order = if self.facts.kinds == 0 { other.order } else { self.order.min(other.order) };
+        self.facts.merge(other.facts);
+        if self.facts.is_mixed() {
+            self.inside = Inside::Nothing;
+            return;
+        }
+        match other.inside {
+            inside if self.inside == Inside::Nothing => self.inside = inside,
+            Inside::Nothing => {}
+            Inside::Items(items) => self.add_items(*items),
+            Inside::Values(values) => self.add_values(*values),
+            Inside::Fields(fields) => {
+                fields.into_iter().for_each(|(name, field)| self.add_field(&name, field, most_keys));
+            }
+        }
+    }
+
+    pub fn add_items(&mut self, items: Self) {
+        match &mut self.inside {
+            Inside::Items(known) => known.merge(items, MOST_KEYS),
+            _ if self.facts.is_mixed() => {}
+            inside => *inside = Inside::Items(Box::new(items)),
+        }
+    }
+
+    pub fn add_field(&mut self, name: &str, field: Self, most_keys: usize) {
+        if self.inside == Inside::Nothing && !self.facts.is_mixed() {
+            self.inside = Inside::Fields(HashMap::default());
+        }
+        match &mut self.inside {
+            Inside::Fields(fields) => {
+                if let Some(known) = fields.get_mut(name) {
+                    known.merge(field, MOST_KEYS);
+                } else if fields.len() < most_keys {
+                    fields.insert(name.into(), field);
+                } else {
+                    self.add_values(field);
+                }
+            }
+            Inside::Values(values) => values.merge(field, MOST_KEYS),
+            Inside::Nothing | Inside::Items(_) => {}
+        }
+    }
+
+    /// Makes the objects here a map, if they are not one yet.
+    fn add_values(&mut self, mut values: Self) {
+        match std::mem::take(&mut self.inside) {
+            Inside::Values(known) => values.merge(*known, MOST_KEYS),
+            Inside::Fields(fields) => fields.into_values().for_each(|field| values.merge(field, MOST_KEYS)),
+            Inside::Nothing | Inside::Items(_) => {}
+        }
+        self.inside = Inside::Values(Box::new(values));
+    }
+
+    /// Calls `visit` for this path and each below it.
+    pub fn for_each(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        visit(self);
+        match &mut self.inside {
+            Inside::Nothing => {}
+            Inside::Items(inner) | Inside::Values(inner) => inner.for_each(visit),
+            Inside::Fields(fields) => fields.values_mut().for_each(|field| field.for_each(visit)),
+        }
+    }
+
+    /// Takes `self` as the evidence of whole records. Brings it to the one form that their values have, however
+    /// they were grouped, and gives their column.
+    pub fn settle(&mut self) -> Column {
+        let mut root = self.decide(Depth::default());
+        root.nullable = root.kind != Kind::Struct || self.facts.has(seen::NULL);
+        let mut orders = vec![0];
+        self.for_each(&mut |path| orders.push(path.order));
+        orders.sort_unstable();
+        orders.dedup();
+        self.for_each(&mut |path| path.order = orders.partition_point(|&order| order < path.order) as u64);
+        root
+    }
+
+    /// Leaves `order` to the caller, as only a field has one.
+    fn decide(&mut self, depth: Depth) -> Column {
+        self.order = 0;
+        if self.facts.has(seen::STRING) {
+            self.facts.kinds &= !seen::TIMES;
+        }
+        if depth.is_too_deep() {
+            // Such a path counts as seen, and no more.
+            *self = Self { facts: Facts { kinds: seen::NULL, ..Facts::default() }, ..Self::default() };
+            return Column::json(TOO_DEEP);
+        }
+        if self.facts.is_mixed() {
+            return Column::json(format!("mixed kinds: {}", self.facts.families().collect::<Vec<_>>().join(", ")));
+        }
+        if self.facts.has(seen::LIST) && self.inside == Inside::Nothing {
+            self.inside = Inside::Items(Box::default());
+        }
+        match &mut self.inside {
+            Inside::Nothing => self.facts.leaf().map_or_else(Column::json, |kind| Column::new(kind, Vec::new())),
+            Inside::Items(items) => Column::new(Kind::List, vec![items.decide(depth.inside(Kind::List))]),
+            Inside::Values(values) => Column::new(Kind::Map, vec![values.decide(depth.inside(Kind::Map))]),
+            Inside::Fields(fields) => {
+                let mut fields: Vec<_> = fields.iter_mut().collect();
+                fields.sort_unstable_by(|a, b| (a.1.order, a.0).cmp(&(b.1.order, b.0)));
+                let decide = |(name, field): (&_, &mut Self)| {
+                    let order = field.order;
+                    let column = field.decide(depth.inside(Kind::Struct));
+                    field.order = order;
+                    Column { name: str::to_owned(AsRef::as_ref(name)), ..column }
+                };
+                Column::new(Kind::Struct, fields.into_iter().map(decide).collect())
+            }
+        }
+    }
+}
+
+/// The evidence of some records, with the time on its clock.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Dossier {
+    pub root: Evidence,
+    /// No `order` is above this.
+    pub clock: u64,
+    /// There are no more paths than this.
+    paths: usize,
+}
+
+impl Dossier {
+    /// Keeps memory bounded where keys are ids at several levels, but too few at each to make a map.
+    const MOST_PATHS: usize = 500_000;
+
+    /// Adds the evidence of later records.
+    pub fn append(&mut self, mut later: Evidence) -> crate::Result<()> {
+        let start = self.clock;
+        later.for_each(&mut |path| {
+            path.order = path.order.saturating_add(start);
+            self.clock = self.clock.max(path.order);
+            self.paths += 1;
+        });
+        self.root.merge(later, MOST_ROOT_KEYS);
+        if self.paths > Self::MOST_PATHS {
+            self.paths = 0;
+            self.root.for_each(&mut |_| self.paths += 1);
+        }
+        if self.paths > Self::MOST_PATHS {
+            return Err(crate::Error::TooLarge(format!(
+                "the records have more than {} distinct paths; drop some with an `ignore` hint, \
+                 or give --schema a schema that has `map` or `json` where keys are ids",
+                Self::MOST_PATHS
+            )));
+        }
+        Ok(())
+    }
+}

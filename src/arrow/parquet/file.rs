@@ -1,0 +1,127 @@
+//! Gathers pages into row groups, and row groups into files.
+
+use parquet::basic::{CompressionCodec, Encoding};
+use parquet::file::metadata::{
+    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
+};
+use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
+
+use super::bounds::Bounds;
+use super::page::Packed;
+use super::{Leaf, failed};
+use crate::arrow::Compression;
+use crate::arrow::parts::Parts;
+use crate::error::Result;
+
+const MAGIC: &[u8] = b"PAR1";
+const CREATED_BY: &str = concat!("tapemill version ", env!("CARGO_PKG_VERSION"));
+
+pub(super) struct File<'a> {
+    parts: Parts<'a>,
+    schema: SchemaDescPtr,
+    codec: CompressionCodec,
+    groups: Vec<RowGroupMetaData>,
+    /// The row group that is being gathered.
+    chunks: Vec<Chunk>,
+    rows: u64,
+}
+
+#[derive(Default)]
+struct Chunk {
+    dictionary: Option<Vec<u8>>,
+    pages: Vec<Vec<u8>>,
+    plain_len: usize,
+    levels: usize,
+    nulls: usize,
+    bounds: Bounds,
+}
+
+impl Chunk {
+    fn count(&mut self, leaf: &Leaf, page: Packed) -> Vec<u8> {
+        self.plain_len += page.plain_len;
+        self.levels += page.levels;
+        self.nulls += page.nulls;
+        self.bounds.merge(leaf, page.bounds);
+        page.bytes
+    }
+}
+
+impl<'a> File<'a> {
+    pub fn new(parts: Parts<'a>, schema: SchemaDescPtr, compression: Compression) -> Self {
+        let codec = match compression {
+            Compression::Zstd => CompressionCodec::ZSTD,
+            Compression::Snappy => CompressionCodec::SNAPPY,
+            Compression::None => CompressionCodec::UNCOMPRESSED,
+        };
+        let chunks = schema.columns().iter().map(|_| Chunk::default()).collect();
+        Self { parts, schema, codec, groups: Vec::new(), chunks, rows: 0 }
+    }
+
+    /// Adds a window: a page for each leaf.
+    pub fn add(&mut self, leaves: &[Leaf], pages: Vec<Packed>, rows: u32) {
+        self.rows += u64::from(rows);
+        for ((chunk, leaf), page) in self.chunks.iter_mut().zip(leaves).zip(pages) {
+            let bytes = chunk.count(leaf, page);
+            chunk.pages.push(bytes);
+        }
+    }
+
+    /// Writes the row group, and the file's end if it is due.
+    pub fn close_group(&mut self, leaves: &[Leaf], dictionaries: Vec<Option<Packed>>, last: bool) -> Result<()> {
+        if self.rows > 0 {
+            self.start()?;
+            let (start, schema) = (self.parts.len, self.schema.clone());
+            let mut columns = Vec::with_capacity(leaves.len());
+            for (at, (leaf, dictionary)) in leaves.iter().zip(dictionaries).enumerate() {
+                let mut chunk = std::mem::take(&mut self.chunks[at]);
+                chunk.dictionary = dictionary.map(|page| chunk.count(leaf, page));
+                columns.push(self.put_chunk(leaf, schema.column(at), chunk)?);
+            }
+            let group = RowGroupMetaData::builder(schema)
+                .set_total_byte_size(columns.iter().map(ColumnChunkMetaData::uncompressed_size).sum())
+                .set_column_metadata(columns)
+                .set_num_rows(self.rows as i64)
+                .set_file_offset(start as i64);
+            self.groups.push(group.build().map_err(failed)?);
+            self.parts.rows += std::mem::take(&mut self.rows);
+        }
+        if self.parts.is_due(last) { self.finish() } else { Ok(()) }
+    }
+
+    fn put_chunk(&mut self, leaf: &Leaf, column: ColumnDescPtr, chunk: Chunk) -> Result<ColumnChunkMetaData> {
+        let start = self.parts.len as i64;
+        let mut encodings = vec![Encoding::PLAIN, Encoding::RLE];
+        if let Some(dictionary) = &chunk.dictionary {
+            encodings.push(Encoding::RLE_DICTIONARY);
+            self.parts.put(dictionary)?;
+        }
+        let data_start = self.parts.len as i64;
+        chunk.pages.iter().try_for_each(|page| self.parts.put(page))?;
+        ColumnChunkMetaData::builder(column)
+            .set_compression_codec(self.codec)
+            .set_encodings(encodings)
+            .set_num_values(chunk.levels as i64)
+            .set_dictionary_page_offset(chunk.dictionary.map(|_| start))
+            .set_data_page_offset(data_start)
+            .set_total_compressed_size(self.parts.len as i64 - start)
+            .set_total_uncompressed_size(chunk.plain_len as i64)
+            .set_statistics(chunk.bounds.statistics(leaf, chunk.nulls as u64))
+            .build()
+            .map_err(failed)
+    }
+
+    fn start(&mut self) -> Result<()> {
+        if self.parts.len == 0 { self.parts.put(MAGIC) } else { Ok(()) }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.start()?;
+        let about =
+            FileMetaData::new(1, self.parts.rows as i64, Some(CREATED_BY.to_owned()), None, self.schema.clone(), None);
+        let mut footer = Vec::new();
+        let metadata = ParquetMetaData::new(about, std::mem::take(&mut self.groups));
+        ParquetMetaDataWriter::new(&mut footer, &metadata).finish().map_err(failed)?;
+        self.parts.put(&footer)?;
+        self.parts.end_file()
+    }
+}

@@ -1,0 +1,53 @@
+//! Keeps count of what a table format writes, so that each of a series of part files is complete.
+
+use crate::error::Result;
+use crate::output::Destination;
+
+/// Smaller writes are gathered, as a wide table has many small pages.
+const GATHER: usize = 256 << 10;
+
+pub(super) struct Parts<'a> {
+    destination: &'a mut dyn Destination,
+    gathered: Vec<u8>,
+    any_ended: bool,
+    /// The bytes and rows in the current file.
+    pub len: u64,
+    pub rows: u64,
+}
+
+impl<'a> Parts<'a> {
+    pub fn new(destination: &'a mut dyn Destination) -> Self {
+        Self { destination, gathered: Vec::new(), any_ended: false, len: 0, rows: 0 }
+    }
+
+    pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.len += bytes.len() as u64;
+        if self.gathered.len() + bytes.len() > GATHER {
+            self.flush()?;
+        }
+        if bytes.len() > GATHER {
+            return self.destination.put(bytes);
+        }
+        self.gathered.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    /// Whether to finish a file now. Only empty input gives a file with no rows.
+    pub fn is_due(&self, last: bool) -> bool {
+        let is_full = self.destination.part_size().is_some_and(|size| self.len >= size);
+        if self.rows > 0 { last || is_full } else { last && !self.any_ended }
+    }
+
+    pub fn end_file(&mut self) -> Result<()> {
+        self.flush()?;
+        self.destination.finish_file(self.rows)?;
+        (self.len, self.rows, self.any_ended) = (0, 0, true);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.destination.put(&self.gathered)?;
+        self.gathered.clear();
+        Ok(())
+    }
+}
