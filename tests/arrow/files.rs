@@ -1,0 +1,86 @@
+//! Row groups, statistics, compression, and bytes that do not depend on threads.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use bytes::Bytes;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use tapemill::arrow::Compression;
+use tapemill::{Error, Format, Options, Rules, TableOptions};
+
+use crate::support::*;
+
+fn metadata(file: &[u8]) -> ParquetMetaData {
+    ParquetMetaDataReader::new().parse_and_finish(&Bytes::copy_from_slice(file)).unwrap()
+}
+
+#[test]
+fn row_groups_are_bounded_and_the_same_on_any_threads() {
+    let padding = "x".repeat(1000);
+    let json = lines(90_000, |n| format!(r#"{{"n":{n},"few":{},"text":"{n}{padding}"}}"#, n % 7));
+    let table = TableOptions { compression: Compression::Snappy, schema: None };
+    let write =
+        |threads| convert(&json, Format::Parquet(table.clone()), &Options { threads, ..each_value() }).unwrap().0;
+    let file = write(1);
+    assert!(file == write(2) && file == write(5));
+    let groups = metadata(&file).row_groups().to_vec();
+    assert_eq!(groups.len(), 2);
+    assert!((60 << 20..72 << 20).contains(&groups[0].total_byte_size()));
+    assert!(groups.iter().all(|group| group.column(1).compressed_size() < group.num_rows()));
+    assert_rows(&read_parquet(file), &json);
+}
+
+#[test]
+fn arrow_files_are_the_same_on_any_threads() {
+    let json = lines(400_000, |n| format!(r#"{{"n":{n},"s":["{n}"]}}"#));
+    let write =
+        |threads| convert(&json, Format::Arrow(Default::default()), &Options { threads, ..each_value() }).unwrap().0;
+    assert!(write(1) == write(3));
+}
+
+#[test]
+fn statistics_bound_the_values() {
+    let (low, high) = ("a".repeat(63) + "éa", "z".repeat(63) + "éz");
+    let json = format!(
+        r#"{{"i":-5,"u":18446744073709551615,"f":-1.5,"d":-0.10000000000000000001,"s":"{low}","j":1,"l":[true,null]}}
+           {{"i":3,"u":1,"f":-0.0,"d":2,"s":"{high}","j":"1","l":[]}} {{"i":3}} {{"i":3}}"#
+    );
+    let metadata = metadata(&parquet(&json, None).unwrap());
+    let found = metadata.row_group(0).columns().iter().map(|column| {
+        let statistics = column.statistics().unwrap();
+        let range = statistics.min_bytes_opt().zip(statistics.max_bytes_opt());
+        (range.map(|(min, max)| (min.to_vec(), max.to_vec())), statistics.null_count_opt().unwrap())
+    });
+    let range = |min: &[u8], max: &[u8]| Some((min.to_vec(), max.to_vec()));
+    let wanted = [
+        (range(&(-5i64).to_le_bytes(), &3i64.to_le_bytes()), 0),
+        (range(&1u64.to_le_bytes(), &u64::MAX.to_le_bytes()), 2),
+        (range(&(-1.5f64).to_le_bytes(), &(-0.0f64).to_le_bytes()), 2),
+        (range(&(-10i128.pow(19) - 1).to_be_bytes(), &(2 * 10i128.pow(20)).to_be_bytes()), 2),
+        (range(&[b'a'; 63], ("z".repeat(62) + "{").as_bytes()), 2),
+        (None, 2),
+        (range(&[1], &[1]), 4),
+    ];
+    assert_eq!(found.collect::<Vec<_>>(), wanted);
+}
+
+#[test]
+fn nan_and_infinity_are_kept_and_give_no_range() {
+    let options = Options { rules: Rules { allow_nan: true, ..Rules::default() }, ..each_value() };
+    let (file, _) = convert("1 NaN -Infinity", Format::Parquet(Default::default()), &options).unwrap();
+    assert_eq!(metadata(&file).row_group(0).column(0).statistics().unwrap().min_bytes_opt(), None);
+    let batches = read_parquet(file);
+    assert_eq!(format!("{:?}", &batches[0].column(0).as_primitive::<Float64Type>().values()[..]), "[1.0, NaN, -inf]");
+}
+
+#[test]
+fn each_codec_can_be_read_but_arrow_has_no_snappy() {
+    let json = lines(1000, |n| format!(r#"{{"s":"line {n}"}}"#));
+    for compression in [Compression::Zstd, Compression::Snappy, Compression::None] {
+        let table = TableOptions { compression, schema: None };
+        assert_rows(&read_parquet(convert(&json, Format::Parquet(table.clone()), &each_value()).unwrap().0), &json);
+        match convert(&json, Format::Arrow(table), &each_value()) {
+            Ok((file, _)) if compression != Compression::Snappy => assert_rows(&read_arrow(file), &json),
+            result => assert!(compression == Compression::Snappy && matches!(result, Err(Error::Usage(_)))),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Which types are inferred, and that grouping and order make no difference.
+
+use tapemill::Error;
+use tapemill::arrow::Schema;
+
+use crate::generate;
+use crate::support::*;
+
+#[test]
+fn each_mix_of_values_has_its_type() {
+    const NO_TYPE: &str = "json (numbers that no one type holds exactly)";
+    let cases: &[(&[&str], &str)] = &[
+        (&["1", "null", "-9223372036854775808"], "int64"),
+        (&["0", "18446744073709551615"], "uint64"),
+        (&["-1", "18446744073709551615"], "decimal(38, 0)"),
+        (&["-99999999999999999999999999999999999999"], "decimal(38, 0)"),
+        (&["100000000000000000000000000000000000000"], NO_TYPE),
+        (&["0.5", "9007199254740994", "100000000000000000000"], "float64"),
+        (&["1", "-0"], "float64"),
+        (&["0.5", "9007199254740993"], "decimal(38, 1)"),
+        (&["0.5", "1152921504606846976"], "decimal(38, 1)"),
+        (&["0.1", "0.25", "43.420273000000009", "9007199254740993"], "decimal(38, 14)"),
+        (&["1e-22", "9007199254740993"], "decimal(38, 22)"),
+        (&["1e-23", "9007199254740993"], NO_TYPE),
+        (&["1e37", "0.10000000000000000001"], NO_TYPE),
+        (&["-0.0", "9007199254740993"], NO_TYPE),
+        (&["1e99999999999999999999999"], NO_TYPE),
+        (&[r#""2024-05-06T07:08:09.123456000Z""#, r#""0001-01-01T00:00:00+00:00""#], "timestamp(us, UTC)"),
+        (&[r#""2262-04-11T23:47:16.854775807Z""#, r#""1677-09-21T00:12:43.145224192Z""#], "timestamp(ns, UTC)"),
+        (&[r#""2262-04-11T23:47:16.854775808Z""#], "string"),
+        (&[r#""2024-05-06T07:08:09Z""#, r#""2024-05-06T07:08:09-00:00""#], "string"),
+        (&["80", r#""80""#, "[1]"], "json (mixed kinds: number, string, list)"),
+        (&["null"], "json (only null)"),
+        (&["{}", "null"], "json (only empty objects)"),
+        (&["[]"], "list\n  ?: json (no values)"),
+    ];
+    for (values, wanted) in cases {
+        let mut records: Vec<_> = values.iter().map(|value| format!(r#"{{"v":{value}}}"#)).collect();
+        for _ in 0..2 {
+            assert_eq!(infer(&records.concat()).to_string(), format!("v: {wanted}\n"), "{values:?}");
+            records.reverse();
+        }
+    }
+}
+
+#[test]
+fn many_keys_make_a_map() {
+    let nested = |count| infer(&lines(count, |n| format!(r#"{{"o":{{"k{n}":{n}}}}}"#))).to_string();
+    assert!(nested(512).starts_with("o: struct\n  k0: int64\n"));
+    assert_eq!(nested(513), "o: map\n  ?: int64\n");
+    let root = |count| infer(&lines(count, |n| format!(r#"{{"k{n}":{n}}}"#))).to_string();
+    assert_eq!(root(16_384).lines().count(), 16_384);
+    assert_eq!(root(16_385), "value: map\n  ?: int64\n");
+}
+
+#[test]
+fn a_map_that_arises_in_a_merge_keeps_fields_in_the_order_first_seen() {
+    let first = infer(r#"{"o":{"k0":{"a":1}}} {"o":{"k1":{"b":1}}} {"o":{"k0":{"c":1}}}"#);
+    let second = infer(&lines(512, |n| format!(r#"{{"o":{{"k{}":{{"d":1,"a":1}}}}}}"#, n + 1)));
+    let fields = "    a: int64\n    b: int64\n    c: int64\n    d: int64\n";
+    assert_eq!(first.merge(second).unwrap().to_string(), format!("o: map\n  ?: struct\n{fields}"));
+}
+
+#[test]
+fn merging_saved_schemas_is_associative_and_gives_the_schema_of_the_whole() {
+    let mut maps = 0;
+    for seed in 0..500 {
+        let (records, rng) = (generate::records(seed, 80), &mut fastrand::Rng::with_seed(seed));
+        let mut cuts = [rng.usize(..=records.len()), rng.usize(..=records.len())];
+        cuts.sort_unstable();
+        let saved = |records: &[String]| Schema::parse(infer(&records.join("\n")).to_json().as_bytes()).unwrap();
+        let [a, b, c] = [&records[..cuts[0]], &records[cuts[0]..cuts[1]], &records[cuts[1]..]].map(saved);
+        let whole = Schema::from_sample(records.join("\n").as_bytes()).unwrap().to_json();
+        let left = a.clone().merge(b.clone()).unwrap().merge(c.clone()).unwrap();
+        assert_eq!(left.to_json(), whole, "seed {seed}");
+        assert_eq!(a.merge(b.merge(c).unwrap()).unwrap().to_json(), whole, "seed {seed}");
+        maps += usize::from(whole.contains(r#""map""#));
+    }
+    assert!(maps > 10, "only {maps} schemas had a map");
+}
+
+#[test]
+fn types_do_not_depend_on_the_order_of_records() {
+    // Members of these objects compare equal in any order.
+    fn types(records: &[String]) -> serde_json::Value {
+        fn forget_order(value: &mut serde_json::Value) {
+            if let Some(object) = value.as_object_mut() {
+                object.remove("order");
+                object.values_mut().for_each(forget_order);
+            }
+        }
+        let mut saved = serde_json::from_str(&infer(&records.join("\n")).to_json()).unwrap();
+        forget_order(&mut saved);
+        saved
+    }
+    for seed in 500..800 {
+        let mut records = generate::records(seed, 60);
+        let before = types(&records);
+        fastrand::Rng::with_seed(seed).shuffle(&mut records);
+        assert_eq!(types(&records), before, "seed {seed}");
+    }
+}
+
+#[test]
+fn too_many_paths_or_columns_are_refused() {
+    let json = |outer: usize| lines(outer * 500, |n| format!(r#"{{"a{}":{{"b{}":1}}}}"#, n / 500, n % 500));
+    assert!(matches!(parquet(&json(201), None), Err(Error::TooLarge(cause)) if cause.contains("100000")));
+    assert!(matches!(parquet(&json(1001), None), Err(Error::TooLarge(cause)) if cause.contains("500000")));
+}

@@ -1,0 +1,11 @@
+//! Schemas, record batches, and Parquet and Arrow files, read back by the arrow and parquet crates.
+
+mod avro;
+#[cfg(feature = "cli")]
+mod cli;
+mod files;
+mod generate;
+mod inference;
+mod pinned;
+mod round_trip;
+mod support;
