@@ -9,12 +9,12 @@ use super::chunks::{Chunks, Head};
 use super::printer::Printer;
 use super::records::Records;
 use super::stored::Buffer;
-use super::turns::Turns;
 use crate::error::{Error, Result};
 use crate::output::Destination;
 use crate::sink::Output;
 use crate::source::{ByteSource, Input};
 use crate::stage::lock;
+use crate::turns::Turns;
 
 /// A worker takes small chunks until it has this many bytes.
 const BATCH: usize = 256 << 10;

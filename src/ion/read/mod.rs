@@ -10,9 +10,6 @@ mod inspect;
 pub(super) mod printer;
 pub(super) mod records;
 mod stored;
-#[path = "../../pipeline/turns.rs"]
-#[allow(dead_code, clippy::duplicate_mod)]
-mod turns;
 pub(super) mod value;
 
 pub use cat::{CatOptions, CatReport, cat};
