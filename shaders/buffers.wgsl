@@ -30,7 +30,7 @@ struct Sections {
 
 struct Results {
     first_bad: atomic<u32>,
-    words: array<vec2<u32>>,
+    rows: array<vec4<u32>>,
 }
 
 @group(0) @binding(0) var<storage, read> batch: Batch;

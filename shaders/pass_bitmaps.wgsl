@@ -1,19 +1,20 @@
-// Last pass of indexing: the quote, escape and structural bitmaps, one after another, and the first bad byte. Reading
-// the text again moves no more memory than keeping the first pass's masks would.
+// Last pass of indexing: a row for each block, and the first bad byte. Reading the text again moves no more memory
+// than keeping the first pass's masks would.
+//
+// No byte is in two bitmaps, so the three travel back to the host as two: a quote sets a bit in the first, an escape in
+// the second, and a structural character in both.
 
 @compute @workgroup_size(GROUP)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let block = id.x;
-    let count = block_count();
-    if block >= count {
+    if block >= block_count() {
         return;
     }
     let planes = load_planes(block);
     let classes = classify(planes, present(block));
     let strings = find_strings(classes, apply(prefixes[block], sections.each[block / GROUP].start));
-    results.words[block] = strings.quotes;
-    results.words[count + block] = strings.escapes;
-    results.words[2u * count + block] = (classes.opens | classes.closes | classes.separators) & ~strings.inside;
+    let structurals = (classes.opens | classes.closes | classes.separators) & ~strings.inside;
+    results.rows[block] = vec4(strings.quotes | structurals, strings.escapes | structurals);
 
     var before = batch.before;
     if block > 0u {

@@ -1,5 +1,5 @@
-// Last pass of summarizing: three words for each section. The first says whether it has an odd number of quotes. The
-// others hold its change of depth and the least on the way, if it starts outside a string and if it starts inside one.
+// Last pass of summarizing: two rows for each section. The first holds its change of depth and the least on the way, if
+// it starts outside a string and if it starts inside one. The second says whether it has an odd number of quotes.
 
 // The two changes in `xy`, and the two lows in `zw`.
 alias Item = vec4<i32>;
@@ -36,8 +36,7 @@ fn main(invocation: Invocation) {
     );
     let total = bitcast<vec4<u32>>(combine(scan(invocation, own), own));
     if rank(invocation) == GROUP - 1u {
-        results.words[3u * section] = vec2(strings.end / INSIDE, 0u);
-        results.words[3u * section + 1u] = total.xz;
-        results.words[3u * section + 2u] = total.yw;
+        results.rows[2u * section] = total.xzyw;
+        results.rows[2u * section + 1u] = vec4(strings.end / INSIDE);
     }
 }

@@ -42,8 +42,9 @@ enum Drill {
 impl Device {
     pub fn open(adapter: Option<usize>) -> Result<Arc<Self>> {
         let index = adapter.unwrap_or(0);
+        Self::forget_failed();
         let mut open = lock(&OPEN);
-        if let Some(device) = open.get(&index).filter(|device| device.check().is_ok()) {
+        if let Some(device) = open.get(&index) {
             return Ok(device.clone());
         }
         let device = Arc::new(match FOUND.get(index) {
@@ -53,6 +54,11 @@ impl Device {
         });
         open.insert(index, device.clone());
         Ok(device)
+    }
+
+    /// The next job on such an adapter opens it afresh.
+    pub(super) fn forget_failed() {
+        lock(&OPEN).retain(|_, device| device.check().is_ok());
     }
 
     fn new(adapter: &wgpu::Adapter) -> Result<Self> {
@@ -131,7 +137,8 @@ impl Device {
     }
 
     fn poll(&self) -> Result<()> {
-        let _queue = lock(&self.queue);
+        // Whoever holds the queue collects finished work too.
+        let Ok(_queue) = self.queue.try_lock() else { return self.check() };
         self.check()?;
         // wgpu's own `poll` turns this error into a panic.
         match self.raw.as_core().map(|core| core.poll(wgpu::wgt::PollType::Poll)) {

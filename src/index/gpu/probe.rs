@@ -40,7 +40,7 @@ impl<'a> Probe<'a> {
             let commands = self.ring.upload(slot, Some(Batch { text: self.text, before: None }))?;
             self.submit(slot, commands)?;
         }
-        (0..SLOTS).try_for_each(|slot| self.ring.wait(slot).map(drop))
+        self.ring.wait_for_all()
     }
 
     /// Indexes the text `rounds` times where it lies, and gives the offset of its first bad byte. The bitmaps stay there.

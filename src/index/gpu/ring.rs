@@ -17,11 +17,11 @@ pub(super) const SLOTS: usize = 2;
 const CAPACITIES: (usize, usize) = (2 << 20, 32 << 20);
 /// The sum of the capacities that are kept for later texts. A ring takes about four times its capacity.
 const MOST_IDLE: usize = 64 << 20;
-/// A thread's share of a large copy.
-const PIECE: usize = 512 << 10;
-/// The offsets of `Batch::text` and `Results::words` in `buffers.wgsl`.
+/// The text in a thread's share of a large batch.
+pub(super) const PIECE: usize = 512 << 10;
+/// The offsets of `Batch::text` and `Results::rows` in `buffers.wgsl`.
 const TEXT_AT: usize = 128;
-const WORDS_AT: usize = 8;
+const ROWS_AT: usize = 16;
 
 /// Rings that no text is using, oldest first.
 static IDLE: Mutex<Vec<Ring>> = Mutex::new(Vec::new());
@@ -34,10 +34,12 @@ pub(super) struct Batch<'a> {
     pub before: Option<[u8; 4]>,
 }
 
+pub(super) type Row = [u8; 16];
+
 /// What the last pass wrote.
 pub(super) struct Results<'a> {
     pub first_bad: Option<usize>,
-    pub words: &'a [u8],
+    pub rows: &'a [Row],
 }
 
 pub(super) struct Ring {
@@ -71,7 +73,6 @@ impl Ring {
     /// A ring for a reader that takes `len` bytes at a time.
     pub fn take(device: &Arc<Device>, len: usize) -> Result<Self> {
         let mut idle = lock(&IDLE);
-        idle.retain(|ring| ring.device.check().is_ok());
         if let Some(at) = idle.iter().rposition(|ring| Arc::ptr_eq(&ring.device, device) && ring.suits(len)) {
             return Ok(idle.remove(at));
         }
@@ -88,14 +89,16 @@ impl Ring {
         (len / 8).next_power_of_two().clamp(CAPACITIES.0, CAPACITIES.1).min(Self::most_capacity(device))
     }
 
-    /// Keeps the ring for a later text. It waits first, so that no work is left running when the process exits.
+    /// Keeps the ring for a later text. A driver can crash if it still has work when the process exits, so this waits
+    /// for the work. A device that failed cannot be asked: it is let go, and waits when its last user drops it.
     pub fn give_back(mut self) {
-        if (0..SLOTS).all(|slot| self.wait(slot).is_ok()) {
-            let mut idle = lock(&IDLE);
-            idle.push(self);
-            while idle.iter().map(|ring| ring.capacity).sum::<usize>() > MOST_IDLE {
-                idle.remove(0);
-            }
+        _ = self.wait_for_all();
+        Device::forget_failed();
+        let mut idle = lock(&IDLE);
+        idle.push(self);
+        idle.retain(|ring| ring.device.check().is_ok());
+        while idle.iter().map(|ring| ring.capacity).sum::<usize>() > MOST_IDLE {
+            idle.remove(0);
         }
     }
 
@@ -179,7 +182,11 @@ impl Ring {
         *state = State::Submitted { mappings, size };
     }
 
-    /// Waits for the batch in a slot. A slot that never had one gives no words.
+    pub fn wait_for_all(&mut self) -> Result<()> {
+        (0..SLOTS).try_for_each(|slot| self.wait(slot).map(drop))
+    }
+
+    /// Waits for the batch in a slot. A slot that never had one gives no rows.
     pub fn wait(&mut self, slot: usize) -> Result<Results<'_>> {
         self.device.check()?;
         let Slot { download, state, .. } = &mut self.slots[slot];
@@ -188,20 +195,27 @@ impl Ring {
             self.device.wait(mappings)?;
             *state = State::Done(download.get_mapped_range(..*size).map_err(|error| self.device.fail(error))?);
         }
-        let State::Done(view) = state else { return Ok(Results { first_bad: None, words: &[] }) };
+        let State::Done(view) = state else { return Ok(Results { first_bad: None, rows: &[] }) };
         let first_bad: u32 = bytemuck::pod_read_unaligned(&view[..4]);
-        Ok(Results { first_bad: (first_bad != u32::MAX).then_some(first_bad as usize), words: &view[WORDS_AT..] })
+        Ok(Results {
+            first_bad: (first_bad != u32::MAX).then_some(first_bad as usize),
+            rows: view[ROWS_AT..].as_chunks().0,
+        })
     }
 }
 
 /// The bytes that a last pass writes for a batch of `len`.
 pub(super) fn results_size(last: Pass, len: usize) -> usize {
-    WORDS_AT + 3 * 8 * len.div_ceil(if last == Pass::Depths { SECTION } else { 64 })
+    ROWS_AT + size_of::<Row>() * if last == Pass::Depths { 2 * len.div_ceil(SECTION) } else { len.div_ceil(64) }
 }
 
-/// Copies on all threads if there is more than a window's batch. A pipeline's workers copy alone: all are busy.
-pub(super) fn copy(mut to: WriteOnly<'_, [u8]>, from: &[u8]) {
-    if from.len() <= CAPACITIES.0 {
+/// Whether `len` bytes of text are worth all threads. A pipeline's batches are not: there, all threads are busy.
+pub(super) fn is_bulk(len: usize) -> bool {
+    len > CAPACITIES.0
+}
+
+fn copy(mut to: WriteOnly<'_, [u8]>, from: &[u8]) {
+    if !is_bulk(from.len()) {
         return to.copy_from_slice(from);
     }
     let pieces: Vec<_> = from.chunks(PIECE).filter_map(|piece| Some((to.split_off(..piece.len())?, piece))).collect();

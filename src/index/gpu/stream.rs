@@ -1,12 +1,13 @@
 //! The indexer: it sends batches ahead of its reader, and answers from the results that have come back.
 
 use std::collections::VecDeque;
+use std::iter::zip;
 use std::sync::Arc;
 
-use wgpu::WriteOnly;
+use rayon::prelude::*;
 
 use super::device::Device;
-use super::ring::{Batch, Ring, SLOTS, copy};
+use super::ring::{Batch, PIECE, Ring, Row, SLOTS, is_bulk};
 use super::shaders::Pass;
 use crate::error::Result;
 use crate::index::{Depth, Indexer, SECTION, Summary, Words};
@@ -92,7 +93,6 @@ impl Indexer for Stream {
 
     fn index(&mut self, rest: &[u8], out: Words<'_>) -> Result<Option<usize>> {
         let wanted = rest.len().min(64 * out.quotes.len());
-        let mut bitmaps = [out.quotes, out.escapes, out.structurals];
         let mut done = 0;
         while done < wanted {
             let read = self.progress.read;
@@ -100,10 +100,14 @@ impl Indexer for Stream {
             let results = ring.wait(flight.slot)?;
             let from = read - flight.start;
             let len = (flight.len - from).min(wanted - done);
-            for (bitmap, found) in bitmaps.iter_mut().zip(results.words.chunks(results.words.len() / 3)) {
-                let to: &mut [u8] = bytemuck::cast_slice_mut(&mut bitmap[done / 64..][..len.div_ceil(64)]);
-                let found = &found[from / 8..][..to.len()];
-                copy(WriteOnly::from_mut(to), found);
+            let rows = &results.rows[from / 64..][..len.div_ceil(64)];
+            let bitmaps = [&mut *out.quotes, out.escapes, out.structurals].map(|words| &mut words[done / 64..]);
+            if is_bulk(len) {
+                let [quotes, escapes, structurals] = bitmaps.map(|words| words.par_chunks_mut(PIECE / 64));
+                let pieces = (rows.par_chunks(PIECE / 64), quotes, escapes, structurals).into_par_iter();
+                pieces.for_each(|(rows, quotes, escapes, structurals)| unpack(rows, [quotes, escapes, structurals]));
+            } else {
+                unpack(rows, bitmaps);
             }
             if let Some(bad) = results.first_bad.filter(|bad| (from..from + len).contains(bad)) {
                 self.progress.read += bad - from;
@@ -119,13 +123,21 @@ impl Indexer for Stream {
         self.reset();
         while self.progress.read < text.len() {
             let (ring, flight) = self.work_ahead(&text[self.progress.read..], text.len(), Pass::Depths)?;
-            out.extend(ring.wait(flight.slot)?.words.chunks_exact(3 * 8).map(|words| {
-                let [[odd_quotes, _], depth @ ..]: [[i32; 2]; 3] = bytemuck::pod_read_unaligned(words);
-                Summary { odd_quotes: odd_quotes != 0, depth: depth.map(|[change, least]| Depth { change, least }) }
+            out.extend(ring.wait(flight.slot)?.rows.as_chunks().0.iter().map(|&[depths, odd_quotes]| {
+                let depth = bytemuck::cast::<_, [[i32; 2]; 2]>(depths).map(|[change, least]| Depth { change, least });
+                Summary { odd_quotes: odd_quotes[0] != 0, depth }
             }));
             self.advance(flight.len);
         }
         Ok(())
+    }
+}
+
+/// Undoes the packing of `pass_bitmaps.wgsl`.
+fn unpack(rows: &[Row], [quotes, escapes, structurals]: [&mut [u64]; 3]) {
+    for (&row, (quotes, (escapes, structurals))) in zip(rows, zip(quotes, zip(escapes, structurals))) {
+        let [first, second]: [u64; 2] = bytemuck::cast(row);
+        (*quotes, *escapes, *structurals) = (first & !second, second & !first, first & second);
     }
 }
 
