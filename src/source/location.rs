@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use super::{ByteSource, Credentials, Listing, folder};
+use super::{ByteSource, Credentials, Listing, folder, glob};
 use crate::error::{Error, Result};
 
 /// A file, pipe, folder or glob, or an `s3://`, `http://` or `https://` URL.
@@ -84,8 +84,7 @@ impl Location {
     /// With `exact`, the place is not expanded as a glob or a prefix.
     pub(super) fn list(&self, exact: bool) -> Result<Listing<'static>> {
         let failed = |error| Error::io(without_secrets(&self.place), error);
-        let is_glob =
-            |text: &&str| !exact && text.contains(folder::WILDCARDS) && self.place.symlink_metadata().is_err();
+        let is_glob = |text: &&str| !exact && text.contains(glob::WILDCARDS) && self.place.symlink_metadata().is_err();
         match (Scheme::of(&self.place).map_err(failed)?, self.place.to_str().filter(is_glob)) {
             #[cfg(feature = "cloud")]
             (Some((scheme, url)), _) => super::cloud::list(scheme, url, &self.credentials, exact).map_err(failed),

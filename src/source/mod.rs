@@ -31,6 +31,7 @@ mod credentials;
 mod decode;
 mod file;
 mod folder;
+mod glob;
 mod input;
 mod location;
 mod memory;
@@ -56,6 +57,7 @@ pub(crate) use location::{Scheme, without_secrets};
 pub use positioned::{Positioned, ReadAt};
 pub use reader::Reader;
 pub use split::{LineTest, Split};
+pub use texts::read_text;
 pub(crate) use texts::{Inputs, Text};
 
 use crate::error::Result;

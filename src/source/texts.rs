@@ -62,6 +62,21 @@ impl<'a> Inputs<'a> {
     }
 }
 
+/// All of a source as one text, decompressed and decoded as a conversion would read it. It is not checked as UTF-8.
+///
+/// ```
+/// assert_eq!(tapemill::source::read_text(b"\xFF\xFE{\0}\0")?, b"{}");
+/// # Ok::<(), tapemill::Error>(())
+/// ```
+pub fn read_text(source: &dyn ByteSource) -> Result<Vec<u8>> {
+    let mut all = Vec::new();
+    for text in Inputs::new(source)?.texts(false, 1) {
+        let Text { name, body, .. } = text?;
+        body.into_reader().read_to_end(&mut all).map_err(|error| Error::io(name, error))?;
+    }
+    Ok(all)
+}
+
 fn open<'a>(input: &Input<'a>, progress: &'a AtomicU64) -> Result<Text<'a>> {
     let counted = |body: Body<'a>| Body::stream(Counted { reader: body.into_reader(), progress });
     let decoded = input.open().and_then(|body| match (body, input.start()) {

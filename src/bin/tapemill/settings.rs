@@ -1,9 +1,9 @@
 //! The values of flags: sizes, and small files of settings.
 
-use std::io::Read;
+use std::fs::File;
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use tapemill::source::{Reader, read_text};
 use tapemill::{Error, Result};
 
 /// Parses a size such as `65536`, `64KiB` or `1.5GB`.
@@ -21,14 +21,11 @@ pub fn size(text: &str) -> Result<u64, String> {
     bytes.map(|bytes| bytes.round() as u64).ok_or_else(|| "expected a size such as 65536, 64KiB or 1MiB".to_owned())
 }
 
-/// Reads a hints file, spec or schema as UTF-8 and hands it to `parse`. Whatever is wrong with it is a usage error.
+/// Reads a hints file, spec or schema as text and hands it to `parse`. Whatever is wrong with it is a usage error.
 pub fn load<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     let name = path.display().to_string().escape_debug().to_string();
-    let mut text = Vec::new();
-    let decoded = |file| DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-    std::fs::File::open(path)
-        .and_then(|file| decoded(file).read_to_end(&mut text))
-        .map_err(|error| Error::Usage(format!("{name}: {error}")))?;
+    let file = File::open(path).map_err(|error| Error::Usage(format!("{name}: {error}")))?;
+    let text = read_text(&Reader::new(&name, file)).map_err(|error| Error::Usage(error.to_string()))?;
     parse(&text).map_err(|error| match error.data() {
         Some(at) => Error::Usage(format!("{name}:{}:{}: {}", at.line, at.column, at.cause)),
         None => Error::Usage(format!("{name}: {error}")),

@@ -2,12 +2,11 @@
 
 use std::io::{self, ErrorKind};
 
-use glob::Pattern;
 use object_store::{ObjectMeta, ObjectStoreExt};
 
 use super::object::Object;
 use super::{Bucket, Task, describe};
-use crate::source::folder::{MATCHING, WILDCARDS, is_hidden, no_match};
+use crate::source::glob::{self, Glob, Step, WILDCARDS, no_match};
 use crate::source::{Credentials, Input, Listing};
 
 pub(super) fn list(url: &str, credentials: &Credentials, exact: bool) -> io::Result<Listing<'static>> {
@@ -30,39 +29,42 @@ pub(super) fn list(url: &str, credentials: &Credentials, exact: bool) -> io::Res
             found => found?,
         };
         if !found.is_empty() {
-            return gather(&bucket, found, |key| key.starts_with(&prefix).then_some(prefix.len()));
+            return gather(&bucket, found, &prefix, &Glob::new(&[]));
         }
         if let Some(wildcard) = folder.find(WILDCARDS).filter(|_| single.is_err()) {
-            let pattern = Pattern::new(folder).map_err(io::Error::other)?;
-            let listing = gather(&bucket, bucket.objects(&folder[..wildcard], true)?, |key| matched(&pattern, key))?;
+            let (above, segments) = glob::parse(key)?;
+            let listing = gather(&bucket, bucket.objects(&folder[..wildcard], true)?, above, &Glob::new(&segments))?;
             return if listing.inputs.is_empty() { Err(no_match()) } else { Ok(listing) };
         }
     }
     single.map(|meta| input(&bucket, &meta).into())
 }
 
-/// The length of the shortest run of whole segments at the start of `key` that matches.
-fn matched(pattern: &Pattern, key: &str) -> Option<usize> {
-    let mut ends = key.match_indices('/').map(|(at, _)| at).chain([key.len()]);
-    ends.find(|&end| pattern.matches_with(&key[..end], MATCHING))
-}
-
-/// `named` says how much of a key the URL names, if it names the key at all. The rest lies in a folder.
+/// Those of `objects` that match `glob` below `folder`.
 fn gather(
     bucket: &Bucket,
     mut objects: Vec<ObjectMeta>,
-    named: impl Fn(&str) -> Option<usize>,
+    folder: &str,
+    glob: &Glob<'_>,
 ) -> io::Result<Listing<'static>> {
     objects.sort_by(|a, b| a.location.as_ref().split('/').cmp(b.location.as_ref().split('/')));
     let mut listing = Listing::default();
     for meta in &objects {
-        let key = meta.location.as_ref();
-        let Some(named) = named(key) else { continue };
-        if key[named..].split('/').any(|name| is_hidden(name.as_bytes())) {
-            listing.skip(meta.location.filename().unwrap_or_default().as_ref(), || Ok(input(bucket, meta)))?;
-        } else if meta.size > 0 {
-            // An empty object has no records, and is usually the marker of a folder.
-            listing.inputs.push(input(bucket, meta));
+        let Some(below) = meta.location.as_ref().strip_prefix(folder) else { continue };
+        let (mut names, mut rest) = (below.split('/').peekable(), glob.clone());
+        while let Some(name) = names.next() {
+            let is_folder = names.peek().is_some();
+            match rest.step(name, || is_folder) {
+                Step::Into(deeper) if is_folder => {
+                    rest = deeper;
+                    continue;
+                }
+                // An empty object has no records, and is usually the marker of a folder.
+                Step::Into(_) => listing.inputs.extend((meta.size > 0).then(|| input(bucket, meta))),
+                Step::Hidden => listing.skip(name.as_ref(), || Ok(input(bucket, meta)))?,
+                Step::Unmatched => {}
+            }
+            break;
         }
     }
     Ok(listing)
