@@ -4,7 +4,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Kernel, U8x64, bitwise, sse};
+use super::{Kernel, Plain, U8x64, bitwise, sse};
 
 pub(super) fn is_supported() -> bool {
     is_x86_feature_detected!("avx2")
@@ -107,12 +107,22 @@ impl U8x64 for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn digit_mask(from: *const u8) -> u32 {
-        sse::digit_mask(from)
+    unsafe fn non_digits(end: *const u8) -> u32 {
+        sse::non_digits(end)
     }
 
     #[inline(always)]
-    unsafe fn parse_digits(from: *const u8, count: usize) -> u64 {
-        sse::parse_digits(from, count)
+    unsafe fn digit_groups(end: *const u8, count: usize, places: Option<usize>) -> [u64; 3] {
+        sse::digit_groups(end, count, places)
+    }
+
+    #[inline(always)]
+    unsafe fn outlined<T>(work: impl FnOnce() -> T) -> T {
+        // A function with target features can be inlined despite `inline(never)`, but not through one without them.
+        #[inline(never)]
+        unsafe fn barrier<T>(work: impl FnOnce() -> T) -> T {
+            run(Plain(work))
+        }
+        barrier(work)
     }
 }

@@ -43,24 +43,24 @@ pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Bi
         unsafe { Self::load(a).simd_eq(Self::load(b)).trailing_ones() as usize >= len }
     }
 
-    /// One bit for each of the 32 readable bytes at `from` that is an ASCII digit.
-    unsafe fn digit_mask(from: *const u8) -> u32;
+    /// One bit for each of the 32 readable bytes before `end` that is not an ASCII digit, the last byte highest.
+    unsafe fn non_digits(end: *const u8) -> u32;
 
-    /// The value of the `count` ASCII digits at `from`, 16 at most. `from` must have 16 readable bytes.
-    unsafe fn parse_digits(from: *const u8, count: usize) -> u64;
+    /// The values of `count` digits that stop at `end`, 24 at most, in groups of eight with the highest first. A point
+    /// before the last `places` of them is skipped. The 33 bytes before `end` must be readable.
+    unsafe fn digit_groups(end: *const u8, count: usize, places: Option<usize>) -> [u64; 3];
+
+    /// Runs `work`, marked `#[inline(always)]`, as a function of its own, so that it takes no registers from its caller.
+    unsafe fn outlined<T>(work: impl FnOnce() -> T) -> T;
 }
 
-/// A byte shuffle that starts at index `count` here moves `count` bytes to the end of 16 and zeroes the rest.
+/// A mask of 32 bytes that selects the last `n`.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-static RIGHT_ALIGN: [u8; 32] = {
-    let mut indices = [0x80; 32];
-    let mut lane = 0;
-    while lane < 16 {
-        indices[16 + lane] = lane as u8;
-        lane += 1;
-    }
-    indices
-};
+#[inline(always)]
+fn last_lanes(n: usize) -> *const u8 {
+    const LANES: &[[u8; 32]; 2] = &[[0; 32], [0xFF; 32]];
+    LANES.as_ptr().cast::<u8>().wrapping_add(n)
+}
 
 /// A computation that is generic over the vector type.
 pub(crate) trait Kernel {
@@ -134,17 +134,21 @@ impl Isa {
     }
 }
 
+/// Code that has no use for the vector type.
+struct Plain<F>(F);
+
+impl<T, F: FnOnce() -> T> Kernel for Plain<F> {
+    type Output = T;
+
+    #[inline(always)]
+    unsafe fn run<V: U8x64>(self) -> T {
+        self.0()
+    }
+}
+
 /// Runs plain code, marked `#[inline(always)]`, with the wider moves and bit instructions of `isa`.
 #[inline]
 pub(crate) fn with_isa<T>(isa: Option<Isa>, work: impl FnOnce() -> T) -> T {
-    struct Plain<F>(F);
-    impl<T, F: FnOnce() -> T> Kernel for Plain<F> {
-        type Output = T;
-        #[inline(always)]
-        unsafe fn run<V: U8x64>(self) -> T {
-            self.0()
-        }
-    }
     match isa {
         Some(isa) => isa.run(Plain(work)),
         None => work(),

@@ -4,7 +4,7 @@
 
 use std::arch::aarch64::*;
 
-use super::{U8x64, bitwise};
+use super::{U8x64, bitwise, last_lanes};
 
 #[derive(Clone, Copy)]
 pub(super) struct Neon([uint8x16_t; 4]);
@@ -96,18 +96,29 @@ impl U8x64 for Neon {
     }
 
     #[inline(always)]
-    unsafe fn digit_mask(from: *const u8) -> u32 {
-        let digits = |at| vcleq_u8(vsubq_u8(vld1q_u8(from.add(at)), vdupq_n_u8(b'0')), vdupq_n_u8(9));
-        Self([digits(0), digits(16), vdupq_n_u8(0), vdupq_n_u8(0)]).to_bitmask() as u32
+    unsafe fn non_digits(end: *const u8) -> u32 {
+        let others = |back| vcgtq_u8(veorq_u8(vld1q_u8(end.sub(back)), vdupq_n_u8(b'0')), vdupq_n_u8(9));
+        Self([others(32), others(16), vdupq_n_u8(0), vdupq_n_u8(0)]).to_bitmask() as u32
     }
 
     #[inline(always)]
-    unsafe fn parse_digits(from: *const u8, count: usize) -> u64 {
-        let values = vandq_u8(vld1q_u8(from), vdupq_n_u8(0x0F));
-        let aligned = vqtbl1q_u8(values, vld1q_u8(super::RIGHT_ALIGN.as_ptr().add(count)));
-        let twos = vpaddlq_u8(vmulq_u8(aligned, vreinterpretq_u8_u16(vdupq_n_u16(1 << 8 | 10))));
-        let fours = vpaddlq_u16(vmulq_u16(twos, vreinterpretq_u16_u32(vdupq_n_u32(1 << 16 | 100))));
-        let eights = vpaddlq_u32(vmulq_u32(fours, vreinterpretq_u32_u64(vdupq_n_u64(1 << 32 | 10_000))));
-        vgetq_lane_u64::<0>(eights) * 100_000_000 + vgetq_lane_u64::<1>(eights)
+    unsafe fn digit_groups(end: *const u8, count: usize, places: Option<usize>) -> [u64; 3] {
+        let eights = |half: usize| {
+            let mut digits = vld1q_u8(end.sub(32 - half));
+            if let Some(places) = places {
+                digits = vbslq_u8(vld1q_u8(last_lanes(places + half)), digits, vld1q_u8(end.sub(33 - half)));
+            }
+            let values = vandq_u8(veorq_u8(digits, vdupq_n_u8(b'0')), vld1q_u8(last_lanes(count + half)));
+            let twos = vpaddlq_u8(vmulq_u8(values, vreinterpretq_u8_u16(vdupq_n_u16(1 << 8 | 10))));
+            let fours = vpaddlq_u16(vmulq_u16(twos, vreinterpretq_u16_u32(vdupq_n_u32(1 << 16 | 100))));
+            vpaddlq_u32(vmulq_u32(fours, vreinterpretq_u32_u64(vdupq_n_u64(1 << 32 | 10_000))))
+        };
+        let (high, low) = (eights(0), eights(16));
+        [vgetq_lane_u64::<1>(high), vgetq_lane_u64::<0>(low), vgetq_lane_u64::<1>(low)]
+    }
+
+    #[inline(never)]
+    unsafe fn outlined<T>(work: impl FnOnce() -> T) -> T {
+        work()
     }
 }

@@ -5,25 +5,36 @@
 
 use std::arch::x86_64::*;
 
+use super::last_lanes;
+
 #[inline(always)]
 pub(super) unsafe fn prefix_xor(bits: u64) -> u64 {
     _mm_cvtsi128_si64(_mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(bits as i64), _mm_set1_epi8(-1))) as u64
 }
 
 #[inline(always)]
-pub(super) unsafe fn digit_mask(from: *const u8) -> u32 {
-    // Moves the digits to the bottom of the signed range, where one comparison finds them.
-    let shifted = _mm256_add_epi8(_mm256_loadu_si256(from.cast()), _mm256_set1_epi8((0x80 - b'0') as i8));
-    _mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(-128 + 10), shifted)) as u32
+unsafe fn load(from: *const u8) -> __m256i {
+    _mm256_loadu_si256(from.cast())
 }
 
 #[inline(always)]
-pub(super) unsafe fn parse_digits(from: *const u8, count: usize) -> u64 {
-    let values = _mm_and_si128(_mm_loadu_si128(from.cast()), _mm_set1_epi8(0x0F));
-    let aligned = _mm_shuffle_epi8(values, _mm_loadu_si128(super::RIGHT_ALIGN.as_ptr().add(count).cast()));
-    let twos = _mm_maddubs_epi16(aligned, _mm_set1_epi16(1 << 8 | 10));
-    let fours = _mm_madd_epi16(twos, _mm_set1_epi32(1 << 16 | 100));
-    let eights = _mm_madd_epi16(_mm_packus_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10_000));
-    let halves = _mm_cvtsi128_si64(eights) as u64;
-    (halves & 0xFFFF_FFFF) * 100_000_000 + (halves >> 32)
+pub(super) unsafe fn non_digits(end: *const u8) -> u32 {
+    // Any value over 9 reaches the top bit.
+    let values = _mm256_xor_si256(load(end.sub(32)), _mm256_set1_epi8(b'0' as i8));
+    _mm256_movemask_epi8(_mm256_adds_epu8(values, _mm256_set1_epi8(0x76))) as u32
+}
+
+#[inline(always)]
+pub(super) unsafe fn digit_groups(end: *const u8, count: usize, places: Option<usize>) -> [u64; 3] {
+    let mut digits = load(end.sub(32));
+    if let Some(places) = places {
+        digits = _mm256_blendv_epi8(load(end.sub(33)), digits, load(last_lanes(places)));
+    }
+    let values = _mm256_and_si256(_mm256_xor_si256(digits, _mm256_set1_epi8(b'0' as i8)), load(last_lanes(count)));
+    let twos = _mm256_maddubs_epi16(values, _mm256_set1_epi16(1 << 8 | 10));
+    let fours = _mm256_madd_epi16(twos, _mm256_set1_epi32(1 << 16 | 100));
+    let fours = _mm_packus_epi32(_mm256_extracti128_si256::<1>(fours), _mm256_castsi256_si128(fours));
+    let eights = _mm_madd_epi16(fours, _mm_set1_epi32(1 << 16 | 10_000));
+    let low = _mm_cvtsi128_si64(eights) as u64;
+    [u64::from(_mm_extract_epi32::<3>(eights) as u32), low & 0xFFFF_FFFF, low >> 32]
 }

@@ -1,6 +1,7 @@
 //! Stage two: from bitmaps to a tape. This is the one JSON grammar; all that follows reads tape entries.
 
 mod buffer;
+mod cursor;
 pub(crate) mod escape;
 pub(crate) mod number;
 mod parser;
@@ -16,6 +17,7 @@ mod value;
 mod walker;
 
 pub(crate) use buffer::{Entry, Record, Tag, TapeBuffer, TapeRef, flag};
+pub(crate) use cursor::is_space;
 pub(crate) use parser::Parser;
 pub(crate) use paths::{ByPath, PathId, Paths, ROOT};
 pub(crate) use reference::expected;
@@ -23,7 +25,7 @@ pub use rules::Rules;
 pub(crate) use scanner::mismatch;
 pub(crate) use time::{Forms, Timestamp};
 pub use value::{Item, Value, Values};
-pub(crate) use walker::{Run, is_space};
+pub(crate) use walker::Run;
 
 use crate::error::{Fault, FaultKind, Position, Result};
 use crate::index::{Backend, Engine};

@@ -9,73 +9,70 @@ pub(crate) const MAX_LEN: usize = 4096;
 /// Significant digits up to which a fraction means the nearest double.
 const DOUBLE_DIGITS: usize = 17;
 
-static POWERS_OF_TEN: [u64; 20] = {
-    let mut powers = [1; 20];
-    let mut n = 1;
-    while n < 20 {
-        powers[n] = powers[n - 1] * 10;
-        n += 1;
+/// The bytes before a number's end that [`parse_short`] reads.
+pub(super) const LOOK_BACK: usize = 33;
+
+/// By sign and count of digits, the least magnitude of a short integer. Less has a leading zero, or is `-0`.
+const LEAST_INT: &[[u64; 32]; 2] = &{
+    let mut least = [[u64::MAX; 32]; 2];
+    let mut count = 1;
+    while count <= 18 {
+        least[1][count] = 10u64.pow(count as u32 - 1);
+        least[0][count] = if count == 1 { 0 } else { least[1][count] };
+        count += 1;
     }
-    powers
+    least
 };
 
 /// For each `n`, `10^-n` as 64 leading bits, rounded down, and the biased exponent that [`to_double`] starts from.
-static TENTHS: [(u64, u64); 20] = {
-    let mut tenths = [(0, 0); 20];
+const TENTHS: &[(u64, u64); 24] = &{
+    let mut tenths = [(0, 0); 24];
     let mut n = 1;
-    while n < 20 {
-        let bits = POWERS_OF_TEN[n].ilog2() + 1;
-        tenths[n] = (((1u128 << (63 + bits)) / POWERS_OF_TEN[n] as u128) as u64, 1023 + 62 - bits as u64);
+    while n < 24 {
+        let fives = 5u128.pow(n as u32);
+        let bits = fives.ilog2() as u64 + 1;
+        tenths[n] = (((1 << (63 + bits)) / fives) as u64, 1023 + 62 - bits - n as u64);
         n += 1;
     }
     tenths
 };
 
-/// Decodes the `len` bytes at `from` if they are a number of the usual sort: up to 19 digits and no exponent.
+/// Decodes the `len` bytes at `from` if they are a number of the usual sort: short, and with no exponent.
 /// `None` only means that [`parse`] has to look.
 ///
 /// # Safety
 ///
-/// The CPU must have `V`, and `from` must have 64 readable bytes.
+/// The CPU must have `V`, and `from` must have [`LOOK_BACK`] readable bytes before it and 32 after.
 #[inline(always)]
 pub(super) unsafe fn parse_short<V: U8x64>(from: *const u8, len: usize) -> Option<(Tag, u64)> {
-    // SAFETY: each read is at most 32 bytes, from an offset of at most 22.
+    // SAFETY: `count` is from 1 to 25 and `places` is less, which keeps the reads and the table look-ups in bounds.
     unsafe {
-        let negative = *from == b'-';
-        let (from, len) = (from.add(usize::from(negative)), len.wrapping_sub(usize::from(negative)));
-        let digits = u64::from(V::digit_mask(from));
-        let whole = digits.trailing_ones() as usize;
-        if whole.wrapping_sub(1) >= 18 || (*from == b'0') & (whole > 1) {
+        let negative = usize::from(*from == b'-');
+        let count = len.wrapping_sub(negative);
+        if count.wrapping_sub(1) >= 25 {
             return None;
         }
-        let int = parse_digits::<V>(from, whole);
-        if whole == len {
-            let value = if negative { int.wrapping_neg() } else { int };
-            return if negative & (int == 0) { None } else { Some((Tag::Int, value)) };
+        let end = from.add(len);
+        let others = V::non_digits(end) >> (32 - count);
+        let join =
+            |[high, middle, low]: [u64; 3]| ((high * 100_000_000 + middle).wrapping_mul(100_000_000)).wrapping_add(low);
+        if others == 0 {
+            let magnitude = join(V::digit_groups(end, count, None));
+            let int = (magnitude ^ (negative as u64).wrapping_neg()).wrapping_add(negative as u64);
+            return (magnitude >= *LEAST_INT[negative].get_unchecked(count) && count <= 18).then_some((Tag::Int, int));
         }
-        let places = (digits >> (whole + 1)).trailing_ones() as usize;
-        let too_long = places + if int == 0 { 0 } else { whole } > 19;
-        if (*from.add(whole) != b'.') | (places == 0) | (whole + 1 + places != len) | too_long {
+        let whole = others.trailing_zeros() as usize;
+        let places = count - 1 - whole;
+        let first = from.add(negative);
+        if !others.is_power_of_two() || *first.add(whole) != b'.' || whole == 0 || places == 0 {
             return None;
         }
-        let significand = int * POWERS_OF_TEN.get_unchecked(places) + parse_digits::<V>(from.add(whole + 1), places);
-        if significand >= POWERS_OF_TEN[DOUBLE_DIGITS] {
+        let groups = V::digit_groups(end, count - 1, Some(places));
+        // The highest group holds the 17th digit from the right, and any further ones.
+        if groups[0] >= 10 || (*first == b'0') & (whole > 1) {
             return None;
         }
-        Some((Tag::Float, to_double(significand, *TENTHS.get_unchecked(places))? | u64::from(negative) << 63))
-    }
-}
-
-/// The value of up to 19 digits.
-#[inline(always)]
-unsafe fn parse_digits<V: U8x64>(from: *const u8, count: usize) -> u64 {
-    // SAFETY: the caller vouches for the CPU and for 19 bytes.
-    unsafe {
-        if count <= 16 {
-            V::parse_digits(from, count)
-        } else {
-            V::parse_digits(from, count - 16) * POWERS_OF_TEN[16] + V::parse_digits(from.add(count - 16), 16)
-        }
+        Some((Tag::Float, to_double(join(groups), *TENTHS.get_unchecked(places))? | (negative as u64) << 63))
     }
 }
 

@@ -108,7 +108,11 @@ impl Paths {
     #[inline]
     pub fn element(&mut self, list: PathId) -> PathId {
         if self.shapes[list as usize].element == ROOT {
-            self.shapes[list as usize].element = self.add_keyless(list);
+            let element = self.add_keyless(list);
+            self.shapes[list as usize].element = element;
+            // After an element's comma comes another element, with nothing to compare.
+            let shape = &mut self.shapes[element as usize];
+            (shape.lead_len, shape.next[0]) = (0, u16::try_from(element).unwrap_or(0));
         }
         self.shapes[list as usize].element
     }

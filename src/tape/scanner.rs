@@ -1,13 +1,16 @@
 //! Runs stage one just ahead of stage two, one cache-sized slice at a time.
 
+use super::number::LOOK_BACK;
 use crate::error::{Fault, FaultKind};
 use crate::index::scalar::{Class, Scalar};
 use crate::index::{Backend, Indexer, Words};
 
 /// The bytes that are indexed at a time.
 const SLICE: usize = 16 * 1024;
-/// From any position below [`View::safe`], this many bytes of text and their bits can be read.
+/// From any position below [`View::safe`], this many bytes of text and their bits can be read, and
+/// [`LOOK_BACK`] bytes of text before it.
 pub(super) const MARGIN: usize = 128;
+const PADDED: usize = LOOK_BACK + 2 * MARGIN;
 /// Words kept from the last slice, the slice, and zeros after the end of the text.
 const WORDS: usize = 4 + SLICE / 64 + 4;
 /// The distance in bytes from one bitmap to the next.
@@ -16,7 +19,7 @@ pub(super) const STRIDE: usize = WORDS * 8;
 /// Unchecked access to the text and its bitmaps near a position.
 #[derive(Clone, Copy)]
 pub(super) struct View {
-    /// Where byte 0 of the text would be. Near the text's end this points into a padded copy.
+    /// Where byte 0 of the text would be. Near the text's ends this points into a padded copy.
     pub text: *const u8,
     /// Where the quote bit of byte 0 would be. Escapes and structurals follow, each a [`STRIDE`] further on.
     pub bits: *const u8,
@@ -33,7 +36,8 @@ pub(super) struct Scanner {
     end: usize,
     /// The first byte that stage one found bad, or `usize::MAX`.
     pub bad: usize,
-    padded_end: [u8; 2 * MARGIN],
+    /// The text near one of its ends, with zeros beyond.
+    padded: [u8; PADDED],
     audit: Option<Audit>,
     /// Why the last view was refused, if the text is not to blame.
     pub failure: Option<Fault>,
@@ -49,8 +53,8 @@ struct Audit {
 impl Scanner {
     pub fn new(indexer: Box<dyn Indexer>, backend: Backend) -> Self {
         let bitmaps = Box::new([[0; WORDS]; 3]);
-        let padded_end = [0; 2 * MARGIN];
-        Self { indexer, backend, bitmaps, start: 0, end: 0, bad: 0, padded_end, audit: None, failure: None }
+        let padded = [0; PADDED];
+        Self { indexer, backend, bitmaps, start: 0, end: 0, bad: 0, padded, audit: None, failure: None }
     }
 
     pub fn indexer(&mut self) -> &mut dyn Indexer {
@@ -97,7 +101,7 @@ impl Scanner {
     /// A view from `at` on, or `None` if `at` is past a bad byte or the end. Positions never go back between seeks.
     #[inline]
     pub fn view(&mut self, text: &[u8], at: usize) -> Option<View> {
-        if at + MARGIN < self.end && self.bad == usize::MAX {
+        if at + MARGIN < self.end && at >= LOOK_BACK && self.bad == usize::MAX {
             return Some(View { text: text.as_ptr(), bits: self.bits(), safe: self.end - MARGIN });
         }
         self.advance(text, at)
@@ -117,13 +121,14 @@ impl Scanner {
             return None;
         }
         let indexed = if self.end == text.len() || self.bad != usize::MAX { last + 1 } else { self.end - MARGIN };
-        if at + MARGIN < text.len() {
+        if at >= LOOK_BACK && at + MARGIN < text.len() {
             return Some(View { text: text.as_ptr(), bits: self.bits(), safe: indexed.min(text.len() - MARGIN) });
         }
-        let from = text.len().saturating_sub(MARGIN);
-        self.padded_end.fill(0);
-        self.padded_end[..text.len() - from].copy_from_slice(&text[from..]);
-        Some(View { text: self.padded_end.as_ptr().wrapping_sub(from), bits: self.bits(), safe: indexed })
+        let copied = &text[at.saturating_sub(LOOK_BACK)..text.len().min(at + 2 * MARGIN)];
+        self.padded.fill(0);
+        self.padded[LOOK_BACK.saturating_sub(at)..][..copied.len()].copy_from_slice(copied);
+        let text = self.padded.as_ptr().wrapping_add(LOOK_BACK).wrapping_sub(at);
+        Some(View { text, bits: self.bits(), safe: indexed.min(at + MARGIN + 1) })
     }
 
     #[inline(always)]

@@ -1,9 +1,10 @@
 //! Decodes strings that have escapes, on the fast path.
 
-use super::walker::{Cursor, Walk};
+use super::cursor::Cursor;
+use super::walker::Walk;
 
 /// What the character after a backslash stands for, or zero.
-static SHORT_ESCAPES: [u8; 256] = {
+const SHORT_ESCAPES: &[u8; 256] = &{
     let mut table = [0; 256];
     let (letters, meanings) = (b"\"\\/bfnrt", b"\"\\/\x08\x0C\n\r\t");
     let mut n = 0;
@@ -15,7 +16,7 @@ static SHORT_ESCAPES: [u8; 256] = {
 };
 
 /// A hex digit's value, or -1.
-static HEX: [i8; 256] = {
+const HEX: &[i8; 256] = &{
     let mut table = [-1; 256];
     let mut byte = 0;
     while byte < 256 {
@@ -28,13 +29,14 @@ static HEX: [i8; 256] = {
 };
 
 /// Decodes the string whose content begins at `start` into the side buffer, with the cursor on its first escape.
-/// Leaves the cursor after the closing quote, and gives the value of the string's entry.
+/// Leaves the cursor on the closing quote, and gives the value of the string's entry.
 #[inline(always)]
 pub(super) unsafe fn rest_of_string(walk: &mut Walk<'_>, cursor: &mut Cursor, start: usize) -> Option<u64> {
     let offset = walk.tape.side.len();
     walk.tape.side.extend_from_slice(walk.text.get(start..cursor.at)?);
     loop {
         cursor.ensure(walk)?;
+        cursor.prefetch();
         let side = &mut walk.tape.side;
         side.reserve(4 + 64);
         // SAFETY: the cursor was just ensured, and a round reads an escape of up to 12 bytes and then 64 more. It
@@ -58,14 +60,10 @@ pub(super) unsafe fn rest_of_string(walk: &mut Walk<'_>, cursor: &mut Cursor, st
             }
             let before = cursor.at;
             out.cast::<[u8; 64]>().write(cursor.bytes());
-            match cursor.next_stop() {
-                Some(distance) => cursor.at += distance,
-                None => cursor.skip_reach(),
-            }
+            cursor.go_to_stop();
             side.set_len(out.offset_from_unsigned(side.as_ptr()) + cursor.at - before);
         }
     }
-    cursor.at += 1;
     let end = u32::try_from(walk.tape.side.len()).ok()?;
     Some(offset as u64 | (u64::from(end) - offset as u64) << 32)
 }
@@ -74,8 +72,8 @@ pub(super) unsafe fn rest_of_string(walk: &mut Walk<'_>, cursor: &mut Cursor, st
 #[inline(always)]
 fn code_point(text: [u8; 12]) -> Option<(char, usize)> {
     // A bad digit makes the unit negative, which is no character and no surrogate.
-    let unit =
-        |at: usize| text[at..at + 4].iter().fold(0, |unit, &digit| unit << 4 | i32::from(HEX[usize::from(digit)]));
+    let digit = |at: usize| i32::from(HEX[usize::from(text[at])]);
+    let unit = |at: usize| digit(at) << 12 | digit(at + 1) << 8 | digit(at + 2) << 4 | digit(at + 3);
     let high = unit(2);
     if let Some(character) = char::from_u32(high as u32) {
         return Some((character, 6));

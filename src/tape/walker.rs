@@ -1,26 +1,19 @@
 //! Stage two on the fast path: walks the bitmaps into a tape, predicting each key from the ones seen before.
 //!
-//! It only says yes or no. Where it says no, the reference finds out why.
-//!
-//! # Safety
-//!
-//! One rule covers every unchecked access: [`Cursor::ensure`] runs before each step, and a step reads less than
-//! [`MARGIN`](super::scanner::MARGIN) bytes ahead and writes at most one entry for each byte that it takes.
+//! It only says yes or no. Where it says no, the reference finds out why. [`super::cursor`] has the rule that makes
+//! its unchecked accesses safe.
 
 use std::ops::Range;
 
 use super::buffer::{Entry, Record, Tag, TapeBuffer};
-use super::number;
-use super::paths::{LEAD, PathId, ROOT, Shape};
+use super::cursor::{Cursor, is_space};
+use super::number::{self, LOOK_BACK};
+use super::paths::{LEAD, PathId, ROOT};
 use super::rules::Rules;
-use super::scanner::{MARGIN, STRIDE, Scanner, View};
+use super::scanner::{MARGIN, Scanner};
 use super::unescape;
-use crate::simd::{Kernel, U8x64, cold_path, prefetch};
+use crate::simd::{Kernel, U8x64, cold_path};
 
-/// The bits that one unaligned load of a bitmap is sure to give.
-const REACH: usize = 56;
-/// How far ahead memory is asked for, so that stage one finds the next slice in cache.
-const PREFETCH_DISTANCE: usize = 20 * 1024;
 /// Stands for the closing bracket when no container is open. No byte equals it.
 const NO_CLOSER: u32 = 256;
 
@@ -37,6 +30,7 @@ impl Run {
 
 pub(super) struct Walk<'a> {
     pub text: &'a [u8],
+    /// Where the current record starts.
     pub start: usize,
     /// No record may end after this.
     pub limit: usize,
@@ -44,153 +38,38 @@ pub(super) struct Walk<'a> {
     pub rules: &'a Rules,
     pub scanner: &'a mut Scanner,
     pub tape: &'a mut TapeBuffer,
+    pub open: Open,
 }
 
-impl Kernel for Walk<'_> {
+/// The innermost open container. While one is open, its entry holds the enclosing one's `closer` in `len` and that
+/// one's `offset` in `value`, so the tape is also the stack.
+#[derive(Default)]
+pub(super) struct Open {
+    closer: u32,
+    /// Of its entry, in bytes.
+    offset: usize,
+    depth_left: usize,
+    /// The record's first entry, and the size of the side buffer before it.
+    first_entry: usize,
+    side: usize,
+}
+
+impl Kernel for &mut Walk<'_> {
     /// The end of the last record, or how far the walk got in one that it declined, which left no trace on the tape.
     type Output = Result<usize, Range<usize>>;
 
     #[inline(always)]
-    unsafe fn run<V: U8x64>(mut self) -> Self::Output {
-        let mut mark = self.tape.mark();
-        let limit = self.limit;
-        self.limit = limit.min(self.start + self.rules.max_record_size);
-        let Some(mut cursor) = self.cursor(self.start, mark.entries) else { return Err(self.start..self.start) };
-        loop {
-            // SAFETY: the caller vouches for the CPU, and the cursor is fresh or has just been ensured.
-            let is_whole = unsafe { self.record::<V>(&mut cursor) }.is_some();
-            let end = cursor.at;
-            if !is_whole || end > self.limit.min(self.scanner.bad) {
-                self.tape.rewind(mark);
-                return Err(self.start..end.min(self.scanner.bad));
-            }
-            // SAFETY: the cursor has written every entry below its own.
-            unsafe { self.tape.entries.set_len(cursor.entry_index(self.tape)) };
-            self.tape.records.push(Record { entry: mark.entries as u32, start: self.start as u32, end: end as u32 });
-            let goes_on = end + 1 < self.run.stop.min(cursor.view.safe);
-            // SAFETY: the position is below `safe`.
-            if !goes_on || unsafe { cursor.bytes() } != [self.run.separator, b'{'] {
-                return Ok(end);
-            }
-            cursor.at += 1;
-            mark = self.tape.mark();
-            (self.start, self.limit) = (cursor.at, limit.min(cursor.at + self.rules.max_record_size));
-        }
+    unsafe fn run<V: U8x64>(self) -> Self::Output {
+        let (first_entry, side) = (self.tape.entries.len(), self.tape.side.len());
+        self.open = Open { closer: NO_CLOSER, offset: 0, depth_left: self.rules.max_depth, first_entry, side };
+        let Some(mut cursor) = self.cursor(self.start, first_entry) else { return Err(self.start..self.start) };
+        // SAFETY: the caller vouches for the CPU, and the cursor is fresh.
+        let is_whole = unsafe { self.records::<V>(&mut cursor) }.is_some();
+        // SAFETY: the entries of finished records have been written.
+        unsafe { self.tape.entries.set_len(self.open.first_entry) };
+        self.tape.side.truncate(self.open.side);
+        if is_whole { Ok(cursor.at) } else { Err(self.start..cursor.at.min(self.scanner.bad)) }
     }
-}
-
-/// The walk's state that lives in registers. It is passed by value to cold code, so its address is never taken.
-#[derive(Clone, Copy)]
-pub(super) struct Cursor {
-    pub at: usize,
-    pub view: View,
-    out: *mut Entry,
-}
-
-impl Cursor {
-    /// Makes it safe to take a step from here.
-    #[inline(always)]
-    pub fn ensure(&mut self, walk: &mut Walk<'_>) -> Option<()> {
-        if self.at >= self.view.safe {
-            cold_path();
-            *self = walk.next_cursor(self.at, self.out)?;
-        }
-        Some(())
-    }
-
-    #[inline(always)]
-    pub fn pointer(&self) -> *const u8 {
-        self.view.text.wrapping_add(self.at)
-    }
-
-    #[inline(always)]
-    pub unsafe fn bytes<const N: usize>(&self) -> [u8; N] {
-        // SAFETY: within the margin.
-        unsafe { self.pointer().cast::<[u8; N]>().read() }
-    }
-
-    #[inline(always)]
-    unsafe fn byte(&self) -> u8 {
-        // SAFETY: within the margin.
-        unsafe { *self.pointer() }
-    }
-
-    /// At least [`REACH`] bits from here on, of the quotes (0), escapes (1) or structurals (2).
-    #[inline(always)]
-    unsafe fn bits(&self, bitmap: usize) -> u64 {
-        // SAFETY: within the margin.
-        let word = unsafe { self.view.bits.wrapping_add(bitmap * STRIDE + self.at / 8).cast::<u64>().read_unaligned() };
-        word >> (self.at % 8)
-    }
-
-    /// The distance to the next quote or escape, or `None` if none is within [`REACH`].
-    #[inline(always)]
-    pub unsafe fn next_stop(&self) -> Option<usize> {
-        // SAFETY: within the margin.
-        let stops = unsafe { self.bits(0) | self.bits(1) };
-        (stops != 0).then_some(stops.trailing_zeros() as usize)
-    }
-
-    #[inline(always)]
-    pub fn skip_reach(&mut self) {
-        self.at += REACH;
-    }
-
-    #[inline(always)]
-    unsafe fn push(&mut self, entry: Entry) {
-        // SAFETY: there is room for an entry for each byte up to the end of the margin.
-        unsafe {
-            // One store sets the tag, the flags and the padding.
-            self.out.cast::<u32>().write(u32::from(entry.tag as u8).to_le());
-            (*self.out).path = entry.path;
-            (*self.out).start = entry.start;
-            (*self.out).len = entry.len;
-            (*self.out).value = entry.value;
-            self.out = self.out.add(1);
-        }
-    }
-
-    #[inline(always)]
-    fn entry_index(&self, tape: &TapeBuffer) -> usize {
-        (self.out.addr() - tape.entries.as_ptr().addr()) / size_of::<Entry>()
-    }
-
-    #[inline(always)]
-    unsafe fn skip_space(&mut self, walk: &mut Walk<'_>) -> Option<()> {
-        loop {
-            self.ensure(walk)?;
-            // SAFETY: just ensured.
-            let word = u64::from_le_bytes(unsafe { self.bytes() });
-            if !is_space(word as u8) {
-                return Some(());
-            }
-            // One white-space character of any sort, and the indent after it.
-            self.at += ((word ^ u64::from_le_bytes([b' '; 8])) & !0xFF).trailing_zeros() as usize / 8;
-        }
-    }
-
-    /// Steps over the lead of whichever of `choices` is here.
-    #[inline(always)]
-    unsafe fn predict<V: U8x64>(&mut self, shapes: *const Shape, choices: *const [u16; 2]) -> Option<PathId> {
-        for choice in 0..2 {
-            // SAFETY: choices are ids of existing paths, and a shape is 64 bytes.
-            unsafe {
-                let path = (*choices)[choice];
-                let shape = shapes.add(usize::from(path));
-                let len = usize::from((*shape).lead_len);
-                if V::same_start(self.pointer(), shape.cast(), len) {
-                    self.at += len;
-                    return Some(path.into());
-                }
-            }
-        }
-        None
-    }
-}
-
-#[inline(always)]
-pub(crate) fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
 }
 
 #[inline(always)]
@@ -200,8 +79,13 @@ fn is_word(byte: u8) -> bool {
 
 impl Walk<'_> {
     #[inline(always)]
+    fn is_within_limits(&self, at: usize) -> bool {
+        at <= self.limit && at - self.start <= self.rules.max_record_size
+    }
+
+    #[inline(always)]
     fn cursor(&mut self, at: usize, entries: usize) -> Option<Cursor> {
-        let view = self.scanner.view(self.text, at).filter(|_| at <= self.limit)?;
+        let view = self.scanner.view(self.text, at).filter(|_| self.is_within_limits(at))?;
         // SAFETY: the caller has written this many entries.
         unsafe { self.tape.entries.set_len(entries) };
         self.tape.entries.reserve(view.safe - at + MARGIN);
@@ -209,200 +93,286 @@ impl Walk<'_> {
     }
 
     #[inline(never)]
-    fn next_cursor(&mut self, at: usize, out: *mut Entry) -> Option<Cursor> {
-        self.cursor(at, (out.addr() - self.tape.entries.as_ptr().addr()) / size_of::<Entry>())
+    pub fn next_cursor(&mut self, at: usize, out: *mut Entry) -> Option<Cursor> {
+        self.cursor(at, self.offset_of(out) / size_of::<Entry>())
     }
 
-    /// Walks one record. While a container is open, its entry holds the enclosing one's closer in `len` and that one's
-    /// byte offset on the tape in `value`, so the tape is also the stack.
     #[inline(always)]
-    unsafe fn record<V: U8x64>(&mut self, cursor: &mut Cursor) -> Option<()> {
+    fn offset_of(&self, entry: *mut Entry) -> usize {
+        entry.addr() - self.tape.entries.as_ptr().addr()
+    }
+
+    /// The hot loop. All that is rare or long is outlined, which keeps its state in registers.
+    #[inline(always)]
+    unsafe fn records<V: U8x64>(&mut self, cursor: &mut Cursor) -> Option<()> {
         let mut shapes = self.tape.paths.shapes.as_ptr();
-        let (mut path, mut closer, mut open, mut depth_left) = (ROOT, NO_CLOSER, 0, self.rules.max_depth);
-        // SAFETY: see the module's rule. `shapes` is read again after anything that may add a path.
+        let mut path = ROOT as usize;
+        // SAFETY: see the cursor's rule. `shapes` is read again after anything that may add a path.
         unsafe {
+            macro_rules! outlined {
+                ($method:ident($($argument:expr),*)) => {{
+                    let (mut copy, walk) = (*cursor, &mut *self);
+                    let result = V::outlined(#[inline(always)] || walk.$method::<V>(&mut copy, $($argument),*));
+                    *cursor = copy;
+                    result?
+                }};
+            }
             'value: loop {
-                let start = cursor.at;
-                let byte = cursor.byte();
-                prefetch(cursor.pointer().wrapping_add(PREFETCH_DISTANCE));
+                let (start, byte) = (cursor.at, cursor.byte());
+                cursor.prefetch();
                 if byte == b'"' {
-                    let (tag, value) = self.string(cursor)?;
-                    cursor.push(Entry::new(tag, path, start + 1, cursor.at - start - 2, value));
+                    cursor.at += 1;
+                    while !cursor.go_to_stop() {
+                        cursor.ensure(self)?;
+                        cursor.prefetch();
+                    }
+                    if cursor.byte() == b'"' {
+                        cursor.push(Tag::String, path, start + 1, cursor.at - start - 1, 0);
+                    } else {
+                        cold_path();
+                        let content = start + 1;
+                        let value = outlined!(escaped_string(content));
+                        cursor.push(Tag::Escaped, path, content, cursor.at - content, value);
+                    }
+                    cursor.at += 1;
                 } else if byte.wrapping_sub(b'-') <= b'9' - b'-' {
-                    let len = cursor.bits(2).trailing_zeros() as usize;
-                    let (tag, value, len) = match number::parse_short::<V>(cursor.pointer(), len) {
-                        Some((tag, value)) => (tag, value, len),
-                        None => self.word::<V>(start)?,
-                    };
-                    cursor.at += len;
-                    cursor.push(Entry::new(tag, path, start, len, value));
+                    let len = cursor.next_structural();
+                    if let Some((tag, value)) = number::parse_short::<V>(cursor.pointer(), len) {
+                        cursor.push(tag, path, start, len, value);
+                        cursor.at += len;
+                    } else {
+                        cold_path();
+                        let path = path;
+                        outlined!(word(path));
+                    }
                 } else if byte | 0x20 == b'{' {
-                    depth_left = depth_left.checked_sub(1)?;
-                    let offset = cursor.out.addr() - self.tape.entries.as_ptr().addr();
+                    self.open.depth_left = self.open.depth_left.checked_sub(1)?;
+                    let offset = self.offset_of(cursor.out);
                     let tag = if byte == b'{' { Tag::Object } else { Tag::List };
-                    cursor.push(Entry::new(tag, path, start, closer as usize, open as u64));
-                    (open, closer) = (offset, u32::from(byte) + 2);
+                    cursor.push(tag, path, start, self.open.closer as usize, self.open.offset as u64);
+                    (self.open.offset, self.open.closer) = (offset, u32::from(byte) + 2);
                     cursor.at += 1;
                     cursor.ensure(self)?;
-                    let shape = shapes.add(path as usize);
-                    if byte == b'{'
-                        && let Some(member) = cursor.predict::<V>(shapes, &raw const (*shape).first)
-                    {
-                        path = member;
-                        continue;
-                    }
-                    let lead = cursor.at;
-                    cursor.skip_space(self)?;
-                    if u32::from(cursor.byte()) != closer {
-                        if byte == b'{' {
-                            (*cursor, path) = self.learn::<V>(*cursor, lead, path, None)?;
-                        } else if (*shape).element != ROOT {
-                            path = (*shape).element;
-                            continue;
+                    if cursor.byte() != byte + 2 {
+                        let shape = &*shapes.add(path);
+                        let choice = if byte == b'{' { shape.first[0].into() } else { shape.element as usize };
+                        let is_predicted = if byte == b'{' {
+                            cursor.take_lead::<V>(shapes, choice)
                         } else {
-                            cold_path();
-                            path = self.tape.paths.element(path);
+                            choice != 0 && cursor.byte() > b' '
+                        };
+                        if is_predicted {
+                            path = choice;
+                            continue;
                         }
+                        cold_path();
+                        let container = path;
+                        let first = outlined!(first_child(container));
                         shapes = self.tape.paths.shapes.as_ptr();
-                        continue;
+                        if let Some(first) = first {
+                            path = first;
+                            continue;
+                        }
                     }
-                } else if let word @ (b"null" | b"true") = &cursor.bytes() {
+                } else if u32::from_ne_bytes(cursor.bytes()) == u32::from_ne_bytes(*b"null") {
+                    cursor.push(Tag::Null, path, start, 4, 0);
                     cursor.at += 4;
-                    cursor.push(Entry::new(if word == b"null" { Tag::Null } else { Tag::True }, path, start, 4, 0));
-                } else if &cursor.bytes() == b"fals" && *cursor.pointer().add(4) == b'e' {
-                    cursor.at += 5;
-                    cursor.push(Entry::new(Tag::False, path, start, 5, 0));
+                } else if let Some(is_false) = boolean(cursor.bytes()) {
+                    let len = 4 + usize::from(is_false);
+                    cursor.push(if is_false { Tag::False } else { Tag::True }, path, start, len, 0);
+                    cursor.at += len;
                 } else if is_space(byte) {
                     cursor.skip_space(self)?;
                     continue;
                 } else {
                     cold_path();
-                    let (tag, value, len) = self.word::<V>(start)?;
-                    cursor.at += len;
-                    cursor.push(Entry::new(tag, path, start, len, value));
+                    let path = path;
+                    outlined!(word(path));
                 }
 
                 loop {
                     cursor.ensure(self)?;
                     let byte = cursor.byte();
-                    if byte == b',' && closer == u32::from(b'}') {
+                    if byte == b',' {
                         cursor.at += 1;
-                        if let Some(member) = cursor.predict::<V>(shapes, &raw const (*shapes.add(path as usize)).next)
-                        {
-                            path = member;
-                        } else {
-                            let object = (*self.tape.entries.as_ptr().byte_add(open)).path;
-                            (*cursor, path) = self.learn::<V>(*cursor, cursor.at, object, Some(path))?;
-                            shapes = self.tape.paths.shapes.as_ptr();
+                        let choice = usize::from((*shapes.add(path)).next[0]);
+                        if cursor.take_lead::<V>(shapes, choice) {
+                            path = choice;
+                            continue 'value;
                         }
-                        continue 'value;
-                    } else if u32::from(byte) == closer {
+                        cold_path();
+                        let choice = usize::from((*shapes.add(path)).next[1]);
+                        if cursor.take_lead::<V>(shapes, choice) {
+                            path = choice;
+                            continue 'value;
+                        }
+                        if self.open.closer != NO_CLOSER {
+                            let previous = path;
+                            path = outlined!(next_child(previous));
+                            shapes = self.tape.paths.shapes.as_ptr();
+                            continue 'value;
+                        }
+                        cursor.at -= 1;
+                    } else if u32::from(byte) == self.open.closer {
                         cursor.at += 1;
-                        let container = self.tape.entries.as_mut_ptr().byte_add(open);
-                        (path, closer, open) = ((*container).path, (*container).len, (*container).value as usize);
+                        let container = self.tape.entries.as_mut_ptr().byte_add(self.open.offset);
+                        path = (*container).path as usize;
+                        (self.open.closer, self.open.offset) = ((*container).len, (*container).value as usize);
                         (*container).len = cursor.at as u32 - (*container).start;
                         (*container).value = cursor.out.offset_from_unsigned(container) as u64;
-                        cursor.push(Entry::new(Tag::End, path, 0, 0, 0));
-                        depth_left += 1;
-                        if closer == NO_CLOSER {
-                            return Some(());
+                        cursor.push(Tag::End, path, 0, 0, 0);
+                        self.open.depth_left += 1;
+                        if path != ROOT as usize {
+                            continue;
                         }
-                    } else if closer == NO_CLOSER {
-                        // Without this test, `truefalse` would be two records.
-                        return (self.text[self.start] == b'"' || !is_word(byte)).then_some(());
-                    } else if byte == b',' {
-                        cursor.at += 1;
-                        continue 'value;
-                    } else if is_space(byte) {
+                    } else if self.open.closer != NO_CLOSER {
+                        is_space(byte).then_some(())?;
                         cursor.skip_space(self)?;
-                    } else {
+                        continue;
+                    } else if self.text[self.start] != b'"' && is_word(byte) {
+                        // Otherwise `truefalse` would be two records.
                         return None;
                     }
+                    if self.end_record(cursor)? { continue 'value } else { return Some(()) }
                 }
             }
         }
     }
 
-    /// Steps over the string that opens here, and gives its entry's tag and value.
+    /// Keeps the record that ends here, and tells whether the cursor has gone on to the next of the run.
     #[inline(always)]
-    unsafe fn string(&mut self, cursor: &mut Cursor) -> Option<(Tag, u64)> {
-        cursor.at += 1;
-        let start = cursor.at;
-        // SAFETY: see the module's rule. A stop is at most 63 bytes on, so its byte is within the margin too.
+    unsafe fn end_record(&mut self, cursor: &mut Cursor) -> Option<bool> {
+        let end = cursor.at;
+        (self.is_within_limits(end) && end <= self.scanner.bad).then_some(())?;
+        self.tape.records.push(Record {
+            entry: self.open.first_entry as u32,
+            start: self.start as u32,
+            end: end as u32,
+        });
+        (self.open.first_entry, self.open.side) =
+            (self.offset_of(cursor.out) / size_of::<Entry>(), self.tape.side.len());
+        // SAFETY: the position is below `safe`.
+        let goes_on =
+            end + 1 < self.run.stop.min(cursor.view.safe) && unsafe { cursor.bytes() } == [self.run.separator, b'{'];
+        if goes_on {
+            cursor.at += 1;
+            self.start = cursor.at;
+        }
+        Some(goes_on)
+    }
+
+    #[inline(always)]
+    unsafe fn escaped_string<V: U8x64>(&mut self, cursor: &mut Cursor, start: usize) -> Option<u64> {
+        // SAFETY: the caller's cursor is on an escape.
+        unsafe { unescape::rest_of_string(self, cursor, start) }
+    }
+
+    /// Goes to the first value of a container that was not as predicted, and gives its path unless there is none.
+    #[inline(always)]
+    unsafe fn first_child<V: U8x64>(&mut self, cursor: &mut Cursor, container: usize) -> Option<Option<usize>> {
+        let (lead, is_object) = (cursor.at, self.open.closer == u32::from(b'}'));
+        let choice = usize::from(self.tape.paths.shapes[container].first[1]);
+        // SAFETY: see the cursor's rule.
         unsafe {
-            loop {
-                if let Some(distance) = cursor.next_stop() {
-                    cursor.at += distance;
-                    break;
-                }
-                cursor.skip_reach();
-                cursor.ensure(self)?;
-                prefetch(cursor.pointer().wrapping_add(PREFETCH_DISTANCE));
+            if is_object && cursor.take_lead::<V>(self.tape.paths.shapes.as_ptr(), choice) {
+                return Some(Some(choice));
             }
-            if cursor.byte() == b'"' {
-                cursor.at += 1;
-                return Some((Tag::String, 0));
+            cursor.skip_space(self)?;
+            if u32::from(cursor.byte()) == self.open.closer {
+                Some(None)
+            } else if is_object {
+                self.learn(cursor, lead, container as PathId, None).map(Some)
+            } else {
+                Some(Some(self.tape.paths.element(container as PathId) as usize))
             }
-            cold_path();
-            Some((Tag::Escaped, unescape::rest_of_string(self, cursor, start)?))
         }
     }
 
-    /// Reads a key that was not predicted, and expects it from now on: after `previous`, or else first in `object`.
+    /// Goes from a comma to a value that was not as predicted, and gives its path.
     #[inline(always)]
-    unsafe fn learn<V: U8x64>(
+    unsafe fn next_child<V: U8x64>(&mut self, cursor: &mut Cursor, previous: usize) -> Option<usize> {
+        if self.open.closer != u32::from(b'}') {
+            return Some(previous);
+        }
+        // SAFETY: `offset` is that of an entry that has been written, and see the cursor's rule.
+        unsafe {
+            let object = (*self.tape.entries.as_ptr().byte_add(self.open.offset)).path;
+            self.learn(cursor, cursor.at, object, Some(previous as PathId))
+        }
+    }
+
+    /// Reads a key, and expects it from now on: after `previous`, or else first in `object`.
+    #[inline(always)]
+    unsafe fn learn(
         &mut self,
-        mut cursor: Cursor,
+        cursor: &mut Cursor,
         lead: usize,
         object: PathId,
         previous: Option<PathId>,
-    ) -> Option<(Cursor, PathId)> {
-        cold_path();
-        // SAFETY: see the module's rule.
+    ) -> Option<usize> {
+        // SAFETY: see the cursor's rule.
         unsafe {
             cursor.skip_space(self)?;
-            let (start, side) = (cursor.at + 1, self.tape.side.len());
+            (cursor.byte() == b'"').then_some(())?;
+            cursor.at += 1;
+            let (start, side) = (cursor.at, self.tape.side.len());
+            while !cursor.go_to_stop() {
+                cursor.ensure(self)?;
+            }
             if cursor.byte() != b'"' {
-                return None;
+                cold_path();
+                unescape::rest_of_string(self, cursor, start)?;
             }
-            self.string(&mut cursor)?;
-            let spelling = self.text.get(start..cursor.at - 1)?;
-            cursor.skip_space(self)?;
-            if cursor.byte() != b':' {
-                return None;
-            }
+            let spelling = self.text.get(start..cursor.at)?;
             cursor.at += 1;
             cursor.skip_space(self)?;
-            let path = remember(self.tape, object, previous, spelling, side, self.text.get(lead..cursor.at)?)?;
-            Some((cursor, path))
+            (cursor.byte() == b':').then_some(())?;
+            cursor.at += 1;
+            cursor.skip_space(self)?;
+            remember(self.tape, object, previous, spelling, side, self.text.get(lead..cursor.at)?)
+                .map(|path| path as usize)
         }
     }
 
-    /// A number or literal that the quick tests passed over: its tag, value and length.
+    /// Takes a number or literal that the quick tests passed over.
     #[inline(always)]
-    unsafe fn word<V: U8x64>(&self, start: usize) -> Option<(Tag, u64, usize)> {
-        cold_path();
-        let rest = self.text.get(start..)?;
+    unsafe fn word<V: U8x64>(&mut self, cursor: &mut Cursor, path: usize) -> Option<()> {
+        let rest = self.text.get(cursor.at..)?;
         let len = rest.iter().take(number::MAX_LEN + 1).take_while(|&&byte| is_word(byte)).count();
         // White space after a number hides its length from the structurals.
-        if rest.len() > 64 && rest.get(len).is_some_and(|&byte| is_space(byte)) {
-            // SAFETY: the caller vouches for the CPU, and the length has just been checked.
-            if let Some((tag, value)) = unsafe { number::parse_short::<V>(rest.as_ptr(), len) } {
-                return Some((tag, value, len));
-            }
-        }
-        let (tag, value) = match &rest[..len] {
-            b"NaN" if self.rules.allow_nan => (Tag::Float, f64::NAN.to_bits()),
-            b"Infinity" if self.rules.allow_nan => (Tag::Float, f64::INFINITY.to_bits()),
-            b"-Infinity" if self.rules.allow_nan => (Tag::Float, f64::NEG_INFINITY.to_bits()),
-            word => number::parse(word)?,
+        let is_spaced = cursor.at >= LOOK_BACK && rest.len() > 32 && rest.get(len).is_some_and(|&byte| is_space(byte));
+        // SAFETY: the caller vouches for the CPU, and the bytes on both sides have just been checked.
+        let short = is_spaced
+            .then(
+                #[inline(always)]
+                || unsafe { number::parse_short::<V>(rest.as_ptr(), len) },
+            )
+            .flatten();
+        let (tag, value) = match (short, &rest[..len]) {
+            (Some(number), _) => number,
+            (_, b"NaN") if self.rules.allow_nan => (Tag::Float, f64::NAN.to_bits()),
+            (_, b"Infinity") if self.rules.allow_nan => (Tag::Float, f64::INFINITY.to_bits()),
+            (_, b"-Infinity") if self.rules.allow_nan => (Tag::Float, f64::NEG_INFINITY.to_bits()),
+            (_, word) => number::parse(word)?,
         };
-        Some((tag, value, len))
+        // SAFETY: a word takes at least one byte.
+        unsafe { cursor.push(tag, path, cursor.at, len, value) };
+        cursor.at += len;
+        Some(())
     }
 }
 
+/// Whether the bytes start with `false` rather than `true`, if with either. Which one it is takes no branch.
+#[inline(always)]
+fn boolean(bytes: [u8; 8]) -> Option<bool> {
+    let word = u64::from_le_bytes(bytes);
+    let is_false = word & 0xFF_FFFF_FFFF == u64::from_le_bytes(*b"false\0\0\0");
+    let is_true = word as u32 == u32::from_le_bytes(*b"true");
+    (u8::from(is_false) + u8::from(is_true) == 1).then_some(is_false)
+}
+
 /// Finds a member's path and links it into the predictions. An escaped key's name is in the side buffer from `side` on.
-#[inline(never)]
+#[inline(always)]
 fn remember(
     tape: &mut TapeBuffer,
     object: PathId,

@@ -6,6 +6,7 @@ mod convert;
 mod inputs;
 mod inspect;
 mod outputs;
+mod parts;
 mod read_args;
 mod report;
 #[cfg(feature = "arrow")]
@@ -46,6 +47,8 @@ enum Command {
     Schema(Box<schema::Args>),
     /// Plan pieces of the input for `convert --split`
     Splits(splits::Args),
+    /// Begin or finish a folder of parts that several machines write
+    Parts(parts::Args),
     /// List what runs here, and which backend `auto` takes
     Backends(backends::Args),
     /// Print a completion script for a shell
@@ -63,6 +66,7 @@ fn main() -> ExitCode {
         #[cfg(feature = "arrow")]
         Command::Schema(args) => schema::run(*args),
         Command::Splits(args) => splits::run(args),
+        Command::Parts(args) => parts::run(args),
         Command::Backends(args) => backends::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

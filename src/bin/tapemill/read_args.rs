@@ -165,7 +165,9 @@ impl ReadArgs {
         let rejects = rejects.map(|output| Arc::new(Mutex::new(std::io::BufWriter::new(output))));
         if let (Some(recover), Some(rejects)) = (&mut options.recover, rejects.clone()) {
             recover.on_reject = Some(Arc::new(move |reject| {
+                // Only the output's reader may hang up quietly, so the kind of error is hidden.
                 writeln!(rejects.lock().unwrap_or_else(PoisonError::into_inner), "{reject}")
+                    .map_err(std::io::Error::other)
             }));
         }
         let progress = Progress::start(&self.report, &mut options);

@@ -1,0 +1,1 @@
+//! Tests that need tiny windows or a faulty backend.

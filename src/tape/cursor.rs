@@ -1,0 +1,131 @@
+//! The fast path's place in the text, the bitmaps and the tape.
+//!
+//! # Safety
+//!
+//! One rule covers every unchecked access: [`Cursor::ensure`] runs before each step, and a step reads less than
+//! [`MARGIN`](super::scanner::MARGIN) bytes ahead and writes at most one entry for each byte that it takes.
+
+use super::buffer::{Entry, Tag};
+use super::paths::{PathId, Shape};
+use super::scanner::{STRIDE, View};
+use super::walker::Walk;
+use crate::simd::{U8x64, cold_path, prefetch};
+
+/// The bits that one unaligned load of a bitmap is sure to give.
+const REACH: usize = 56;
+/// How far ahead memory is asked for, so that stage one finds the next slice in cache.
+const PREFETCH_DISTANCE: usize = 20 * 1024;
+
+/// The walk's state that lives in registers. It is passed by value to outlined code, so its address is never taken.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor {
+    pub at: usize,
+    pub view: View,
+    pub out: *mut Entry,
+}
+
+impl Cursor {
+    /// Makes it safe to take a step from here.
+    #[inline(always)]
+    pub fn ensure(&mut self, walk: &mut Walk<'_>) -> Option<()> {
+        if self.at >= self.view.safe {
+            cold_path();
+            *self = walk.next_cursor(self.at, self.out)?;
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn pointer(&self) -> *const u8 {
+        self.view.text.wrapping_add(self.at)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch(self.pointer().wrapping_add(PREFETCH_DISTANCE));
+    }
+
+    #[inline(always)]
+    pub unsafe fn bytes<const N: usize>(&self) -> [u8; N] {
+        // SAFETY: within the margin.
+        unsafe { self.pointer().cast::<[u8; N]>().read() }
+    }
+
+    #[inline(always)]
+    pub unsafe fn byte(&self) -> u8 {
+        // SAFETY: within the margin.
+        unsafe { *self.pointer() }
+    }
+
+    /// At least [`REACH`] bits from here on, of the quotes (0), escapes (1) or structurals (2).
+    #[inline(always)]
+    unsafe fn bits(&self, bitmap: usize) -> u64 {
+        // SAFETY: within the margin.
+        let word = unsafe { self.view.bits.wrapping_add(bitmap * STRIDE + self.at / 8).cast::<u64>().read_unaligned() };
+        word >> (self.at % 8)
+    }
+
+    /// The distance to the next structural character, or 64 if none is within [`REACH`].
+    #[inline(always)]
+    pub unsafe fn next_structural(&self) -> usize {
+        // SAFETY: within the margin.
+        unsafe { self.bits(2) }.trailing_zeros() as usize
+    }
+
+    /// Goes to the next quote or escape and says so, or goes as far as it can see.
+    #[inline(always)]
+    pub unsafe fn go_to_stop(&mut self) -> bool {
+        // SAFETY: within the margin.
+        let stops = unsafe { self.bits(0) | self.bits(1) };
+        self.at += if stops != 0 { stops.trailing_zeros() as usize } else { REACH };
+        stops != 0
+    }
+
+    #[inline(always)]
+    pub unsafe fn push(&mut self, tag: Tag, path: usize, start: usize, len: usize, value: u64) {
+        // SAFETY: there is room for an entry for each byte up to the end of the margin.
+        unsafe {
+            // One store sets the tag, the flags and the padding.
+            self.out.cast::<u32>().write(u32::from(tag as u8).to_le());
+            (*self.out).path = path as PathId;
+            (*self.out).start = start as u32;
+            (*self.out).len = len as u32;
+            (*self.out).value = value;
+            self.out = self.out.add(1);
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn skip_space(&mut self, walk: &mut Walk<'_>) -> Option<()> {
+        loop {
+            self.ensure(walk)?;
+            // SAFETY: just ensured.
+            let word = u64::from_le_bytes(unsafe { self.bytes() });
+            if !is_space(word as u8) {
+                return Some(());
+            }
+            // One white-space character of any sort, and the indent after it.
+            self.at += ((word ^ u64::from_le_bytes([b' '; 8])) & !0xFF).trailing_zeros() as usize / 8;
+        }
+    }
+
+    /// Steps over the lead of the path `choice`, if it is here.
+    #[inline(always)]
+    pub unsafe fn take_lead<V: U8x64>(&mut self, shapes: *const Shape, choice: usize) -> bool {
+        // SAFETY: choices are ids of existing paths, and a shape is 64 bytes.
+        unsafe {
+            let shape = shapes.add(choice);
+            let len = usize::from((*shape).lead_len);
+            let is_here = V::same_start(self.pointer(), shape.cast(), len);
+            if is_here {
+                self.at += len;
+            }
+            is_here
+        }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
+}
