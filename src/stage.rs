@@ -8,6 +8,9 @@ use crate::tape::TapeBuffer;
 
 /// One worker's copy of a transform: Jolt, the flattener or the hints.
 pub(crate) trait Stage {
+    /// Starts on a window, or on the same one again.
+    fn begin_window(&mut self) {}
+
     /// Changes `tape` in place, or fills a tape of its own over the same `text`, and gives whichever holds the result.
     /// Each record keeps its `start` and `end`. One that fails is left out, with a fault at its `start` in `failed`.
     fn apply<'a>(

@@ -63,6 +63,7 @@ impl<'a> Worker<'a> {
     /// Reads a window into the writer, starting at `start`. It gives no outcomes for pieces after a fatal fault.
     pub fn read(&mut self, span: &Span<'_>, buffer: &[u8], start: Place) -> Vec<Outcome> {
         (self.parser.verified, self.parser.replaced, self.warnings) = (0, 0, Tally::default());
+        self.stages.iter_mut().for_each(|stage| stage.begin_window());
         let len: usize = span.pieces.iter().map(|piece| piece.stop).sum();
         // Multiples of the golden ratio spread evenly over the window.
         let rotating = ((u128::from(span.ticket.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * len as u128) >> 64) as usize;

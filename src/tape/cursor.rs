@@ -16,7 +16,7 @@ const REACH: usize = 56;
 /// How far ahead memory is asked for, so that stage one finds the next slice in cache.
 const PREFETCH_DISTANCE: usize = 20 * 1024;
 
-/// The walk's state that lives in registers. It is passed by value to outlined code, so its address is never taken.
+/// The walk's state that lives in registers. Its address is never taken: it is parked in the walk for outlined code.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor {
     pub at: usize,
@@ -25,14 +25,37 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
+    /// A cursor that must be ensured before its first step.
+    pub fn unready(at: usize, out: *mut Entry) -> Self {
+        Self { at, view: View { text: std::ptr::null(), bits: std::ptr::null(), safe: 0 }, out }
+    }
+
     /// Makes it safe to take a step from here.
     #[inline(always)]
     pub fn ensure(&mut self, walk: &mut Walk<'_>) -> Option<()> {
         if self.at >= self.view.safe {
             cold_path();
-            *self = walk.next_cursor(self.at, self.out)?;
+            self.park(walk);
+            let is_ready = walk.refresh();
+            *self = Self::resume(walk);
+            is_ready?;
         }
         Some(())
+    }
+
+    #[inline(always)]
+    pub fn park(&self, walk: &mut Walk<'_>) {
+        (walk.parked.at, walk.parked.out) = (self.at, self.out);
+    }
+
+    #[inline(always)]
+    pub fn resume(walk: &Walk<'_>) -> Self {
+        let Self { at, view: View { text, bits, safe }, out } = &walk.parked;
+        // SAFETY: these are references. Plain reads would be merged, and the fields then kept in vector registers.
+        unsafe {
+            use std::ptr::read_volatile as read;
+            Self { at: read(at), view: View { text: read(text), bits: read(bits), safe: read(safe) }, out: read(out) }
+        }
     }
 
     #[inline(always)]
@@ -77,8 +100,13 @@ impl Cursor {
     pub unsafe fn go_to_stop(&mut self) -> bool {
         // SAFETY: within the margin.
         let stops = unsafe { self.bits(0) | self.bits(1) };
-        self.at += if stops != 0 { stops.trailing_zeros() as usize } else { REACH };
-        stops != 0
+        if stops == 0 {
+            cold_path();
+            self.at += REACH;
+            return false;
+        }
+        self.at += stops.trailing_zeros() as usize;
+        true
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::buffer::{Entry, Mark, Tag, TapeBuffer, TapeRef};
 use super::rules::Rules;
 use super::scanner::{Scanner, mismatch};
-use super::walker::{Open, Run, Walk};
+use super::walker::{Run, Walk};
 use super::{number, reference};
 use crate::error::{Fault, Result};
 use crate::index::{Backend, Engine, Indexer};
@@ -92,16 +92,7 @@ impl Parser {
         let is_checked = start < self.check_until;
         let run = if is_checked { Run::ONE } else { run };
         self.scanner.seek(text, start);
-        let mut walk = Walk {
-            open: Open::default(),
-            text,
-            start,
-            limit,
-            run,
-            rules: &self.rules,
-            scanner: &mut self.scanner,
-            tape,
-        };
+        let mut walk = Walk::new(text, start..limit, run, &self.rules, &mut self.scanner, tape);
         match isa.run(&mut walk) {
             Ok(end) if self.scanner.failure.is_none() => {
                 if is_checked {

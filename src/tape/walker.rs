@@ -38,13 +38,13 @@ pub(super) struct Walk<'a> {
     pub rules: &'a Rules,
     pub scanner: &'a mut Scanner,
     pub tape: &'a mut TapeBuffer,
-    pub open: Open,
+    open: Open,
+    pub parked: Cursor,
 }
 
 /// The innermost open container. While one is open, its entry holds the enclosing one's `closer` in `len` and that
 /// one's `offset` in `value`, so the tape is also the stack.
-#[derive(Default)]
-pub(super) struct Open {
+struct Open {
     closer: u32,
     /// Of its entry, in bytes.
     offset: usize,
@@ -60,15 +60,12 @@ impl Kernel for &mut Walk<'_> {
 
     #[inline(always)]
     unsafe fn run<V: U8x64>(self) -> Self::Output {
-        let (first_entry, side) = (self.tape.entries.len(), self.tape.side.len());
-        self.open = Open { closer: NO_CLOSER, offset: 0, depth_left: self.rules.max_depth, first_entry, side };
-        let Some(mut cursor) = self.cursor(self.start, first_entry) else { return Err(self.start..self.start) };
-        // SAFETY: the caller vouches for the CPU, and the cursor is fresh.
-        let is_whole = unsafe { self.records::<V>(&mut cursor) }.is_some();
+        // SAFETY: the caller vouches for the CPU.
+        let end = unsafe { self.records::<V>() };
         // SAFETY: the entries of finished records have been written.
         unsafe { self.tape.entries.set_len(self.open.first_entry) };
         self.tape.side.truncate(self.open.side);
-        if is_whole { Ok(cursor.at) } else { Err(self.start..cursor.at.min(self.scanner.bad)) }
+        end.ok_or_else(|| self.start..self.parked.at.clamp(self.start, self.scanner.bad.max(self.start)))
     }
 }
 
@@ -77,24 +74,37 @@ fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.')
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    #[inline]
+    pub fn new(
+        text: &'a [u8],
+        within: Range<usize>,
+        run: Run,
+        rules: &'a Rules,
+        scanner: &'a mut Scanner,
+        tape: &'a mut TapeBuffer,
+    ) -> Self {
+        let (first_entry, side) = (tape.entries.len(), tape.side.len());
+        let open = Open { closer: NO_CLOSER, offset: 0, depth_left: rules.max_depth, first_entry, side };
+        let parked = Cursor::unready(within.start, tape.entries.as_mut_ptr().wrapping_add(first_entry));
+        Self { text, start: within.start, limit: within.end, run, rules, scanner, tape, open, parked }
+    }
+
     #[inline(always)]
     fn is_within_limits(&self, at: usize) -> bool {
         at <= self.limit && at - self.start <= self.rules.max_record_size
     }
 
-    #[inline(always)]
-    fn cursor(&mut self, at: usize, entries: usize) -> Option<Cursor> {
+    /// Gives the parked cursor a new view, and room on the tape for all of it.
+    #[inline(never)]
+    pub fn refresh(&mut self) -> Option<()> {
+        let (at, entries) = (self.parked.at, self.offset_of(self.parked.out) / size_of::<Entry>());
         let view = self.scanner.view(self.text, at).filter(|_| self.is_within_limits(at))?;
-        // SAFETY: the caller has written this many entries.
+        // SAFETY: the cursor has written this many entries.
         unsafe { self.tape.entries.set_len(entries) };
         self.tape.entries.reserve(view.safe - at + MARGIN);
-        Some(Cursor { at, view, out: self.tape.entries.as_mut_ptr().wrapping_add(entries) })
-    }
-
-    #[inline(never)]
-    pub fn next_cursor(&mut self, at: usize, out: *mut Entry) -> Option<Cursor> {
-        self.cursor(at, self.offset_of(out) / size_of::<Entry>())
+        self.parked = Cursor { at, view, out: self.tape.entries.as_mut_ptr().wrapping_add(entries) };
+        Some(())
     }
 
     #[inline(always)]
@@ -104,16 +114,27 @@ impl Walk<'_> {
 
     /// The hot loop. All that is rare or long is outlined, which keeps its state in registers.
     #[inline(always)]
-    unsafe fn records<V: U8x64>(&mut self, cursor: &mut Cursor) -> Option<()> {
+    unsafe fn records<V: U8x64>(&mut self) -> Option<usize> {
+        self.refresh()?;
+        let cursor = &mut Cursor::resume(self);
         let mut shapes = self.tape.paths.shapes.as_ptr();
         let mut path = ROOT as usize;
         // SAFETY: see the cursor's rule. `shapes` is read again after anything that may add a path.
         unsafe {
             macro_rules! outlined {
                 ($method:ident($($argument:expr),*)) => {{
-                    let (mut copy, walk) = (*cursor, &mut *self);
-                    let result = V::outlined(#[inline(always)] || walk.$method::<V>(&mut copy, $($argument),*));
-                    *cursor = copy;
+                    cursor.park(self);
+                    let walk = &mut *self;
+                    let result = V::outlined(
+                        #[inline(always)]
+                        move || {
+                            let mut cursor = Cursor::resume(walk);
+                            let result = walk.$method::<V>(&mut cursor, $($argument),*);
+                            cursor.park(walk);
+                            result
+                        },
+                    );
+                    *cursor = Cursor::resume(self);
                     result?
                 }};
             }
@@ -142,7 +163,6 @@ impl Walk<'_> {
                         cursor.at += len;
                     } else {
                         cold_path();
-                        let path = path;
                         outlined!(word(path));
                     }
                 } else if byte | 0x20 == b'{' {
@@ -166,8 +186,7 @@ impl Walk<'_> {
                             continue;
                         }
                         cold_path();
-                        let container = path;
-                        let first = outlined!(first_child(container));
+                        let first = outlined!(first_child(path));
                         shapes = self.tape.paths.shapes.as_ptr();
                         if let Some(first) = first {
                             path = first;
@@ -186,7 +205,6 @@ impl Walk<'_> {
                     continue;
                 } else {
                     cold_path();
-                    let path = path;
                     outlined!(word(path));
                 }
 
@@ -207,8 +225,7 @@ impl Walk<'_> {
                             continue 'value;
                         }
                         if self.open.closer != NO_CLOSER {
-                            let previous = path;
-                            path = outlined!(next_child(previous));
+                            path = outlined!(next_child(path));
                             shapes = self.tape.paths.shapes.as_ptr();
                             continue 'value;
                         }
@@ -233,7 +250,7 @@ impl Walk<'_> {
                         // Otherwise `truefalse` would be two records.
                         return None;
                     }
-                    if self.end_record(cursor)? { continue 'value } else { return Some(()) }
+                    if self.end_record(cursor)? { continue 'value } else { return Some(cursor.at) }
                 }
             }
         }
