@@ -1,19 +1,42 @@
-//! Hints: rules that drop values, change their type or keep them out of the index.
+//! Hints: rules that drop values, change their type or keep them out of the index. `docs/hints.md` is the manual.
 
-use crate::error::{Error, Result};
+mod apply;
+mod cast;
+mod matcher;
+mod rule;
+
+use std::sync::Arc;
+
+use matcher::Matcher;
+
+use crate::error::Result;
 use crate::stage::Stage;
 
-/// A list of rules.
+/// A list of rules, of which the first whose path matches a value is the one that applies to it.
+///
+/// ```
+/// use tapemill::hints::Hints;
+/// use tapemill::sink::Output;
+/// use tapemill::{Format, Options};
+///
+/// let hints = Hints::parse(br#"{"id": "int", "user.name": "default", "*": "ignore"}"#)?;
+/// let options = Options { hints: Some(hints), ..Options::default() };
+/// let json = br#"{"id": "7", "user": {"name": "Ada", "token": "x"}, "debug": [1, 2]}"#.to_vec();
+/// let mut lines = Vec::new();
+/// tapemill::convert(&json, Output::writer(&mut lines), &Format::Ndjson { zstd: false }, &options)?;
+/// assert_eq!(lines, b"{\"id\":7,\"user\":{\"name\":\"Ada\"}}\n");
+/// # Ok::<(), tapemill::Error>(())
+/// ```
 #[derive(Debug, Clone)]
-pub enum Hints {}
+pub struct Hints(Arc<Matcher>);
 
 impl Hints {
-    /// Reads the text of a hints file.
-    pub fn parse(_text: &[u8]) -> Result<Self> {
-        Err(Error::Usage("hints are not built yet".into()))
+    /// Reads the text of a hints file: `[{"path": P, "hints": H}, ...]` or `{P: H, ...}`.
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        Ok(Self(Arc::new(Matcher::new(rule::parse_file(text)?))))
     }
 
     pub(crate) fn stage(&self) -> Box<dyn Stage + '_> {
-        match *self {}
+        Box::new(apply::HintStage::new(&self.0))
     }
 }

@@ -1,13 +1,14 @@
 //! `tapemill cat`.
 
-use std::ffi::OsString;
 use std::io::IsTerminal;
+use std::path::PathBuf;
 
 use tapemill::ion::{self, CatOptions, CatReport, Filter};
 use tapemill::sink::Output;
-use tapemill::source::{Concat, Location, Reader};
+use tapemill::source::Listing;
 use tapemill::{Error, Result};
 
+use crate::inputs::AccessArgs;
 use crate::report::say;
 
 #[derive(clap::Args)]
@@ -34,22 +35,22 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct FileArgs {
-    /// Ion files that tapemill wrote, plain or compressed, or folders or quoted globs of them; `-` or nothing is
+    /// Ion files that tapemill wrote, plain or compressed; or folders, quoted globs or URLs of them. `-` or nothing is
     /// standard input
     #[arg(value_name = "FILE")]
-    files: Vec<OsString>,
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    access: AccessArgs,
 }
 
 impl FileArgs {
-    pub fn source(&self) -> Result<Concat<'static>> {
+    pub fn source(&self) -> Result<Listing<'static>> {
         if self.files.is_empty() && std::io::stdin().is_terminal() {
             return Err(Error::Usage("name an Ion file, or pipe one in".to_owned()));
         }
-        let stdin = ["-".into()];
-        let names = if self.files.is_empty() { &stdin[..] } else { &self.files };
-        Ok(names.iter().fold(Concat::default(), |all, name| {
-            if name == "-" { all.then(Reader::new("<stdin>", std::io::stdin())) } else { all.then(Location::new(name)) }
-        }))
+        let listing = self.access.list(&self.files)?;
+        listing.warnings().into_iter().for_each(|warning| say(format!("warning: {warning}")));
+        Ok(listing)
     }
 }
 

@@ -1,0 +1,123 @@
+//! The hints that change a value's type.
+
+use crate::tape::{Entry, Forms, Tag, TapeBuffer, TapeRef, Timestamp, flag, number};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cast {
+    String,
+    Number,
+    Int,
+    Bool,
+    Datetime,
+    UnixSeconds,
+    UnixMillis,
+    UnixMicros,
+    UnixNanos,
+}
+
+impl Cast {
+    pub const ALL: [Self; 9] = [
+        Self::String,
+        Self::Number,
+        Self::Int,
+        Self::Bool,
+        Self::Datetime,
+        Self::UnixSeconds,
+        Self::UnixMillis,
+        Self::UnixMicros,
+        Self::UnixNanos,
+    ];
+
+    /// The most that one cast adds to the side buffer.
+    pub const MOST_SIDE_BYTES: usize = 35;
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::String => "string",
+            Self::Number => "number",
+            Self::Int => "int",
+            Self::Bool => "bool",
+            Self::Datetime => "datetime",
+            Self::UnixSeconds => "unix_seconds",
+            Self::UnixMillis => "unix_milli_seconds",
+            Self::UnixMicros => "unix_micro_seconds",
+            Self::UnixNanos => "unix_nano_seconds",
+        }
+    }
+
+    /// Changes the entry at `at`, or leaves it as it is and gives `None` if it does not fit.
+    #[inline(always)]
+    pub fn apply(self, text: &[u8], tape: &mut TapeBuffer, at: usize) -> Option<()> {
+        let entry = &mut tape.entries[at];
+        match (self, entry.tag) {
+            (_, Tag::Null | Tag::End)
+            | (Self::Number, Tag::Float | Tag::Decimal)
+            | (Self::Number | Self::Int, Tag::Int | Tag::BigInt)
+            | (Self::Bool, Tag::True | Tag::False) => {}
+            (Self::String, Tag::String | Tag::Escaped) => entry.flags |= flag::NEVER_TIME,
+            // No number looks like a time, and its text can stay where it is.
+            (Self::String, Tag::Int | Tag::Float | Tag::BigInt | Tag::Decimal) => {
+                entry.tag = if entry.flags & flag::MADE == 0 { Tag::String } else { Tag::Escaped };
+                entry.value = u64::from(entry.start) | u64::from(entry.len) << 32;
+            }
+            (_, Tag::Object | Tag::List) => return None,
+            _ => {
+                let old = *entry;
+                let new = self.replacement(old, text, tape)?;
+                tape.entries[at] = Entry { flags: new.flags | old.flags & flag::UNINDEXED, ..new };
+            }
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn replacement(self, entry: Entry, text: &[u8], tape: &mut TapeBuffer) -> Option<Entry> {
+        let is_string = matches!(entry.tag, Tag::String | Tag::Escaped);
+        let content = is_string.then(|| TapeRef { text, buffer: tape }.content(&entry));
+        let bool = |is_true| Entry { tag: if is_true { Tag::True } else { Tag::False }, flags: flag::MADE, ..entry };
+        let unix = |unit: i128, digits| Timestamp::from_unix_nanos(i128::from(entry.value as i64) * unit, digits);
+        let time = match (self, entry.tag, content) {
+            (Self::String, Tag::True, _) => return Some(tape.made_string(entry.path, "true")),
+            (Self::String, Tag::False, _) => return Some(tape.made_string(entry.path, "false")),
+            (Self::Int, Tag::True, _) => return tape.made_number(entry.path, b"1"),
+            (Self::Int, Tag::False, _) => return tape.made_number(entry.path, b"0"),
+            (Self::Number | Self::Int, _, Some(content)) => {
+                let fits = |(tag, _): &(Tag, u64)| self == Self::Number || matches!(tag, Tag::Int | Tag::BigInt);
+                let (tag, value) = number::parse(content).filter(fits)?;
+                return Some(match entry.tag {
+                    Tag::String => Entry { tag, value, ..entry },
+                    _ => Entry {
+                        tag,
+                        flags: flag::MADE,
+                        start: entry.value as u32,
+                        len: content.len() as u32,
+                        value,
+                        ..entry
+                    },
+                });
+            }
+            (Self::Bool, _, Some(word @ (b"true" | b"false"))) => return Some(bool(word == b"true")),
+            (Self::Bool, Tag::Int, _) if entry.value <= 1 => return Some(bool(entry.value == 1)),
+            (Self::Datetime, _, Some(content)) => {
+                if Timestamp::parse(content, Forms::Strict).is_some_and(is_storable) {
+                    return Some(Entry { flags: entry.flags | flag::TIME, ..entry });
+                }
+                Timestamp::parse(content, Forms::Hinted).filter(|&time| is_storable(time))
+            }
+            (Self::UnixSeconds, Tag::Int, _) => unix(1_000_000_000, 0),
+            (Self::UnixMillis, Tag::Int, _) => unix(1_000_000, 3),
+            (Self::UnixMicros, Tag::Int, _) => unix(1000, 6),
+            (Self::UnixNanos, Tag::Int, _) => unix(1, 9),
+            _ => None,
+        };
+        let (bytes, len) = time?.text();
+        let made = tape.made_string(entry.path, str::from_utf8(&bytes[..len]).ok()?);
+        Some(Entry { flags: made.flags | flag::TIME, ..made })
+    }
+}
+
+/// Times are stored in UTC, where the year must be from 1 to 9999 too.
+#[inline(always)]
+fn is_storable(time: Timestamp) -> bool {
+    (2..9999).contains(&time.year) || time.at_offset(Some(0)).is_some_and(|utc| utc.is_real())
+}

@@ -1,0 +1,89 @@
+//! Reads a hints file.
+
+use super::cast::Cast;
+use crate::error::{Error, Result, printable};
+use crate::key_path::{self, Segment};
+use crate::tape::{Item, Tape, Value};
+
+const FORMS: &str = r#"hints must be [{"path": PATH, "hints": HINTS}, ...] or {PATH: HINTS, ...}"#;
+
+pub(super) struct Rule {
+    pub path: Vec<Segment>,
+    pub effect: Effect,
+}
+
+/// What a rule does to a value. The default is nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Effect {
+    pub ignore: bool,
+    pub no_index: bool,
+    pub cast: Option<Cast>,
+}
+
+pub(super) fn parse_file(text: &[u8]) -> Result<Vec<Rule>> {
+    let tape = Tape::parse_one("<hints>", text)?;
+    let Some(Item::List(rules) | Item::Object(rules)) = tape.values().next().map(Value::item) else {
+        return Err(Error::Usage(FORMS.to_owned()));
+    };
+    let parse = |(value, number): (Value<'_>, u64)| {
+        let in_rule = |place: String| move |cause| Error::Usage(format!("rule {number}{place}: {cause}"));
+        let (path, hints) = match value.key() {
+            Some(path) => (path, value),
+            None => members(value).map_err(in_rule(String::new()))?,
+        };
+        let segments = key_path::segments(path).map_err(|error| error.to_string()).map_err(in_rule(String::new()))?;
+        Rule::new(segments, hints).map_err(in_rule(format!(" (`{}`)", printable(path))))
+    };
+    rules.zip(1..).map(parse).collect()
+}
+
+/// The path and the hints of a rule in the list form.
+fn members(rule: Value<'_>) -> Result<(&str, Value<'_>), String> {
+    if let Some(other) = rule.children().filter_map(Value::key).find(|key| !matches!(*key, "path" | "hints")) {
+        return Err(format!("unknown key `{}`; {FORMS}", printable(other)));
+    }
+    let members = rule.get("path").and_then(Value::as_str).zip(rule.get("hints"));
+    members.filter(|_| rule.children().count() == 2).ok_or_else(|| FORMS.to_owned())
+}
+
+impl Rule {
+    fn new(path: Vec<Segment>, hints: Value<'_>) -> Result<Self, String> {
+        let names: Option<Vec<_>> = match hints.item() {
+            Item::List(names) => names.map(Value::as_str).collect(),
+            _ => hints.as_str().map(|name| vec![name]),
+        };
+        let mut effect = Effect::default();
+        for name in names.filter(|names| !names.is_empty()).ok_or("expected a hint's name, or a list of them")? {
+            effect.add(&name.to_ascii_lowercase())?;
+        }
+        match effect {
+            Effect { ignore: true, cast: Some(cast), .. } => Err(contradiction("ignore", cast)),
+            Effect { ignore: true, .. } if path.is_empty() => Err("this would drop every record".to_owned()),
+            _ => Ok(Self { path, effect }),
+        }
+    }
+}
+
+impl Effect {
+    fn add(&mut self, name: &str) -> Result<(), String> {
+        match name {
+            "default" => {}
+            "ignore" => self.ignore = true,
+            "no_index" => self.no_index = true,
+            _ => {
+                let cast = Cast::ALL.into_iter().find(|cast| cast.name() == name).ok_or_else(|| {
+                    let casts = Cast::ALL.map(Cast::name).join(", ");
+                    format!("unknown hint `{}`; the hints are default, ignore, no_index, {casts}", printable(name))
+                })?;
+                if let Some(other) = self.cast.replace(cast).filter(|&other| other != cast) {
+                    return Err(contradiction(other.name(), cast));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn contradiction(first: &str, second: Cast) -> String {
+    format!("the hints `{first}` and `{}` contradict each other", second.name())
+}
