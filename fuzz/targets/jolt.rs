@@ -18,7 +18,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
     // Nothing carries over from one record to the next.
     if !is_unrepeatable(spec) {
-        assert_eq!(jolt.apply(&[records, b"\n", records].concat()).unwrap(), output.repeat(2));
+        let twice = jolt.apply(&[records, b"\n", records].concat()).unwrap();
+        assert!(twice.lines().eq(output.lines().chain(output.lines())), "{output} became {twice}");
     }
 });
 
