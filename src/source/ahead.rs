@@ -11,8 +11,11 @@ use crate::stage::lock;
 
 /// A batch takes no further input once it holds this much text for each thread.
 const ENOUGH: usize = 4 << 20;
-/// The most text for each thread that the inputs in progress may add to that.
-const MOST: usize = 24 << 20;
+/// The most text for each thread that the inputs in progress may add to that. With fewer than four threads it is less,
+/// since one that inflates keeps the others busy.
+const MOST: usize = 48 << 20;
+/// A guess at how much a local input grows. One that is unlikely to fit is better streamed from its start.
+const GROWTH: usize = 6;
 /// Requests in flight to an object store, where the wait is for the network and not for a core.
 const REMOTE_LANES: usize = 16;
 const MOST_INPUTS: usize = 4096;
@@ -24,9 +27,9 @@ pub(super) fn open_some<'a>(
     open: impl Fn(&Input<'a>) -> Result<Text<'a>> + Sync,
 ) -> Vec<Result<Text<'a>>> {
     let threads = threads.clamp(1, 64);
-    let lanes = if inputs[0].content.is_remote() { threads.max(REMOTE_LANES) } else { threads };
-    let most_each = MOST * threads / lanes;
-    let is_small = |input: &&Input<'_>| input.size().is_some_and(|size| size <= most_each as u64 / 2);
+    let (lanes, growth) = if inputs[0].content.is_remote() { (threads.max(REMOTE_LANES), 1) } else { (threads, GROWTH) };
+    let most_each = MOST / 4 * threads.min(4) * threads / lanes;
+    let is_small = |input: &&Input<'_>| input.size().is_some_and(|size| size <= (most_each / growth) as u64);
     let batch = &inputs[..inputs.iter().take(MOST_INPUTS).take_while(is_small).count()];
     if batch.len() < 2 {
         return vec![open(&inputs[0])];

@@ -1,7 +1,7 @@
 //! One local file: read or mapped, and checked for changes.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -43,13 +43,23 @@ pub(super) fn input(path: PathBuf, metadata: &Metadata, map: bool) -> io::Result
     if !metadata.is_file() {
         return Ok(Input::reader(name, Pipe { path, file: None }));
     }
-    let mut file = File::open(&path)?;
     // Files under /proc have content but no size.
-    if metadata.len() == 0 && file.read(&mut [0])? > 0 {
+    if metadata.len() == 0 && File::open(&path)?.read(&mut [0])? > 0 {
         return Ok(Input::reader(name, Pipe { path, file: None }));
+    }
+    if !is_readable_by_all(metadata) {
+        File::open(&path)?;
     }
     let id = FileId::new(&path, metadata);
     Ok(Input::new(name, RegularFile { path, id, stamp: Stamp::new(metadata), map }))
+}
+
+/// Such files need no trial, which is most of the cost of listing many small ones.
+fn is_readable_by_all(_metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(_metadata) & 0o444 == 0o444;
+    #[cfg(not(unix))]
+    return false;
 }
 
 /// Opened at the first read, since opening a named pipe waits for its writer.
@@ -116,7 +126,10 @@ impl Content for RegularFile {
                 return Ok(Body::Resident(Arc::new(Mapped { map, file, stamp })));
             }
         }
-        Ok(Body::stream(Checked { rest: RangeReader { reader: file, range }, stamp }))
+        // The look at the first bytes then takes all of a small file. Larger reads pass the buffer by.
+        let buffer = (range.end - range.start).min(32 << 10) as usize;
+        let checked = Checked { rest: RangeReader { reader: file, range }, stamp };
+        Ok(Body::stream(BufReader::with_capacity(buffer, checked)))
     }
 
     fn file_id(&self) -> Option<&FileId> {

@@ -1,7 +1,8 @@
 //! Finds the local files that a path or glob names.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::fs::{self, DirEntry, Metadata};
+use std::io;
 
 use super::glob::{self, Glob, Step};
 use super::{Listing, file};
@@ -21,7 +22,7 @@ pub(super) fn list_glob(pattern: &str, map: bool) -> Result<Listing<'static>> {
 
 fn walk(path: &Path, glob: &Glob<'_>, map: bool) -> Result<Listing<'static>> {
     let mut walk = Walk { listing: Listing::default(), above: Vec::new(), map };
-    walk.visit(path, glob)?;
+    walk.visit(path, None, glob)?;
     Ok(walk.listing)
 }
 
@@ -33,11 +34,12 @@ struct Walk {
 }
 
 impl Walk {
-    fn visit(&mut self, path: &Path, glob: &Glob<'_>) -> Result<()> {
+    /// `known` is the metadata of `path` itself, which a folder's entry gives without another walk down the path.
+    fn visit(&mut self, path: &Path, known: Option<Metadata>, glob: &Glob<'_>) -> Result<()> {
         // The empty path is the folder of a glob such as `*.json`.
         let here = if path.as_os_str().is_empty() && glob.has_wildcards() { Path::new(".") } else { path };
         let failed = |error| Error::io(here.display(), error);
-        let metadata = fs::metadata(here).map_err(failed)?;
+        let metadata = known.filter(|known| !known.is_symlink()).map_or_else(|| fs::metadata(here), Ok).map_err(failed)?;
         if !metadata.is_dir() {
             self.listing.inputs.push(file::input(path.to_owned(), &metadata, self.map).map_err(failed)?);
             return Ok(());
@@ -46,18 +48,18 @@ impl Walk {
         if self.above.contains(&real) {
             return Err(failed(io::Error::other("this link leads back to a folder that holds it")));
         }
-        let names = fs::read_dir(here).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
-        let mut names: Vec<_> = names.map_err(failed)?;
-        names.sort();
+        let named = |entry: io::Result<DirEntry>| entry.map(|entry| (entry.file_name(), entry));
+        let mut entries: Vec<_> = fs::read_dir(here).and_then(|all| all.map(named).collect()).map_err(failed)?;
+        entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         self.above.push(real);
-        for name in names {
+        for (name, entry) in entries {
             let (path, map) = (path.join(&name), self.map);
             match glob.step(&name.to_string_lossy(), || path.is_dir()) {
                 Step::Unmatched => {}
                 Step::Hidden => {
                     self.listing.skip(&name, || file::input(path.clone(), &path.metadata()?, map)).map_err(failed)?;
                 }
-                Step::Into(rest) => self.visit(&path, &rest)?,
+                Step::Into(rest) => self.visit(&path, entry.metadata().ok(), &rest)?,
             }
         }
         self.above.pop();

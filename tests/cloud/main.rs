@@ -1,0 +1,9 @@
+//! HTTP against a server in the test, and S3 against the one that `.ci/s3` starts. All of it is on loopback.
+
+#![cfg(all(feature = "cloud", feature = "cli"))]
+
+mod http;
+mod s3;
+mod server;
+#[path = "../sources/support.rs"]
+mod support;

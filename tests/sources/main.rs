@@ -1,0 +1,10 @@
+//! Inputs and outputs on the local machine: folders, compression, encodings, splits, atomic files and parts.
+
+mod decoding;
+#[cfg(all(unix, feature = "cli"))]
+mod files;
+mod listing;
+#[cfg(feature = "cli")]
+mod parts;
+mod splits;
+mod support;

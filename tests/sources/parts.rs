@@ -1,0 +1,103 @@
+//! Folders of parts.
+
+use std::fs;
+
+use serde_json::Value;
+use tapemill::sink::{Output, Part, PartFolder};
+use tapemill::source::Credentials;
+
+use crate::support::{Scratch, assert_fails, exits, rows};
+
+fn names(scratch: &Scratch) -> Vec<String> {
+    let entries = fs::read_dir(scratch.path("out")).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+/// Writes `out/` and gives the input.
+fn many_parts(scratch: &Scratch, flags: &[&str]) -> String {
+    let text = rows(0..250_000);
+    scratch.write("in.json", &text);
+    exits(0, scratch.command(&["convert", "in.json", "-o", "out/", "--part-size=1MiB"]).args(flags));
+    text
+}
+
+#[test]
+fn parts_hold_the_records_in_order_and_the_manifest_lists_them() {
+    for (format, reader) in [("--format=ion", &["cat"][..]), ("--format=ndjson", &["convert", "--format=ndjson"])] {
+        let scratch = Scratch::new();
+        let text = many_parts(&scratch, &[format]);
+        assert!(exits(0, scratch.command(reader).arg("out")) == text);
+        let manifest: Value = serde_json::from_slice(&fs::read(scratch.path("out/_SUCCESS")).unwrap()).unwrap();
+        let parts = manifest["parts"].as_array().unwrap();
+        assert!(parts.len() > 5 && parts.len() + 1 == names(&scratch).len() && manifest["records"] == 250_000);
+        for part in parts {
+            let name = format!("out/{}", part["name"].as_str().unwrap());
+            let size = scratch.path(&name).metadata().unwrap().len();
+            assert!(part["bytes"] == size && size < 2 << 20, "{part}");
+            assert_eq!(part["records"], exits(0, scratch.command(reader).arg(name)).lines().count());
+        }
+    }
+}
+
+#[test]
+fn a_new_run_replaces_all_old_parts_and_a_failed_one_none() {
+    let scratch = Scratch::new();
+    let text = many_parts(&scratch, &[]);
+    let before = names(&scratch);
+    scratch.write("bad.json", format!("{text}}}"));
+    for folder in ["out/", "new/"] {
+        exits(1, scratch.command(&["convert", "bad.json", "-o", folder, "--part-size=1MiB", "--format=ndjson"]));
+    }
+    assert!(names(&scratch) == before && !scratch.path("new").exists());
+    scratch.write("out/notes.txt", "mine");
+    scratch.write("out/.tapemill-killed", "litter");
+    exits(0, scratch.command(&["convert", "-o", "out/", "--format=ndjson"]));
+    assert_eq!(names(&scratch), ["_SUCCESS", "notes.txt", "part-00000.ndjson"]);
+}
+
+#[test]
+fn a_folder_that_differs_from_its_manifest_is_refused() {
+    let scratch = Scratch::new();
+    many_parts(&scratch, &[]);
+    let cat = || exits(1, scratch.command(&["cat", "out"]));
+    fs::copy(scratch.path("out/part-00001.ion"), scratch.path("out/part-00777.ion")).unwrap();
+    assert!(cat().contains("part-00777.ion: this part is not one of those"));
+    fs::remove_file(scratch.path("out/part-00001.ion")).unwrap();
+    assert!(cat().contains("part-00001.ion: this part is missing"));
+}
+
+#[test]
+fn inputs_and_other_writers_parts_are_never_removed() {
+    let scratch = Scratch::new();
+    scratch.write("theirs/part-00000.json", "1");
+    assert!(exits(1, scratch.command(&["convert", "-o", "theirs/"])).contains("not from a run of tapemill"));
+    exits(0, scratch.command(&["convert", "theirs", "-o", "out/", "--format=ndjson"]));
+    assert!(exits(2, scratch.command(&["convert", ".", "-o", "out/"])).contains("would overwrite"));
+    assert!(exits(2, scratch.command(&["parts", "begin", "out/", "out"])).contains("would overwrite"));
+    assert_eq!(names(&scratch), ["_SUCCESS", "part-00000.ndjson"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_has_one_writer_at_a_time() {
+    let scratch = Scratch::new();
+    let _first = Output::parts(scratch.path("out"), 1, "ion", &Credentials::default()).unwrap();
+    assert!(exits(1, scratch.command(&["convert", "-o", "out/"])).contains("another run"));
+}
+
+#[test]
+fn parts_from_other_processes_count_only_when_finished() {
+    let scratch = Scratch::new();
+    let open = || PartFolder::open(scratch.path("out"), &Credentials::default()).unwrap();
+    scratch.write("in.json", "1");
+    exits(0, scratch.command(&["parts", "begin", "out/", "in.json"]));
+    exits(0, scratch.command(&["convert", "in.json", "-o", "out/part-00000.ndjson"]));
+    assert!(exits(1, scratch.command(&["validate", "out"])).contains("has not finished"));
+    let listed = scratch.write("list", r#"{"name":"part-00000.ndjson","records":1,"bytes":2}"#);
+    exits(0, scratch.command(&["parts", "finish", "out/"]).stdin(fs::File::open(listed).unwrap()));
+    assert_eq!(exits(0, scratch.command(&["convert", "out", "--format=ndjson"])), "1\n");
+    let other = Part { name: "part-00000.ndjson".to_owned(), records: 1, bytes: 3 };
+    assert_fails(open().finish(&[other]), "not those that the tasks reported");
+}
