@@ -5,6 +5,7 @@ mod binary;
 mod check;
 mod chunk;
 mod encoder;
+mod fields;
 mod packer;
 mod ranges;
 mod read;
@@ -12,6 +13,7 @@ mod run;
 mod scalars;
 mod sneller;
 mod streams;
+mod values;
 mod writer;
 
 pub use read::*;

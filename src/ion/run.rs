@@ -70,7 +70,7 @@ pub(super) struct OpenRun {
     slots: foldhash::HashMap<[u32; 3], u8>,
     paths: Vec<Box<[u8]>>,
     /// The open block's ranges by slot, and 1 for each slot that it has used.
-    pub ranges: Box<[Ranges; 256]>,
+    pub ranges: [Ranges; 256],
     pub used: [u8; 256],
     kept_out: [bool; 256],
     pub block_records: u64,
@@ -81,7 +81,7 @@ pub(super) struct OpenRun {
 impl Default for OpenRun {
     fn default() -> Self {
         let (symbols, names, hasher, slots, paths, checksum) = Default::default();
-        let (ranges, used) = (Box::new([Ranges::EMPTY; 256]), [0; 256]);
+        let (ranges, used) = ([Ranges::EMPTY; 256], [0; 256]);
         Self {
             symbols,
             names,

@@ -1,14 +1,18 @@
 //! What the Sneller dialect does differently: its query engine reads a subset of Ion, and misreads the rest.
 
 use crate::error::{Fault, FaultKind};
-use crate::tape::Timestamp;
+use crate::stage::Tally;
+use crate::tape::{Record, Seconds};
 
-pub(super) const MAX_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
 pub(super) const MAX_STRING: usize = 4 << 20;
 
-pub(super) const LOST_DIGITS: &str = "timestamps that lost digits below a microsecond in the Sneller dialect";
-pub(super) const ROUNDED: &str = "numbers that were rounded to a double in the Sneller dialect";
+pub(super) fn too_large(record: &Record) -> Fault {
+    let cause = "a record that does not fit one chunk, as the Sneller dialect needs (--align raises the size)";
+    Fault::new(FaultKind::Limit, record.start as usize, cause)
+}
 
+#[cold]
 pub(super) fn refusal(kind: FaultKind, at: usize, what: &str) -> Fault {
     Fault::new(kind, at, format!("the Sneller dialect cannot hold {what} (leave out --dialect to keep it)"))
 }
@@ -21,31 +25,52 @@ pub(super) fn as_int(float: f64) -> Option<i64> {
     (int as f64 == float && int != i64::MAX).then_some(int)
 }
 
-/// The time with either six fraction digits or none.
-#[inline(always)]
-pub(super) fn to_microseconds(time: Timestamp) -> Timestamp {
-    let fraction = time.subsec_nanos() / 1000;
-    Timestamp { fraction, digits: if fraction == 0 { 0 } else { 6 }, ..time }
-}
-
-/// Puts the fields of structs in order of symbol id.
 #[derive(Default)]
-pub(super) struct FieldSorter {
+pub(super) struct State {
     /// The symbol and start of each field of the open structs.
     pub fields: Vec<(u32, usize)>,
+    depth: usize,
     order: Vec<u64>,
     copy: Vec<u8>,
-    pub repeated: u64,
+    repeated: u64,
+    lost_digits: u64,
+    pub rounded: u64,
 }
 
-impl FieldSorter {
-    /// Sorts the fields from index `first` on, which reach to the end of `data`, and gives the new end.
-    /// Of a repeated symbol it keeps the last.
+impl State {
+    pub fn report(&mut self, warnings: &mut Tally) {
+        for (count, message) in [
+            (&mut self.repeated, Tally::REPEATED_KEYS),
+            (&mut self.lost_digits, "timestamps that lost digits below a microsecond in the Sneller dialect"),
+            (&mut self.rounded, "numbers that were rounded to a double in the Sneller dialect"),
+        ] {
+            warnings.add(message, std::mem::take(count));
+        }
+    }
+
+    /// The time with either six fraction digits or none.
+    #[inline(always)]
+    pub fn microseconds(&mut self, seconds: Seconds) -> Seconds {
+        let nanos = seconds.subsec_nanos();
+        self.lost_digits += u64::from(!nanos.is_multiple_of(1000));
+        Seconds { fraction: nanos / 1000, digits: if nanos < 1000 { 0 } else { 6 }, ..seconds }
+    }
+
+    /// Opens a container, unless that is too deep.
+    #[inline(always)]
+    pub fn enter(&mut self) -> bool {
+        self.depth += 1;
+        self.depth <= MAX_DEPTH
+    }
+
+    /// Closes a container. Its fields, from index `first` on, reach to the end of `data`: they are put in order of
+    /// symbol id, with only the last of a repeated one. Gives the new end.
     #[inline]
-    pub fn sort(&mut self, first: usize, data: &mut [u8]) -> usize {
+    pub fn leave(&mut self, first: usize, data: &mut [u8]) -> usize {
         let is_sorted = self.fields[first..].is_sorted_by(|a, b| a.0 < b.0);
         let end = if is_sorted { data.len() } else { self.reorder(first, data) };
         self.fields.truncate(first);
+        self.depth -= 1;
         end
     }
 

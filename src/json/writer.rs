@@ -61,13 +61,23 @@ impl Writer for NdjsonWriter<'_, '_> {
 
     fn commit(&mut self, last: bool) -> Result<()> {
         let mut open = lock(&self.file.open);
-        if self.records > 0 && open.records > 0 && open.destination.part_size().is_some_and(|size| open.bytes >= size) {
-            open.finish()?;
+        let part_size = open.destination.part_size().unwrap_or(u64::MAX);
+        let (mut rest, mut records) = (&if self.file.zstd { &self.frame } else { &self.lines }[..], self.records);
+        while !rest.is_empty() {
+            if records > 0 && open.records > 0 && open.bytes >= part_size {
+                open.finish()?;
+            }
+            // A part ends with the line that fills it, or with the frame.
+            let fills_at = usize::try_from(part_size.saturating_sub(open.bytes + 1)).unwrap_or(usize::MAX);
+            let line_end =
+                rest.get(fills_at..).filter(|_| !self.file.zstd).and_then(|after| memchr::memchr(b'\n', after));
+            let (piece, later) = rest.split_at(line_end.map_or(rest.len(), |at| fills_at + at + 1));
+            let count = if later.is_empty() { records } else { memchr::memchr_iter(b'\n', piece).count() as u64 };
+            open.destination.put(piece)?;
+            open.bytes += piece.len() as u64;
+            open.records += count;
+            (rest, records) = (later, records - count);
         }
-        let bytes = if self.file.zstd { &self.frame } else { &self.lines };
-        open.destination.put(bytes)?;
-        open.bytes += bytes.len() as u64;
-        open.records += self.records;
         self.discard();
         if last { open.finish() } else { Ok(()) }
     }

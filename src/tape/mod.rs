@@ -23,7 +23,7 @@ pub(crate) use paths::{ByPath, PathId, Paths, ROOT};
 pub(crate) use reference::expected;
 pub use rules::Rules;
 pub(crate) use scanner::mismatch;
-pub(crate) use time::{Forms, Timestamp};
+pub(crate) use time::{Forms, Seconds, Timestamp};
 pub use value::{Item, Value, Values};
 pub(crate) use walker::Run;
 

@@ -41,42 +41,21 @@ impl Timestamp {
         text.len() >= 19 && (text[4] == b'-') & (text[13] == b':')
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn parse(text: &[u8], forms: Forms) -> Option<Self> {
-        let Some((head, mut rest)) = text.split_first_chunk::<19>() else {
+        let Some(head) = text.first_chunk::<16>() else {
             return if forms == Forms::Hinted { Self::parse_date(text) } else { None };
         };
-        // Three overlapping words, in which `0` stands for a digit and 0x7F for any character.
-        let (date, middle, clock) = (
-            digit_pairs(head, 0, b"0000-00-")?,
-            digit_pairs(head, 8, b"00\x7F00:00")?,
-            digit_pairs(head, 11, b"00:00:00")?,
-        );
+        // In a pattern, `0` stands for a digit and 0x7F for any character.
+        let date = digit_pairs(*head.first_chunk()?, b"0000-00-")?;
+        let clock = digit_pairs(*head.last_chunk()?, b"00\x7F00:00")?;
         match (head[10], forms) {
             (b'T', _) | (b' ', Forms::Sneller | Forms::Hinted) | (b't', Forms::Hinted) => {}
             _ => return None,
         }
-        let (mut digits, mut fraction) = (0, 0);
-        if let [b'.', after @ ..] = rest {
-            rest = after;
-            while let [digit @ b'0'..=b'9', after @ ..] = rest
-                && digits < 9
-            {
-                (digits, fraction, rest) = (digits + 1, fraction * 10 + u32::from(digit - b'0'), after);
-            }
-            if digits == 0 {
-                return None;
-            }
-        }
-        let offset = match (rest, forms) {
-            (b"Z", _) | (b"", Forms::Sneller | Forms::Hinted) | (b"z", Forms::Hinted) => Some(0),
-            (&[sign, h0, h1, b':', m0, m1], _) | (&[sign, h0, h1, m0, m1], Forms::Hinted) => {
-                parse_offset(sign, [h0, h1], [m0, m1])?
-            }
-            _ => return None,
-        };
+        let Seconds { second, digits, fraction, offset } = Seconds::parse(text, forms)?;
         let year = u16::from(date[0]) * 100 + u16::from(date[2]);
-        let (month, day, hour, minute, second) = (date[5], middle[0], clock[0], clock[3], clock[6]);
+        let (month, day, hour, minute) = (date[5], clock[0], clock[3], clock[6]);
         Some(Self { year, month, day, hour, minute, second, digits, fraction, offset }).filter(Self::is_real)
     }
 
@@ -189,6 +168,53 @@ impl Timestamp {
     }
 }
 
+/// What follows the minute in a timestamp, which is all that changes between neighbouring records of a log.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Seconds {
+    pub second: u8,
+    pub digits: u8,
+    pub fraction: u32,
+    pub offset: Option<i16>,
+}
+
+impl Seconds {
+    /// Parses all but the first 16 bytes of `text`.
+    #[inline(always)]
+    pub fn parse(text: &[u8], forms: Forms) -> Option<Self> {
+        let (clock, offset) = match (text, forms) {
+            ([clock @ .., b'Z'], _) | ([clock @ .., b'z'], Forms::Hinted) => (clock, Some(0)),
+            (&[ref clock @ .., sign @ (b'+' | b'-'), h0, h1, b':', m0, m1], _)
+            | (&[ref clock @ .., sign @ (b'+' | b'-'), h0, h1, m0, m1], Forms::Hinted) => {
+                (clock, parse_offset(sign, [h0, h1], [m0, m1])?)
+            }
+            (_, Forms::Sneller | Forms::Hinted) => (text, Some(0)),
+            _ => return None,
+        };
+        let &[b':', tens @ b'0'..=b'5', ones @ b'0'..=b'9', ref rest @ ..] = clock.get(16..)? else { return None };
+        let second = (tens - b'0') * 10 + (ones - b'0');
+        let (digits, first) = match *rest {
+            [] => return Some(Self { second, digits: 0, fraction: 0, offset }),
+            [b'.', first @ b'0'..=b'9', ..] if rest.len() <= 10 => (rest.len() - 1, u64::from(first - b'0')),
+            _ => return None,
+        };
+        // The last eight bytes, with zeros for those that are not among the digits.
+        let values =
+            (u64::from_le_bytes(*clock.last_chunk()?) ^ 0x3030_3030_3030_3030) & !0 << (64 - 8 * digits.min(8));
+        if (values | values.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
+            return None;
+        }
+        let twos = values.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
+        let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
+        let fraction = (fours.wrapping_mul(10_000 << 32 | 1) >> 32) + if digits == 9 { first * 100_000_000 } else { 0 };
+        Some(Self { second, digits: digits as u8, fraction: fraction as u32, offset })
+    }
+
+    #[inline(always)]
+    pub fn subsec_nanos(&self) -> u32 {
+        self.fraction * nanos_per_unit(self.digits)
+    }
+}
+
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (text, len) = self.text();
@@ -198,16 +224,16 @@ impl fmt::Display for Timestamp {
 
 #[inline(always)]
 fn nanos_per_unit(digits: u8) -> u32 {
-    const NANOS: [u32; 10] = [1_000_000_000, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+    const NANOS: &[u32; 10] = &[1_000_000_000, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
     NANOS[usize::from(digits)]
 }
 
-/// Checks the eight bytes at `at` against `pattern`. Byte `i` of the result is the value of digits `i` and `i + 1`.
+/// Checks `text` against `pattern`. Byte `i` of the result is the value of digits `i` and `i + 1`.
 #[inline(always)]
-fn digit_pairs(text: &[u8; 19], at: usize, pattern: &[u8; 8]) -> Option<[u8; 8]> {
+fn digit_pairs(text: [u8; 8], pattern: &[u8; 8]) -> Option<[u8; 8]> {
     let lanes = |digit, fixed| u64::from_le_bytes(pattern.map(|byte| if byte == b'0' { digit } else { fixed }));
     let wanted = u64::from_le_bytes(pattern.map(|byte| if byte == 0x7F { 0 } else { 0xFF }));
-    let values = (u64::from_le_bytes(*text[at..].first_chunk()?) ^ u64::from_le_bytes(*pattern)) & wanted;
+    let values = (u64::from_le_bytes(text) ^ u64::from_le_bytes(*pattern)) & wanted;
     // A lane overflows into its top bit if it is over 9 for a digit, or over 0 for a fixed character.
     let wrong = (values | values.wrapping_add(lanes(0x76, 0x7F))) & lanes(0x80, 0x80);
     (wrong == 0).then(|| (values * 10 + (values >> 8)).to_le_bytes())
