@@ -141,7 +141,12 @@ impl Framer<'_> {
                 }
                 let stop = if batches && *self.framing != Framing::Single { range.end.min(self.batch_end) } else { 0 };
                 let run = Run { separator: if depth == 0 { b'\n' } else { b',' }, stop };
+                let mark = self.tape.mark();
                 (end, next) = (self.parser.parse(self.text, at, limit, run, self.tape)?, Next::CommaOrCloser);
+                // An input that is cut off just after a number may have lost some of its digits.
+                if end == limit && depth > 0 && text[end - 1].is_ascii_digit() {
+                    self.tape.rewind(mark);
+                }
             } else {
                 (end, next) = self.framing_item(text, at)?;
             }

@@ -84,7 +84,8 @@ impl<'a> Ledger<'a> {
         self.current.likely_records = self.current.likely_records.take().or(outcome.likely_records);
         self.report.records += outcome.records;
         outcome.first.into_iter().for_each(|first| self.first.extend(first));
-        let is_empty_text = *self.framing == Framing::Single && piece.ending == Ending::Final && !seen.document;
+        let has_begun = seen.document || self.current.place.is_abandoned;
+        let is_empty_text = *self.framing == Framing::Single && piece.ending == Ending::Final && !has_begun;
         let halt =
             outcome.halt.or_else(|| is_empty_text.then(|| Halt::Fatal(expected("a JSON text", text, text.len()))));
         if let Some(resident) = &input.resident {

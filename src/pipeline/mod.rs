@@ -50,6 +50,17 @@ use crate::source::ByteSource;
 /// # Ok::<(), tapemill::Error>(())
 /// ```
 pub fn convert(source: &dyn ByteSource, mut output: Output<'_>, format: &Format, options: &Options) -> Result<Report> {
+    let report = convert_uncommitted(source, &mut output, format, options)?;
+    output.commit().map(|()| report)
+}
+
+/// Like [`convert`], but leaves [`Output::commit`] to a caller who has more that must succeed first.
+pub fn convert_uncommitted(
+    source: &dyn ByteSource,
+    output: &mut Output<'_>,
+    format: &Format,
+    options: &Options,
+) -> Result<Report> {
     let mut job = Job::new(source, options)?;
     output.check_apart_from(job.inputs.list())?;
     let mut counted = Counted { destination: output.destination(), bytes: 0 };
@@ -64,9 +75,7 @@ pub fn convert(source: &dyn ByteSource, mut output: Output<'_>, format: &Format,
         #[cfg(feature = "arrow")]
         Format::Arrow(table) => table::write_arrow(&mut job, table, &mut counted),
     }?;
-    let bytes_out = counted.bytes;
-    output.commit()?;
-    Ok(Report { bytes_out, ..report })
+    Ok(Report { bytes_out: counted.bytes, ..report })
 }
 
 /// Reads every record of `source` into a tape, and writes nothing.

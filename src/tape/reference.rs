@@ -18,7 +18,10 @@ pub(super) struct Parsed {
 pub(super) fn parse(text: &[u8], start: usize, rules: &Rules, tape: &mut TapeBuffer) -> Result<Parsed, Fault> {
     let entry = tape.entries.len() as u32;
     let mut reference = Reference { text, start, at: start, rules, tape, replaced: 0 };
-    reference.record().map_err(|fault| Fault { record_start: start, ..fault })?;
+    reference.record().map_err(|fault| match fault.at.saturating_sub(start) > rules.max_record_size {
+        true => rules.too_large(start),
+        false => Fault { record_start: start, ..fault },
+    })?;
     let Reference { at: end, replaced, .. } = reference;
     tape.records.push(Record { entry, start: start as u32, end: end as u32 });
     Ok(Parsed { end, replaced })

@@ -52,9 +52,9 @@ enum DialectName {
 pub fn run(args: Args) -> Result<()> {
     let (format, extension) = args.format()?;
     let options = args.read.options()?;
-    args.read.run(options, |source, options| {
-        let output = args.output.open(&extension, &args.read, source)?;
-        tapemill::convert(source, output, &format, options)
+    args.read.run_into(options, |source, options| {
+        let mut output = args.output.open(&extension, &args.read, source)?;
+        Ok((tapemill::convert_uncommitted(source, &mut output, &format, options)?, Some(output)))
     })
 }
 

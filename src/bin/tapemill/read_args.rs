@@ -153,40 +153,45 @@ impl ReadArgs {
     }
 
     /// Runs `job` on the inputs with a progress bar, then writes the side files and the report.
-    pub fn run(
+    pub fn run(&self, options: Options, job: impl FnOnce(&dyn ByteSource, &Options) -> Result<Report>) -> Result<()> {
+        self.run_into(options, |source, options| Ok((job(source, options)?, None)))
+    }
+
+    /// As [`Self::run`], for a job with an output, which is committed last of all.
+    pub fn run_into(
         &self,
         mut options: Options,
-        job: impl FnOnce(&dyn ByteSource, &Options) -> Result<Report>,
+        job: impl FnOnce(&dyn ByteSource, &Options) -> Result<(Report, Option<Output<'static>>)>,
     ) -> Result<()> {
+        if self.envelope.is_some() && self.envelope == self.rejects {
+            return Err(Error::Usage("--envelope and --rejects name one file".to_owned()));
+        }
         let source = self.inputs.source()?;
         let open =
             |path: &Option<PathBuf>| path.as_ref().map(|path| self.inputs.side_output(path, &*source)).transpose();
-        let (envelope, rejects) = (open(&self.envelope)?, open(&self.rejects)?);
-        let rejects = rejects.map(|output| Arc::new(Mutex::new(std::io::BufWriter::new(output))));
-        if let (Some(recover), Some(rejects)) = (&mut options.recover, rejects.clone()) {
+        let (mut envelope, rejects) = (open(&self.envelope)?, Arc::new(Mutex::new(open(&self.rejects)?)));
+        if let Some(recover) = options.recover.as_mut().filter(|_| self.rejects.is_some()) {
+            let rejects = rejects.clone();
             recover.on_reject = Some(Arc::new(move |reject| {
-                // Only the output's reader may hang up quietly, so the kind of error is hidden.
-                writeln!(rejects.lock().unwrap_or_else(PoisonError::into_inner), "{reject}")
-                    .map_err(std::io::Error::other)
+                let mut rejects = rejects.lock().unwrap_or_else(PoisonError::into_inner);
+                rejects.as_mut().map_or(Ok(()), |output| write_line(output, reject))
             }));
         }
         let progress = Progress::start(&self.report, &mut options);
-        let report = job(&*source, &options);
-        drop(options);
+        let done = job(&*source, &options);
         let seconds = progress.finish();
-        let report = report?;
-        if let Some(rejects) = rejects.and_then(Arc::into_inner) {
-            let rejects = rejects.into_inner().unwrap_or_else(PoisonError::into_inner);
-            rejects
-                .into_inner()
-                .map_err(|error| Error::io("--rejects", error.into_error()))
-                .and_then(Output::commit)?;
+        let (report, output) = done?;
+        if let (Some(output), Some(json)) = (&mut envelope, &report.envelope) {
+            write_line(output, json).map_err(|error| Error::io("--envelope", error))?;
         }
-        if let (Some(mut output), Some(json)) = (envelope, &report.envelope) {
-            writeln!(output, "{json}").map_err(|error| Error::io("--envelope", error))?;
-            output.commit()?;
-        }
+        let rejects = rejects.lock().unwrap_or_else(PoisonError::into_inner).take();
+        [rejects, envelope, output].into_iter().flatten().try_for_each(Output::commit)?;
         self.report.print(&report, seconds);
         Ok(())
     }
+}
+
+/// Only the main output's reader may hang up quietly, so the kind of a side file's error is hidden.
+fn write_line(output: &mut Output<'_>, line: impl std::fmt::Display) -> std::io::Result<()> {
+    output.write_all(format!("{line}\n").as_bytes()).map_err(std::io::Error::other)
 }
