@@ -70,7 +70,7 @@ impl<'a> Frame<'a> {
     #[inline]
     fn level(&self, level: usize) -> Run<&Self> {
         let frame = (0..level).try_fold(self, |frame, _| frame.below);
-        frame.ok_or_else(|| Failure::unfit(format!("a reference to level {level} is above the record")))
+        frame.ok_or(Failure::NoLevel(level.try_into().unwrap_or(u16::MAX)))
     }
 
     /// Calls `read` with what a reference stands for.
@@ -83,7 +83,7 @@ impl<'a> Frame<'a> {
         }
         match frame.pattern.and_then(|pattern| pattern.capture(key, group)) {
             Some(taken) => Ok(read(&key[taken])),
-            None => Err(Failure::unfit(format!("the key at level {level} has no capture {group}"))),
+            None => Err(Failure::NoCapture(group.try_into().unwrap_or(u16::MAX))),
         }
     }
 
@@ -168,10 +168,18 @@ impl<'a> Frame<'a> {
         Ok(number.and_then(|int: i32| int.try_into().ok()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn look_up(&self, doc: &mut Doc<'_>, lookup: &Lookup) -> Run<Option<Val>> {
-        let mut value = self.level(lookup.level)?.value;
-        for segment in &lookup.path {
+        let value = self.level(lookup.level)?.value;
+        match lookup.path[..] {
+            [Segment::Fixed(Slot::Member(name))] => Ok(doc.member(value, name)),
+            _ => self.follow(doc, value, &lookup.path),
+        }
+    }
+
+    fn follow(&self, doc: &mut Doc<'_>, mut value: Val, path: &[Segment]) -> Run<Option<Val>> {
+        doc.visit(path.len())?;
+        for segment in path {
             let found = match self.resolve(doc, segment)? {
                 Some(Slot::Member(name)) => doc.member(value, name),
                 Some(Slot::Element(position)) => doc.element(value, position),

@@ -37,6 +37,7 @@ pub struct Jolt {
     context: Arc<Constant>,
     /// Every key in the spec and the context. Each worker's names start as a copy.
     names: doc::Names,
+    pool: doc::Pool,
     spec_len: usize,
     context_len: usize,
 }
@@ -49,7 +50,7 @@ impl Jolt {
         let chain = Constant::parse("spec", spec, &mut compiler.names)?;
         let steps = ops::compile(&chain, &mut compiler)?.into();
         let context = Arc::new(Constant::Null);
-        Ok(Self { steps, context, names: compiler.names, spec_len: spec.len(), context_len: 0 })
+        Ok(Self { steps, context, names: compiler.names, pool: compiler.pool, spec_len: spec.len(), context_len: 0 })
     }
 
     /// Sets the JSON object that `^path` reads in modify steps.

@@ -11,14 +11,14 @@ use crate::transform::{GROWTH, HEADROOM};
 /// One worker's state. Results get their paths in the input tape's own table, so what stays in place keeps its paths.
 pub(super) struct Worker<'a> {
     jolt: &'a Jolt,
-    arena: Arena,
+    arena: Option<Arena>,
     scratch: Scratch,
     results: Vec<Entry>,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(jolt: &'a Jolt) -> Self {
-        Self { jolt, arena: Arena::default(), scratch: Scratch::default(), results: Vec::new() }
+        Self { jolt, arena: None, scratch: Scratch::default(), results: Vec::new() }
     }
 }
 
@@ -32,21 +32,21 @@ impl Stage for Worker<'_> {
     ) -> &'a mut TapeBuffer {
         let Self { jolt, arena, scratch, results } = self;
         let mut records = std::mem::take(&mut tape.records);
-        let mut doc = Doc::new(text, tape, arena, &jolt.names, warnings);
+        let mut doc = Doc::new(text, tape, arena.take().unwrap_or_default(), (&jolt.names, &jolt.pool), warnings);
         results.clear();
         records.retain_mut(|record| {
-            let (entry, side) = (results.len(), doc.tape.side.len());
-            if let Err(fault) = transform(jolt, &mut doc, *record, scratch, results) {
+            let entry = results.len();
+            if let Err(fault) = doc.attempt(|doc| transform(jolt, doc, *record, scratch, results)) {
                 failed.push(fault);
                 results.truncate(entry);
-                doc.tape.side.truncate(side);
                 return false;
             }
             record.entry = entry as u32;
             true
         });
-        tape.records = records;
-        std::mem::swap(&mut tape.entries, results);
+        let (used, entries, side) = doc.into_buffers();
+        (*arena, tape.records, tape.side) = (Some(used), records, side);
+        tape.entries = std::mem::replace(results, entries);
         tape
     }
 }
@@ -60,7 +60,7 @@ fn transform(
     results: &mut Vec<Entry>,
 ) -> Result<(), Fault> {
     let at = record.start as usize;
-    let allowance = allowance(jolt, record, doc.tape.entries[record.entry as usize].span());
+    let allowance = allowance(jolt, record, doc.span(record));
     let mut value = doc.begin(record, allowance);
     for (n, step) in jolt.steps.iter().enumerate() {
         value = step

@@ -10,6 +10,9 @@ use crate::transform::jolt::failure::Run;
 /// Up to this many members or entries are searched one by one.
 const FEW: usize = 32;
 
+/// Room for this many more children comes with each node.
+const SPARE: usize = 8;
+
 /// A child of a container. An element's name means nothing.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Member {
@@ -19,7 +22,7 @@ pub(crate) struct Member {
 
 /// An opened container: a stretch of [`Containers::members`], with room to grow.
 #[derive(Clone, Copy)]
-pub(super) struct Node {
+struct Node {
     start: u32,
     len: u32,
     room: u32,
@@ -55,7 +58,7 @@ pub(crate) struct Children {
 
 impl Node {
     #[inline(always)]
-    pub fn range(&self) -> std::ops::Range<usize> {
+    fn range(&self) -> std::ops::Range<usize> {
         self.start as usize..self.start as usize + self.len as usize
     }
 }
@@ -71,7 +74,7 @@ impl Containers {
     }
 
     #[inline(always)]
-    pub fn node(&self, opened: &Entry) -> &Node {
+    fn node(&self, opened: &Entry) -> &Node {
         &self.nodes[opened.start as usize]
     }
 
@@ -121,7 +124,7 @@ impl Doc<'_> {
     /// A new `Tag::Object` or `Tag::List`.
     #[inline]
     pub fn container(&mut self, tag: Tag) -> Val {
-        let node = self.new_node(8) as usize;
+        let node = self.new_node(SPARE) as usize;
         self.add(Entry { flags: mark::OPENED, ..Entry::new(tag, ROOT, node, 0, 0) })
     }
 
@@ -153,8 +156,8 @@ impl Doc<'_> {
         let (first, end) = (container.0 as usize + 1, container.0 as usize + self.entry(container).value as usize);
         // There are no more children than entries, but with deep nesting there are far fewer.
         let id = self.new_node(0) as usize;
-        let (entries, arena) = (&self.tape.entries[..end], &mut *self.arena);
-        let start = arena.containers.take_room(end - first + 4) as usize;
+        let (entries, arena) = (&self.entries[..end], &mut self.arena);
+        let start = arena.containers.take_room(end - first + SPARE) as usize;
         let room = &mut arena.containers.members[start..];
         let (mut at, mut len, mut names) = (first, 0, 0);
         while let Some(entry) = entries.get(at) {
@@ -163,10 +166,10 @@ impl Doc<'_> {
             (at, len, names) = (at + entry.span(), len + 1, names | 1 << (name % 64));
         }
         let containers = &mut arena.containers;
-        containers.used = start + len + 4;
-        containers.nodes[id] = Node { len: len as u32, room: len as u32 + 4, names, ..containers.nodes[id] };
+        containers.used = start + len + SPARE;
+        containers.nodes[id] = Node { len: len as u32, room: (len + SPARE) as u32, names, ..containers.nodes[id] };
         containers.last_opened = containers.last_opened.max(container.0);
-        let entry = &mut self.tape.entries[container.0 as usize];
+        let entry = &mut self.entries[container.0 as usize];
         (entry.flags, entry.start) = (entry.flags | mark::OPENED, id as u32);
         self.owe(len * size_of::<Member>());
         id
@@ -197,15 +200,21 @@ impl Doc<'_> {
         repeats
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn len(&mut self, container: Val) -> usize {
-        self.members(container).len()
+        self.cells(container).len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn members(&mut self, container: Val) -> &[Member] {
+        let cells = self.cells(container);
+        &self.arena.containers.members[cells]
+    }
+
+    #[inline(always)]
+    pub(super) fn cells(&mut self, container: Val) -> std::ops::Range<usize> {
         let node = self.open(container);
-        &self.arena.containers.members[self.arena.containers.nodes[node].range()]
+        self.arena.containers.nodes[node].range()
     }
 
     /// Replaces a container's children with no more than it has.
@@ -267,7 +276,7 @@ impl Doc<'_> {
     /// The member `name`, if the value is an object that has one.
     #[inline(always)]
     pub fn member(&mut self, object: Val, name: Name) -> Option<Val> {
-        let entry = &self.tape.entries[object.0 as usize];
+        let entry = &self.entries[object.0 as usize];
         if entry.tag != Tag::Object {
             return None;
         }
@@ -276,8 +285,8 @@ impl Doc<'_> {
         }
         // The index needs a path for each name that is asked for, which does not pay in small objects under ids.
         if entry.path == ROOT || entry.value > 8 {
-            let arena = &mut *self.arena;
-            match arena.index.sighting(object.0, entry, name, &mut self.tape.paths, &arena.names) {
+            let arena = &mut self.arena;
+            match arena.index.sighting(object.0, entry, name, self.paths, &arena.names) {
                 Sighting::At(at) => return Some(Val(at)),
                 Sighting::Absent => return None,
                 Sighting::Unknown => {}
@@ -338,6 +347,17 @@ impl Doc<'_> {
             Some(cell) => cell,
             None => self.append(node, Member { name, value: self.null }),
         }
+    }
+
+    /// Adds a member to an object, or else gives the cell of the one that has its name.
+    #[inline(always)]
+    pub fn add_member(&mut self, object: Val, member: Member) -> Result<(), Cell> {
+        let node = self.open(object);
+        if let Some(taken) = self.arena.containers.find(node, member.name) {
+            return Err(taken);
+        }
+        self.append(node, member);
+        Ok(())
     }
 
     /// The cell of a list's element, with nulls added up to it.

@@ -8,16 +8,18 @@ mod containers;
 mod emit;
 mod index;
 mod names;
+mod pool;
 mod scalars;
 
 pub(super) use containers::{Cell, Member};
 pub(super) use names::{Name, Names};
+pub(super) use pool::{Pool, Pooled};
 
 use self::containers::Containers;
 use self::index::Index;
 use super::failure::{Failure, Run};
 use crate::stage::Tally;
-use crate::tape::{Entry, ROOT, Record, Tag, TapeBuffer};
+use crate::tape::{Entry, Paths, Record, Tag, TapeBuffer};
 use crate::transform::memo::Memo;
 use crate::transform::relocate::Relocator;
 
@@ -49,13 +51,18 @@ pub(super) struct Arena {
     relocator: Relocator,
 }
 
+/// It owns the buffers for the length of a batch, which saves a load on every access.
 pub(super) struct Doc<'a> {
     text: &'a [u8],
-    pub tape: &'a mut TapeBuffer,
-    pub arena: &'a mut Arena,
+    entries: Vec<Entry>,
+    side: Vec<u8>,
+    paths: &'a mut Paths,
+    pub arena: Arena,
     pub warnings: &'a mut Tally,
-    /// The first entry after the input's. `false` and `true` follow it.
+    /// The first entry after the input's. The rest of the [`Pool`] follows it.
     pub null: Val,
+    /// The first entry after those.
+    first_made: usize,
     record: Record,
     /// Visits that are left. What is taken must depend on the record alone, and never on what is cached.
     fuel: i64,
@@ -66,8 +73,8 @@ impl<'a> Doc<'a> {
     pub fn new(
         text: &'a [u8],
         tape: &'a mut TapeBuffer,
-        arena: &'a mut Arena,
-        known: &Names,
+        mut arena: Arena,
+        (known, pool): (&Names, &Pool),
         warnings: &'a mut Tally,
     ) -> Self {
         if !arena.index.is_for(&tape.paths) || arena.names.is_crowded(known) {
@@ -78,17 +85,37 @@ impl<'a> Doc<'a> {
         }
         arena.index.begin_batch(tape, &mut arena.names);
         let null = Val(tape.entries.len() as u32);
-        tape.entries.extend([Tag::Null, Tag::False, Tag::True].map(|tag| Entry::new(tag, ROOT, 0, 0, 0)));
-        Self { text, tape, arena, warnings, null, record: Record { entry: 0, start: 0, end: 0 }, fuel: 0 }
+        pool.append_to(tape);
+        let (first_made, record) = (tape.entries.len(), Record { entry: 0, start: 0, end: 0 });
+        let (entries, side) = (std::mem::take(&mut tape.entries), std::mem::take(&mut tape.side));
+        Self { text, entries, side, paths: &mut tape.paths, arena, warnings, null, first_made, record, fuel: 0 }
+    }
+
+    /// Ends the batch, and gives back the arena, the input's entries and the side buffer.
+    pub fn into_buffers(self) -> (Arena, Vec<Entry>, Vec<u8>) {
+        (self.arena, self.entries, self.side)
+    }
+
+    /// How many entries a record has.
+    #[inline]
+    pub fn span(&self, record: Record) -> usize {
+        self.entry(Val(record.entry)).span()
+    }
+
+    /// Runs `work`, and takes back the text that it made if it fails.
+    #[inline(always)]
+    pub fn attempt<E>(&mut self, work: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
+        let side = self.side.len();
+        work(self).inspect_err(|_| self.side.truncate(side))
     }
 
     /// Forgets the last record's values, and gives this one's root.
     #[inline]
     pub fn begin(&mut self, record: Record, allowance: u64) -> Val {
         self.record = record;
-        self.tape.entries.truncate(self.null.0 as usize + 3);
+        self.entries.truncate(self.first_made);
         self.arena.containers.clear();
-        if self.arena.index.scan(&self.tape.entries, record.entry as usize) {
+        if self.arena.index.scan(&self.entries, record.entry as usize) {
             let repeats = self.drop_repeated_keys(Val(record.entry));
             self.warnings.add(Tally::REPEATED_KEYS, repeats);
         }
@@ -106,7 +133,7 @@ impl<'a> Doc<'a> {
     #[inline(always)]
     pub fn visit(&mut self, count: usize) -> Run {
         self.fuel -= count as i64;
-        if self.fuel < 0 { Err(Failure::too_large()) } else { Ok(()) }
+        if self.fuel < 0 { Err(Failure::TooLarge) } else { Ok(()) }
     }
 
     /// Accounts for memory that is about to be taken.
@@ -124,14 +151,14 @@ impl<'a> Doc<'a> {
 
     #[inline(always)]
     fn entry(&self, value: Val) -> &Entry {
-        &self.tape.entries[value.0 as usize]
+        &self.entries[value.0 as usize]
     }
 
     #[inline(always)]
     fn add(&mut self, entry: Entry) -> Val {
         self.owe(size_of::<Entry>());
-        self.tape.entries.push(entry);
-        Val(self.tape.entries.len() as u32 - 1)
+        self.entries.push(entry);
+        Val(self.entries.len() as u32 - 1)
     }
 
     #[inline(always)]
@@ -162,10 +189,5 @@ impl<'a> Doc<'a> {
     #[inline(always)]
     pub fn is_string(&self, value: Val) -> bool {
         matches!(self.tag(value), Tag::String | Tag::Escaped)
-    }
-
-    #[inline]
-    pub fn boolean(&self, truth: bool) -> Val {
-        Val(self.null.0 + 1 + u32::from(truth))
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Doc, Name, Val, mark};
-use crate::tape::{Entry, ROOT, Tag, TapeRef, flag};
+use crate::tape::{Entry, ROOT, Tag, flag};
 use crate::transform::jolt::failure::{Failure, Run, deeper};
 use crate::transform::jolt::number::Number;
 
@@ -11,25 +11,47 @@ use crate::transform::jolt::number::Number;
 #[derive(Clone, Copy)]
 pub(crate) struct Draft(usize);
 
+/// Bytes that a short copy moves, whatever its length, with no call and no branch on the length.
+const SHORT: usize = 32;
+
+#[inline(always)]
+pub(super) fn made_string(start: usize, len: usize) -> Entry {
+    Entry { flags: flag::MADE, ..Entry::new(Tag::Escaped, ROOT, 0, 0, start as u64 | (len as u64) << 32) }
+}
+
+/// Whether a scalar's content is in the side buffer and not in the input, and where.
+#[inline(always)]
+fn locate(entry: &Entry) -> (bool, Range<usize>) {
+    let (start, len) = match entry.tag {
+        Tag::Escaped => (entry.value as u32 as usize, (entry.value >> 32) as usize),
+        _ => (entry.start as usize, entry.len as usize),
+    };
+    (entry.tag == Tag::Escaped || entry.flags & flag::MADE != 0, start..start + len)
+}
+
+#[inline(always)]
+fn content<'a>(text: &'a [u8], side: &'a [u8], entry: &Entry) -> &'a str {
+    let (is_in_side, range) = locate(entry);
+    // SAFETY: the parser has checked the input's strings, and made ones are put together from whole characters.
+    unsafe { std::str::from_utf8_unchecked(&(if is_in_side { side } else { text })[range]) }
+}
+
 impl Doc<'_> {
     /// A string's content, or a number's text.
     #[inline(always)]
     pub fn content(&self, scalar: Val) -> &str {
-        let content = TapeRef { text: self.text, buffer: self.tape }.content(self.entry(scalar));
-        // SAFETY: the parser has checked the input's strings, and made ones are put together from whole characters.
-        unsafe { std::str::from_utf8_unchecked(content) }
+        content(self.text, &self.side, self.entry(scalar))
     }
 
     #[inline(always)]
     pub fn str(&self, value: Val) -> Option<&str> {
-        self.is_string(value).then(|| self.content(value))
+        if self.is_string(value) { Some(self.content(value)) } else { None }
     }
 
     /// A string's content as a key.
     pub fn intern(&mut self, string: Val) -> Run<Name> {
         self.spend(self.content(string).len())?;
-        let tape = TapeRef { text: self.text, buffer: self.tape };
-        Ok(self.arena.names.intern(tape.str(&tape.buffer.entries[string.0 as usize])))
+        Ok(self.arena.names.intern(content(self.text, &self.side, &self.entries[string.0 as usize])))
     }
 
     /// The value of a number.
@@ -54,7 +76,7 @@ impl Doc<'_> {
     }
 
     /// The value of a number whose kind is int.
-    #[inline]
+    #[inline(always)]
     pub fn int(&self, value: Val) -> Option<i32> {
         let entry = self.entry(value);
         if entry.tag == Tag::Int && entry.flags & mark::WIDE == 0 {
@@ -65,8 +87,8 @@ impl Doc<'_> {
 
     #[inline]
     pub fn make_number(&mut self, number: &Number) -> Run<Val> {
-        let start = self.tape.side.len();
-        number.write(&mut self.tape.side);
+        let start = self.side.len();
+        number.write(&mut self.side);
         let (tag, value, is_wide) = match *number {
             Number::Int(int) => (Tag::Int, i64::from(int) as u64, false),
             Number::Long(long) => (Tag::Int, long as u64, true),
@@ -95,51 +117,54 @@ impl Doc<'_> {
         self.finish(draft)
     }
 
-    /// A part of a string, between two character boundaries.
-    #[inline]
-    pub fn substring(&mut self, string: Val, part: Range<usize>) -> Run<Val> {
-        if part.len() == self.content(string).len() {
-            return Ok(string);
+    /// A part of a string, between two character boundaries. It shares the whole one's text.
+    #[inline(always)]
+    pub fn substring(&mut self, string: Val, part: Range<usize>) -> Val {
+        let (len, whole) = (self.content(string)[part.clone()].len(), *self.entry(string));
+        let start = locate(&whole).1.start + part.start;
+        if whole.tag == Tag::String {
+            self.add(Entry::new(Tag::String, ROOT, start, len, 0))
+        } else if len == self.content(string).len() {
+            string
+        } else {
+            self.add(made_string(start, len))
         }
-        let draft = self.draft();
-        self.append_part(string, part)?;
-        self.finish(draft)
     }
 
     #[inline(always)]
     pub fn draft(&self) -> Draft {
-        Draft(self.tape.side.len())
+        Draft(self.side.len())
     }
 
     #[inline(always)]
     pub fn drafted(&mut self, draft: Draft) -> &mut str {
         // SAFETY: only whole characters are appended.
-        unsafe { std::str::from_utf8_unchecked_mut(&mut self.tape.side[draft.0..]) }
+        unsafe { std::str::from_utf8_unchecked_mut(&mut self.side[draft.0..]) }
     }
 
     #[inline(always)]
     pub fn finish(&mut self, Draft(start): Draft) -> Run<Val> {
-        let value = start as u64 | (self.side_since(start)? as u64) << 32;
-        Ok(self.add(Entry { flags: flag::MADE, ..Entry::new(Tag::Escaped, ROOT, 0, 0, value) }))
+        let len = self.side_since(start)?;
+        Ok(self.add(made_string(start, len)))
     }
 
     #[inline(always)]
     fn side_since(&self, start: usize) -> Run<usize> {
-        let end = self.tape.side.len();
-        if u32::try_from(end).is_ok() { Ok(end - start) } else { Err(Failure::too_large()) }
+        let end = self.side.len();
+        if u32::try_from(end).is_ok() { Ok(end - start) } else { Err(Failure::TooLarge) }
     }
 
     #[inline(always)]
     pub fn append_str(&mut self, text: &str) -> Run {
         self.spend(text.len())?;
-        self.tape.side.extend_from_slice(text.as_bytes());
+        self.side.extend_from_slice(text.as_bytes());
         Ok(())
     }
 
     pub fn append_repeated(&mut self, c: char, count: usize) -> Run {
         match u8::try_from(c) {
             Ok(byte) if byte.is_ascii() => {
-                self.tape.side.resize(self.tape.side.len() + count, byte);
+                self.side.resize(self.side.len() + count, byte);
                 self.spend(count)
             }
             _ => self.append_str(&c.to_string().repeat(count)),
@@ -149,23 +174,37 @@ impl Doc<'_> {
     /// Appends a part of a scalar's content, between two character boundaries.
     #[inline(always)]
     pub fn append_part(&mut self, scalar: Val, part: Range<usize>) -> Run {
-        self.spend(self.content(scalar)[part.clone()].len())?;
-        let entry = *self.entry(scalar);
-        let start = if entry.tag == Tag::Escaped { entry.value as u32 } else { entry.start } as usize;
-        let part = start + part.start..start + part.end;
-        if entry.tag == Tag::Escaped || entry.flags & flag::MADE != 0 {
-            self.tape.side.extend_from_within(part);
-        } else {
-            self.tape.side.extend_from_slice(&self.text[part]);
+        assert!(self.content(scalar).get(part.clone()).is_some(), "a part of a string splits a character");
+        let (is_in_side, whole) = locate(self.entry(scalar));
+        self.append_located(is_in_side, whole.start + part.start..whole.start + part.end)
+    }
+
+    #[inline(always)]
+    fn append_content(&mut self, scalar: Val) -> Run {
+        let (is_in_side, range) = locate(self.entry(scalar));
+        self.append_located(is_in_side, range)
+    }
+
+    #[inline(always)]
+    fn append_located(&mut self, is_in_side: bool, range: Range<usize>) -> Run {
+        self.spend(range.len())?;
+        let (home, end) = (if is_in_side { &self.side } else { self.text }, self.side.len() + range.len());
+        match home[range.start..].first_chunk::<SHORT>() {
+            Some(&bytes) if range.len() <= SHORT => {
+                self.side.extend_from_slice(&bytes);
+                self.side.truncate(end);
+            }
+            _ if is_in_side => self.side.extend_from_within(range),
+            _ => self.side.extend_from_slice(&self.text[range]),
         }
         Ok(())
     }
 
     /// Appends what Java's `toString` gives.
-    #[inline]
+    #[inline(always)]
     pub fn append_text(&mut self, value: Val) -> Run {
         match self.tag(value) {
-            Tag::String | Tag::Escaped | Tag::Int => self.append_part(value, 0..self.content(value).len()),
+            Tag::String | Tag::Escaped | Tag::Int => self.append_content(value),
             _ => self.append_nested_text(value, 0),
         }
     }
@@ -176,12 +215,12 @@ impl Doc<'_> {
             Tag::False => return self.append_str("false"),
             Tag::True => return self.append_str("true"),
             Tag::String | Tag::Escaped | Tag::Int | Tag::BigInt => {
-                return self.append_part(value, 0..self.content(value).len());
+                return self.append_content(value);
             }
             Tag::Float | Tag::Decimal => {
-                let start = self.tape.side.len();
-                self.number(value).inspect(|number| number.write(&mut self.tape.side));
-                return self.spend(self.tape.side.len() - start);
+                let start = self.side.len();
+                self.number(value).inspect(|number| number.write(&mut self.side));
+                return self.spend(self.side.len() - start);
             }
             tag => tag == Tag::Object,
         };
@@ -191,7 +230,7 @@ impl Doc<'_> {
             self.append_str(std::mem::replace(&mut separator, ", "))?;
             if is_object {
                 self.spend(self.arena.names.len_of(child.name))?;
-                self.tape.side.extend_from_slice(self.arena.names.text(child.name).as_bytes());
+                self.side.extend_from_slice(self.arena.names.text(child.name).as_bytes());
                 self.append_str("=")?;
             }
             self.append_nested_text(child.value, deeper(depth)?)?;

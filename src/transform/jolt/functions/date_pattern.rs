@@ -6,6 +6,8 @@ use jiff::civil::{Date, Time};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{Timestamp, ZonedDateTime};
 
+use crate::transform::jolt::failure::{Failure, PatternFault, Run};
+
 const MONTHS: &[&str] = &[
     "January",
     "February",
@@ -74,15 +76,13 @@ struct Reading {
 }
 
 impl DatePattern {
-    /// The error names what is not supported.
-    pub fn parse(pattern: &str) -> Result<Self, String> {
-        const LONGEST: usize = 256;
-        if pattern.len() > LONGEST {
-            return Err(format!("a date pattern is longer than {LONGEST} bytes"));
+    pub fn parse(pattern: &str) -> Run<Self> {
+        if u8::try_from(pattern.len()).is_err() {
+            return Err(Failure::DatePattern(PatternFault::TooLong));
         }
         let (mut items, mut open, mut rest, mut is_quoted) = (Vec::new(), Vec::new(), pattern, false);
         let close = |items: &mut Vec<Item>, at: usize| items[at] = Item::Optional(items.len() - at - 1);
-        let unsupported = |what: &str| format!("`{what}` in the date pattern `{pattern}` is not supported");
+        let unsupported = |c: char, len| Failure::DatePattern(PatternFault::Unsupported(c as u8, len as u8));
         while let Some(c) = rest.chars().next() {
             let mut len = c.len_utf8();
             match c {
@@ -96,17 +96,17 @@ impl DatePattern {
                     open.push(items.len());
                     items.push(Item::Optional(0));
                 }
-                ']' => close(&mut items, open.pop().ok_or_else(|| unsupported("]"))?),
+                ']' => close(&mut items, open.pop().ok_or(unsupported(c, 1))?),
                 'a'..='z' | 'A'..='Z' | '{' | '}' | '#' => {
                     len = rest.len() - rest.trim_start_matches(c).len();
-                    items.push(Item::of_letters(c, len).ok_or_else(|| unsupported(&rest[..len]))?);
+                    items.push(Item::of_letters(c, len).ok_or(unsupported(c, len))?);
                 }
                 _ => items.push(Item::Literal(c)),
             }
             rest = &rest[len..];
         }
         open.into_iter().for_each(|at| close(&mut items, at));
-        if is_quoted { Err(format!("the date pattern `{pattern}` has an unclosed quote")) } else { Ok(Self(items)) }
+        if is_quoted { Err(Failure::DatePattern(PatternFault::UnclosedQuote)) } else { Ok(Self(items)) }
     }
 
     pub fn write(&self, time: &ZonedDateTime) -> String {

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime};
 use super::date_pattern::{DatePattern, time_zone};
 use super::{Cache, Outcome, Scratch, items, need};
 use crate::transform::jolt::doc::{Doc, Val};
-use crate::transform::jolt::failure::{Failure, Run};
+use crate::transform::jolt::failure::Run;
 use crate::transform::jolt::number::Number;
 
 const DEFAULT_PATTERN: &str = "yyyy-MM-dd'T'HH:mm:ssX";
@@ -16,14 +16,14 @@ const DEFAULT_PATTERN: &str = "yyyy-MM-dd'T'HH:mm:ssX";
 /// Compiled patterns and zones.
 #[derive(Default)]
 pub(super) struct Calendars {
-    patterns: Cache<Result<Rc<DatePattern>, String>>,
+    patterns: Cache<Run<Rc<DatePattern>>>,
     zones: Cache<Option<TimeZone>>,
 }
 
 impl Calendars {
     fn pattern(&mut self, text: Option<&str>) -> Run<Option<Rc<DatePattern>>> {
         let pattern = self.patterns.get(need!(text), |text| DatePattern::parse(text).map(Rc::new));
-        pattern.clone().map(Some).map_err(Failure::unfit)
+        pattern.clone().map(Some)
     }
 
     fn zone(&mut self, doc: &mut Doc<'_>, name: Option<Val>) -> Option<TimeZone> {

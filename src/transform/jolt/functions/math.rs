@@ -9,9 +9,10 @@ use crate::transform::jolt::number::Number;
 
 #[inline(always)]
 fn give(doc: &mut Doc<'_>, number: Option<Number>) -> Outcome {
-    let value = doc.make_number(&need!(number))?;
-    if doc.content(value).len() > MAX_LEN {
-        return Err(Failure::limit(format!("a result has more than the {MAX_LEN} characters that a number may have")));
+    let number = need!(number);
+    let value = doc.make_number(&number)?;
+    if matches!(number, Number::Big(_)) && doc.content(value).len() > MAX_LEN {
+        return Err(Failure::LongNumber);
     }
     Ok(Some(value))
 }

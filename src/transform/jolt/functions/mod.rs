@@ -150,7 +150,7 @@ impl Function {
             _ => 0,
         };
         for pattern in texts.iter().skip(1).take(patterns).flatten() {
-            date_pattern::DatePattern::parse(pattern).or_else(refuse)?;
+            date_pattern::DatePattern::parse(pattern).or_else(|failure| refuse(failure.to_string()))?;
         }
         if let Some(&(_, convention)) = FUNCTIONS.iter().find(|(known, _)| *known == name) {
             return Ok(Self(convention));

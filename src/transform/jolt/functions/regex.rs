@@ -39,7 +39,7 @@ impl Regex {
 
     /// The next match from `from` on, which then moves past it. With `groups`, these get the ranges of all groups.
     fn next(&self, text: &str, from: &mut Option<usize>, groups: Option<&mut Groups>) -> Run<Option<Range<usize>>> {
-        let gave_up = |_| Failure::limit("a regular expression backtracks too much");
+        let gave_up = |_| Failure::Backtracking;
         let start = need!(*from);
         let found = match (self, groups) {
             (Self::Plain(finder), groups) => {
@@ -91,7 +91,8 @@ fn split_one(doc: &mut Doc<'_>, string: Val, regex: &Regex) -> Outcome {
             return Ok(());
         }
         for part in std::iter::repeat_n(0..0, std::mem::take(&mut waiting)).chain([piece]) {
-            let part = doc.substring(string, part)?;
+            let part = doc.substring(string, part);
+            doc.visit(1)?;
             doc.push(pieces, part);
         }
         Ok(())

@@ -31,7 +31,7 @@ pub(super) fn trim(doc: &mut Doc<'_>, value: Val) -> Outcome {
     let (len, start) = (text.len(), text.iter().take_while(|&&byte| byte <= b' ').count());
     let end = len - text[start..].iter().rev().take_while(|&&byte| byte <= b' ').count();
     doc.visit(len - (end - start))?;
-    doc.substring(value, start..end).map(Some)
+    Ok(Some(doc.substring(value, start..end)))
 }
 
 pub(super) fn concat(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
@@ -83,7 +83,7 @@ pub(super) fn substring(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
         }
     }
     doc.visit(part.end / 8)?;
-    doc.substring(string, part.start..part.end.max(part.start)).map(Some)
+    Ok(Some(doc.substring(string, part.start..part.end.max(part.start))))
 }
 
 pub(super) fn pad<const LEFT: bool>(doc: &mut Doc<'_>, string: Val, items: &[Val]) -> Outcome {

@@ -86,7 +86,7 @@ impl Count {
     /// Gives what the member becomes.
     fn adjust(self, doc: &mut Doc<'_>, value: Val, holder: Holder<'_>) -> Run<Val> {
         let Some((object, name, wrapped)) = holder else {
-            return Err(Failure::unfit("ONE and MANY apply only to members of objects"));
+            return Err(Failure::NotAMember);
         };
         let adjusted = match (self, doc.is_list(value)) {
             (Self::One, false) | (Self::Many, true) => return Ok(value),

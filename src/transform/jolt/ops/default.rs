@@ -43,8 +43,8 @@ impl Defaults {
     pub fn run(&self, doc: &mut Doc<'_>, record: Val) -> Run<Val> {
         let record = if doc.is_null(record) { doc.container(Tag::Object) } else { record };
         let branch = if doc.is_list(record) { self.for_lists.as_ref() } else { Some(&self.for_objects) };
-        let cause = "the record is an array, and the spec has a key that is not an index or `*`";
-        branch.ok_or_else(|| Failure::unfit(cause))?.fill(doc, record)?;
+
+        branch.ok_or(Failure::NamesForList)?.fill(doc, record)?;
         Ok(record)
     }
 }

@@ -1,6 +1,6 @@
 //! The values in a modify spec: constants, `@` and `^` lookups, and `=` calls.
 
-use crate::transform::jolt::doc::{Doc, Val};
+use crate::transform::jolt::doc::{Doc, Pooled, Val};
 use crate::transform::jolt::failure::Run;
 use crate::transform::jolt::frame::Frame;
 use crate::transform::jolt::functions::{Function, Scratch};
@@ -10,6 +10,8 @@ use crate::transform::jolt::spec::{Compiler, Constant, Lookup, Parsed, Segment, 
 /// Alternatives, of which the first that gives a value wins.
 pub(super) struct Leaf {
     alternatives: Vec<Expression>,
+    /// How many they have between them.
+    operands: usize,
     /// Whether evaluating it matters even where the result may not be written.
     pub changes_its_argument: bool,
 }
@@ -22,6 +24,7 @@ enum Expression {
 }
 
 enum Operand {
+    Pooled(Pooled),
     Constant(Constant),
     Lookup(Lookup),
     Context(Vec<Segment>),
@@ -39,10 +42,12 @@ impl Leaf {
             Expression::CallOnSlot(function) | Expression::Call(function, _) => function.changes_its_argument(),
             Expression::Operand(_) => false,
         });
-        Ok(Self { alternatives, changes_its_argument })
+        let count =
+            |expression: &Expression| if let Expression::Call(_, operands) = expression { operands.len() } else { 1 };
+        Ok(Self { operands: alternatives.iter().map(count).sum(), alternatives, changes_its_argument })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn evaluate(
         &self,
         doc: &mut Doc<'_>,
@@ -51,6 +56,7 @@ impl Leaf {
         context: &Constant,
         scratch: &mut Scratch,
     ) -> Run<Option<Val>> {
+        doc.visit(self.operands)?;
         for expression in &self.alternatives {
             scratch.arguments.clear();
             let value = match expression {
@@ -61,8 +67,11 @@ impl Leaf {
                 }
                 Expression::Call(function, operands) => {
                     for operand in operands {
-                        let found = operand.evaluate(doc, frame, context)?;
-                        scratch.arguments.extend(found.or((operands.len() > 1).then_some(doc.null)));
+                        match operand.evaluate(doc, frame, context)? {
+                            Some(found) => scratch.arguments.push(found),
+                            None if operands.len() > 1 => scratch.arguments.push(doc.null),
+                            None => {}
+                        }
                     }
                     function.call(doc, scratch)?
                 }
@@ -78,10 +87,10 @@ impl Leaf {
 impl Expression {
     fn compile(spec: &Constant, compiler: &mut Compiler) -> Parsed<Self> {
         compiler.count(if let Constant::String(text) = spec { text.len() } else { 0 })?;
-        let Constant::String(text) = spec else { return Ok(Self::Operand(Operand::Constant(spec.clone()))) };
+        let Constant::String(text) = spec else { return Ok(Self::Operand(Operand::constant(spec.clone(), compiler))) };
         let Some(call) = text.strip_prefix('=') else {
             let lookup = Operand::lookup(text, compiler)?;
-            return Ok(Self::Operand(lookup.unwrap_or_else(|| Operand::Constant(spec.clone()))));
+            return Ok(Self::Operand(lookup.unwrap_or_else(|| Operand::constant(spec.clone(), compiler))));
         };
         let Some((name, rest)) = call.split_once('(') else { return Function::find(call, &[]).map(Self::CallOnSlot) };
         // As in Java, the last character goes unchecked.
@@ -89,7 +98,10 @@ impl Expression {
         let argument = |text| Ok(Operand::lookup(text, compiler)?.unwrap_or_else(|| Operand::Constant(literal(text))));
         let operands: Vec<_> = split_arguments(&rest[..end]).map(argument).collect::<Parsed<_>>()?;
         let texts: Vec<_> = operands.iter().map(Operand::constant_text).collect();
-        Ok(Self::Call(Function::find(name, &texts)?, operands))
+        let function = Function::find(name, &texts)?;
+        let pool =
+            |operand| if let Operand::Constant(value) = operand { Operand::constant(value, compiler) } else { operand };
+        Ok(Self::Call(function, operands.into_iter().map(pool).collect()))
     }
 }
 
@@ -120,6 +132,15 @@ fn literal(text: &str) -> Constant {
 }
 
 impl Operand {
+    fn constant(constant: Constant, compiler: &mut Compiler) -> Self {
+        let pooled = match &constant {
+            Constant::String(text) => compiler.pool.add(text, None),
+            Constant::Number(text, tag, value) => compiler.pool.add(text, Some((*tag, *value))),
+            _ => None,
+        };
+        pooled.map_or(Self::Constant(constant), Self::Pooled)
+    }
+
     /// Reads `text` if it is a lookup in the record or the context.
     fn lookup(text: &str, compiler: &mut Compiler) -> Parsed<Option<Self>> {
         if let Some(path) = text.strip_prefix('^') {
@@ -141,8 +162,8 @@ impl Operand {
     /// A reference to a level or capture that is not there finds nothing.
     #[inline(always)]
     fn evaluate(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, context: &Constant) -> Run<Option<Val>> {
-        doc.visit(1)?;
         let found = match self {
+            Self::Pooled(pooled) => return Ok(Some(doc.pooled(*pooled))),
             Self::Constant(constant) => return constant.copy_to(doc).map(Some),
             Self::Lookup(lookup) => frame.look_up(doc, lookup),
             Self::Context(path) => look_up_context(doc, frame, context, path),

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::expression::Leaf;
 use crate::tape::Tag;
-use crate::transform::jolt::doc::{Doc, Name, Val};
+use crate::transform::jolt::doc::{Doc, Member, Name, Val};
 use crate::transform::jolt::failure::{Failure, Run};
 use crate::transform::jolt::frame::{Frame, Key};
 use crate::transform::jolt::functions::Scratch;
@@ -137,7 +137,7 @@ impl Branch {
             let key = Key::Text(doc.to_string(value)?);
             return self.run_pattern(doc, frame, key, None, inputs);
         }
-        let given = if tag == Tag::List { doc.len(value) } else { 0 };
+        let given = doc.len(value);
         if let Some(highest) = self.padding {
             doc.make_element(value, highest)?;
         }
@@ -232,9 +232,12 @@ impl Entry {
 #[inline(always)]
 fn store(doc: &mut Doc<'_>, container: Val, key: Key, value: Val) -> Run {
     let cell = match key {
-        Key::Name(name) => doc.make_member(container, name),
+        Key::Name(name) => match doc.add_member(container, Member { name, value }) {
+            Ok(()) => return Ok(()),
+            Err(taken) => taken,
+        },
         Key::Position(position) => doc.make_element(container, position)?,
-        Key::Text(_) => return Err(Failure::unfit("`*` matched a scalar, which has no member to write")),
+        Key::Text(_) => return Err(Failure::WriteIntoScalar),
     };
     doc.set(cell, value);
     Ok(())

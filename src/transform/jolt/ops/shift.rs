@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use foldhash::HashSet;
 
 use crate::tape::Tag;
-use crate::transform::jolt::doc::{Doc, Name, Val};
+use crate::transform::jolt::doc::{Doc, Member, Name, Val};
 use crate::transform::jolt::failure::{Failure, Run};
 use crate::transform::jolt::frame::{Frame, Key, each_child};
 use crate::transform::jolt::spec::{
@@ -151,8 +151,7 @@ impl Branch {
         } else if literals_done {
             doc.visit(self.positions.len())?;
             for &(position, n) in &self.positions {
-                let position =
-                    position.try_into().map_err(|_| Failure::unfit(format!("no array has an element {position}")))?;
+                let position = position.try_into().map_err(|_| Failure::NegativeIndex)?;
                 if let Some(child) = doc.element(value, position) {
                     literals[n].1.take(doc, frame, Key::Name(literals[n].0), None, child, output)?;
                 }
@@ -295,7 +294,7 @@ fn write(doc: &mut Doc<'_>, root: &mut Val, slots: &[Slot], value: Val) -> Run {
         Some(cell) => doc.set(cell, value),
         None => *root = value,
     };
-    for &slot in slots {
+    for (n, &slot) in slots.iter().enumerate() {
         let needed = if let Slot::Member(_) = slot { Tag::Object } else { Tag::List };
         if doc.tag(here) != needed {
             if !doc.is_null(here) {
@@ -305,6 +304,10 @@ fn write(doc: &mut Doc<'_>, root: &mut Val, slots: &[Slot], value: Val) -> Run {
             put(doc, cell, here);
         }
         let next = match slot {
+            Slot::Member(name) if n + 1 == slots.len() => match doc.add_member(here, Member { name, value }) {
+                Ok(()) => return Ok(()),
+                Err(taken) => taken,
+            },
             Slot::Member(name) => doc.make_member(here, name),
             Slot::Element(position) => doc.make_element(here, position)?,
             Slot::Append => doc.push(here, doc.null),

@@ -39,7 +39,7 @@ impl<T> Matcher<T> {
     pub fn find(&self, doc: &mut Doc<'_>, key: Key) -> Run<Option<(&T, Option<&Pattern>)>> {
         let choice = match key {
             Key::Name(name) => {
-                let arena = &mut *doc.arena;
+                let arena = &mut doc.arena;
                 arena.choices.get_or(self.id, name, || self.choose(Some(name), arena.names.text(name)))
             }
             Key::Position(position) => match self.by_position.get(&position) {

@@ -10,7 +10,7 @@ pub(super) use matcher::Matcher;
 pub(super) use pattern::Pattern;
 pub(super) use syntax::{KeyForm, Lookup, Piece, Position, Reference, Segment, Slot, alternatives};
 
-use super::doc::Names;
+use super::doc::{Names, Pool};
 
 /// The result of reading a part of a spec.
 pub(super) type Parsed<T> = Result<T, Refusal>;
@@ -31,6 +31,7 @@ pub(super) fn refuse<T>(cause: impl Into<String>) -> Parsed<T> {
 #[derive(Default)]
 pub(super) struct Compiler {
     pub names: Names,
+    pub pool: Pool,
     matchers: u32,
     entries: usize,
 }
@@ -69,8 +70,17 @@ pub(super) fn java_order(a: &str, b: &str) -> std::cmp::Ordering {
 /// A text's length in UTF-16 units.
 #[inline]
 pub(super) fn java_len(text: &str) -> usize {
-    if text.is_ascii() {
-        return text.len();
-    }
-    text.bytes().map(|byte| usize::from(byte & 0xC0 != 0x80) + usize::from(byte >= 0xF0)).sum()
+    const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
+    // One for each byte that starts a character, and one more if that has four bytes.
+    let difference = |word: u64| {
+        let count = |marks: u64| (((marks & HIGH_BITS) >> 7).wrapping_mul(HIGH_BITS >> 7) >> 56) as usize;
+        count(word & word << 1 & word << 2 & word << 3).wrapping_sub(count(word & !(word << 1)))
+    };
+    let (words, rest) = text.as_bytes().as_chunks();
+    let last = match text.as_bytes().last_chunk() {
+        Some(last) => u64::from_le_bytes(*last) >> 8 >> (56 - 8 * rest.len()),
+        None => rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    };
+    let words = words.iter().map(|word| u64::from_le_bytes(*word));
+    words.fold(text.len().wrapping_add(difference(last)), |len, word| len.wrapping_add(difference(word)))
 }
