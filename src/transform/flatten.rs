@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::relocate::Relocator;
-use super::{GROWTH, HEADROOM};
+use super::reserve::{GROWTH, Reserve};
 use crate::error::{Fault, FaultKind, Result};
 use crate::key_path::spell;
 use crate::stage::{Stage, Tally};
@@ -42,8 +42,8 @@ impl Flatten {
     }
 
     pub(crate) fn stage(&self) -> Box<dyn Stage + '_> {
-        let (places, by_step, last_uses, relocator) = Default::default();
-        Box::new(Flattener { options: self, epoch: 0, records: 0, places, by_step, last_uses, relocator })
+        let (places, by_step, last_uses, relocator, reserve) = Default::default();
+        Box::new(Flattener { options: self, epoch: 0, records: 0, places, by_step, last_uses, relocator, reserve })
     }
 }
 
@@ -83,9 +83,14 @@ struct Flattener<'a> {
     /// For each flat name's path, the last record that had it, and from which place.
     last_uses: Vec<(u64, PlaceId)>,
     relocator: Relocator,
+reserve: Reserve,
 }
 
 impl Stage for Flattener<'_> {
+fn begin_window(&mut self) {
+self.reserve = Reserve::default();
+}
+
     fn apply<'a>(
         &'a mut self,
         _text: &[u8],
@@ -130,7 +135,7 @@ impl Flattener<'_> {
             return Ok(first + root.span());
         }
         self.records += 1;
-        let mut allowance = HEADROOM + GROWTH * u64::from(record.end - record.start);
+        let mut allowance = self.reserve.headroom() + GROWTH * u64::from(record.end - record.start);
         let (end, mut write) = (read + root.value as usize, first + 1);
         let (mut previous, mut relation) = (TOP, FIRST_CHILD);
         read += 1;
@@ -172,7 +177,8 @@ impl Flattener<'_> {
                 (read, write) = (read + 1, write + 1);
             }
         }
-        entries[first] = Entry { tag: Tag::Object, value: (write - first) as u64, ..root };
+        self.reserve.settle(allowance);
+entries[first] = Entry { tag: Tag::Object, value: (write - first) as u64, ..root };
         entries[write] = Entry::new(Tag::End, ROOT, 0, 0, 0);
         Ok(write + 1)
     }

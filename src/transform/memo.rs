@@ -1,25 +1,25 @@
 //! Remembers recent answers by a pair of ids.
 
 /// A table in which each pair has one slot, so a hit costs one compare. A newer pair takes the slot of an older one.
-pub(super) struct Memo {
-    slots: Box<[(u64, u32); SLOTS]>,
+pub(super) struct Memo<T> {
+slots: Box<[(u64, T); SLOTS]>,
 }
 
 const SLOTS: usize = 4096;
-const EMPTY: (u64, u32) = (u64::MAX, 0);
+const NO_PAIR: u64 = u64::MAX;
 
-impl Default for Memo {
+impl<T: Copy + Default> Default for Memo<T> {
     fn default() -> Self {
-        Self { slots: Box::new([EMPTY; SLOTS]) }
+        Self { slots: Box::new([(NO_PAIR, T::default()); SLOTS]) }
     }
 }
 
-impl Memo {
+impl<T: Copy + Default> Memo<T> {
     #[inline(always)]
-    pub fn get_or(&mut self, group: u32, id: u32, compute: impl FnOnce() -> u32) -> u32 {
+    pub fn get_or(&mut self, group: u32, id: u32, compute: impl FnOnce() -> T) -> T {
         #[cold]
         #[inline(never)]
-        fn miss(compute: impl FnOnce() -> u32) -> u32 {
+        fn miss<T>(compute: impl FnOnce() -> T) -> T {
             compute()
         }
         let pair = u64::from(group) << 32 | u64::from(id);
@@ -32,6 +32,6 @@ impl Memo {
     }
 
     pub fn clear(&mut self) {
-        self.slots.fill(EMPTY);
+        self.slots.fill((NO_PAIR, T::default()));
     }
 }

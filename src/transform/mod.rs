@@ -4,6 +4,7 @@ mod flatten;
 mod jolt;
 mod memo;
 mod relocate;
+mod reserve;
 
 pub use flatten::Flatten;
 pub use jolt::Jolt;
@@ -13,9 +14,7 @@ use crate::json::JsonText;
 use crate::stage::{Stage, Tally};
 use crate::tape::{Tape, TapeRef};
 
-/// What a transform may make of one record, in bytes: this many, and [`GROWTH`] for each byte of the record.
-const HEADROOM: u64 = 4 << 20;
-const GROWTH: u64 = 64;
+
 
 /// Runs `stage` on each top-level value of `json`, and gives the results with a newline between two.
 fn apply_to_text(stage: &mut dyn Stage, json: &[u8]) -> Result<String> {

@@ -5,7 +5,7 @@ use crate::tape::{Entry, PathId, Paths, Tag};
 
 /// Maps a new parent and an old path to the new path, in the same table.
 #[derive(Default)]
-pub(super) struct Relocator(Memo);
+pub(super) struct Relocator(Memo<PathId>);
 
 impl Relocator {
     /// For when paths have lost their meaning.

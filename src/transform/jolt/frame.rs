@@ -168,18 +168,17 @@ impl<'a> Frame<'a> {
         Ok(number.and_then(|int: i32| int.try_into().ok()))
     }
 
+    /// The member `name` of the value one level up.
     #[inline(always)]
-    pub fn look_up(&self, doc: &mut Doc<'_>, lookup: &Lookup) -> Run<Option<Val>> {
-        let value = self.level(lookup.level)?.value;
-        match lookup.path[..] {
-            [Segment::Fixed(Slot::Member(name))] => Ok(doc.member(value, name)),
-            _ => self.follow(doc, value, &lookup.path),
-        }
+    pub fn sibling(&self, doc: &mut Doc<'_>, name: Name) -> Option<Val> {
+        doc.member(self.below?.value, name)
     }
 
-    fn follow(&self, doc: &mut Doc<'_>, mut value: Val, path: &[Segment]) -> Run<Option<Val>> {
-        doc.visit(path.len())?;
-        for segment in path {
+    #[inline]
+    pub fn look_up(&self, doc: &mut Doc<'_>, lookup: &Lookup) -> Run<Option<Val>> {
+        let mut value = self.level(lookup.level)?.value;
+        doc.visit(lookup.path.len())?;
+        for segment in &lookup.path {
             let found = match self.resolve(doc, segment)? {
                 Some(Slot::Member(name)) => doc.member(value, name),
                 Some(Slot::Element(position)) => doc.element(value, position),

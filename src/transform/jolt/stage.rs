@@ -6,7 +6,7 @@ use super::functions::Scratch;
 use crate::error::Fault;
 use crate::stage::{Stage, Tally};
 use crate::tape::{Entry, Record, TapeBuffer};
-use crate::transform::{GROWTH, HEADROOM};
+use crate::transform::reserve::{GROWTH, Reserve};
 
 /// One worker's state. Results get their paths in the input tape's own table, so what stays in place keeps its paths.
 pub(super) struct Worker<'a> {
@@ -14,15 +14,20 @@ pub(super) struct Worker<'a> {
     arena: Option<Arena>,
     scratch: Scratch,
     results: Vec<Entry>,
+reserve: Reserve,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(jolt: &'a Jolt) -> Self {
-        Self { jolt, arena: None, scratch: Scratch::default(), results: Vec::new() }
+        Self { jolt, arena: None, scratch: Scratch::default(), results: Vec::new(), reserve: Reserve::default() }
     }
 }
 
 impl Stage for Worker<'_> {
+fn begin_window(&mut self) {
+self.reserve = Reserve::default();
+}
+
     fn apply<'a>(
         &'a mut self,
         text: &[u8],
@@ -30,13 +35,13 @@ impl Stage for Worker<'_> {
         warnings: &mut Tally,
         failed: &mut Vec<Fault>,
     ) -> &'a mut TapeBuffer {
-        let Self { jolt, arena, scratch, results } = self;
+        let Self { jolt, arena, scratch, results, reserve } = self;
         let mut records = std::mem::take(&mut tape.records);
         let mut doc = Doc::new(text, tape, arena.take().unwrap_or_default(), (&jolt.names, &jolt.pool), warnings);
         results.clear();
         records.retain_mut(|record| {
             let entry = results.len();
-            if let Err(fault) = doc.attempt(|doc| transform(jolt, doc, *record, scratch, results)) {
+            if let Err(fault) = doc.attempt(|doc| transform(jolt, doc, *record, scratch, reserve, results)) {
                 failed.push(fault);
                 results.truncate(entry);
                 return false;
@@ -57,27 +62,31 @@ fn transform(
     doc: &mut Doc<'_>,
     record: Record,
     scratch: &mut Scratch,
-    results: &mut Vec<Entry>,
+    reserve: &mut Reserve,
+results: &mut Vec<Entry>,
 ) -> Result<(), Fault> {
     let at = record.start as usize;
-    let allowance = allowance(jolt, record, doc.span(record));
+    let allowance = share(jolt, record, doc.span(record)) + reserve.headroom();
     let mut value = doc.begin(record, allowance);
     for (n, step) in jolt.steps.iter().enumerate() {
         value = step
             .run(doc, value, &jolt.context, scratch)
             .map_err(|failure| failure.into_fault(&format!("step {} ({})", n + 1, step.name), at))?;
     }
+    let left = doc.left();
     doc.allow(allowance);
-    doc.emit(value, results).map_err(|failure| failure.into_fault("result", at))
+    doc.emit(value, results).map_err(|failure| failure.into_fault("result", at))?;
+    reserve.settle(left.min(doc.left()));
+    Ok(())
 }
 
 /// The bytes that the steps may take for a record, and the result again. A spec may apply in full to every value.
 #[inline]
-fn allowance(jolt: &Jolt, record: Record, entries: usize) -> u64 {
+fn share(jolt: &Jolt, record: Record, entries: usize) -> u64 {
     const MOST_FOR_THE_SPEC: u64 = 512 << 20;
     // Keeps the arena's positions within 32 bits.
     const MOST: u64 = 16 << 30;
     let for_the_spec = (entries as u64).saturating_mul(16 * jolt.spec_len as u64).min(MOST_FOR_THE_SPEC);
     let given = u64::from(record.end - record.start) + jolt.context_len as u64;
-    (HEADROOM + GROWTH * given + for_the_spec).min(MOST)
+    (GROWTH * given + for_the_spec).min(MOST)
 }

@@ -283,16 +283,11 @@ impl Doc<'_> {
         if entry.flags & mark::OPENED != 0 {
             return self.arena.containers.find(entry.start as usize, name).map(|cell| self.get(cell));
         }
-        // The index needs a path for each name that is asked for, which does not pay in small objects under ids.
-        if entry.path == ROOT || entry.value > 8 {
-            let arena = &mut self.arena;
-            match arena.index.sighting(object.0, entry, name, self.paths, &arena.names) {
-                Sighting::At(at) => return Some(Val(at)),
-                Sighting::Absent => return None,
-                Sighting::Unknown => {}
-            }
+        match self.arena.index.sighting(object.0, entry, name) {
+            Sighting::At(at) => Some(Val(at)),
+            Sighting::Absent => None,
+            Sighting::Unknown => self.search(object, name),
         }
-        self.search(object, name)
     }
 
     fn search(&mut self, object: Val, name: Name) -> Option<Val> {
@@ -362,7 +357,7 @@ impl Doc<'_> {
 
     /// The cell of a list's element, with nulls added up to it.
     #[inline]
-    pub fn make_element(&mut self, list: Val, position: u32) -> Run<Cell> {
+pub fn make_element(&mut self, list: Val, position: u32) -> Run<Cell> {
         let node = self.open(list);
         let missing = (position as usize + 1).saturating_sub(self.arena.containers.nodes[node].len as usize);
         // Each of them will also be an entry of the result.

@@ -42,9 +42,11 @@ impl Doc<'_> {
             for at in members {
                 let arena = &mut self.arena;
                 let member = arena.containers.members[at];
-                let path = arena.index.member_path(path, member.name, self.paths, &arena.names);
-                cost += arena.names.len_of(member.name);
-                cost += self.emit_value(member.value, path, depth, out)?;
+                let (path, name_len) = arena.member_paths.get_or(path, member.name, || {
+                    let name = arena.names.text(member.name);
+                    (self.paths.member(path, name), name.len() as u32)
+                });
+                cost += name_len as usize + self.emit_value(member.value, path, depth, out)?;
             }
         } else {
             let path = self.paths.element(path);

@@ -1,5 +1,7 @@
 //! Finds a member of an input object without searching, and finds repeated keys, by noting where each path last stood.
 
+use foldhash::HashMap;
+
 use super::names::{Name, Names};
 use crate::tape::{Entry, PathId, Paths, ROOT, Tag, TapeBuffer};
 use crate::transform::memo::Memo;
@@ -7,7 +9,7 @@ use crate::transform::memo::Memo;
 #[derive(Clone, Copy)]
 struct Info {
     name: Name,
-    /// The same path with every key in its usual spelling, which stands for all spellings.
+    /// The first path seen with the same keys, which stands for all their spellings.
     usual: PathId,
     /// The usual path of the enclosing object. For what is not a member, `usual` again.
     object: PathId,
@@ -22,7 +24,10 @@ pub(super) struct Index {
     /// The moments at which this batch starts and ends.
     start: u64,
     end: u64,
-    members: Memo,
+    /// The usual path for each usual parent and name, with `None` for an element.
+    usual_paths: HashMap<(PathId, Option<Name>), PathId>,
+    /// Recent answers from `usual_paths`, with `ROOT` for none.
+    recent: Memo<PathId>,
 }
 
 /// What the index knows about a member.
@@ -41,34 +46,31 @@ impl Index {
     pub fn reset(&mut self, paths: &Paths) {
         self.epoch = paths.epoch();
         self.infos.clear();
-        self.members.clear();
+        self.usual_paths.clear();
     }
 
-    pub fn begin_batch(&mut self, tape: &mut TapeBuffer, names: &mut Names) {
+    pub fn begin_batch(&mut self, tape: &TapeBuffer, names: &mut Names) {
         self.start = self.end + 1;
         self.end = self.start + tape.entries.len() as u64;
-        let paths = &mut tape.paths;
-        while self.infos.len() < paths.count() {
-            let info = self.describe(self.infos.len() as PathId, paths, names);
-            self.infos.push(info);
-        }
-        if self.last_seen.len() < self.infos.len() {
+        let paths = &tape.paths;
+        if self.infos.len() < paths.count() {
+            for path in self.infos.len()..paths.count() {
+                let info = self.describe(path as PathId, paths, names);
+                self.infos.push(info);
+            }
             self.last_seen.resize(self.infos.len(), 0);
+            self.recent.clear();
         }
     }
 
-    fn describe(&self, path: PathId, paths: &mut Paths, names: &mut Names) -> Info {
+    fn describe(&mut self, path: PathId, paths: &Paths, names: &mut Names) -> Info {
         if path == ROOT {
             return Info { name: 0, usual: ROOT, object: ROOT };
         }
         let parent = self.infos[paths.parent(path) as usize].usual;
-        let Some(text) = paths.name(path) else {
-            let usual = paths.element(parent);
-            return Info { name: 0, usual, object: usual };
-        };
-        let name = names.intern(text);
-        let is_usual = parent == paths.parent(path) && paths.spelling(path) == Some(text.as_bytes());
-        Info { name, usual: if is_usual { path } else { paths.member(parent, names.text(name)) }, object: parent }
+        let name = paths.name(path).map(|text| names.intern(text));
+        let usual = *self.usual_paths.entry((parent, name)).or_insert(path);
+        Info { name: name.unwrap_or(0), usual, object: if name.is_some() { parent } else { usual } }
     }
 
     /// Notes the paths of the record at `root`, and tells whether it repeats a key.
@@ -92,19 +94,16 @@ impl Index {
         self.infos[entry.path as usize].name
     }
 
-    #[inline(always)]
-    pub fn member_path(&mut self, object: PathId, name: Name, paths: &mut Paths, names: &Names) -> PathId {
-        self.members.get_or(object, name, || paths.member(object, names.text(name)))
-    }
-
     /// Looks for a member of the input object that has this entry at index `at`.
     #[inline(always)]
-    pub fn sighting(&mut self, at: u32, object: &Entry, name: Name, paths: &mut Paths, names: &Names) -> Sighting {
-        let path = self.member_path(self.infos[object.path as usize].usual, name, paths, names);
+    pub fn sighting(&mut self, at: u32, object: &Entry, name: Name) -> Sighting {
+        let parent = self.infos[object.path as usize].usual;
+        let path = self.recent.get_or(parent, name, || self.usual_paths.get(&(parent, Some(name))).map_or(ROOT, |&path| path));
+        // The root was last seen no later than any object in it, so it reads as absent.
         let opened = self.start + u64::from(at);
-        match self.last_seen.get(path as usize) {
-            Some(&seen) if seen > opened + object.value => Sighting::Unknown,
-            Some(&seen) if seen > opened => Sighting::At((seen - self.start) as u32),
+        match self.last_seen[path as usize] {
+            seen if seen > opened + object.value => Sighting::Unknown,
+            seen if seen > opened => Sighting::At((seen - self.start) as u32),
             _ => Sighting::Absent,
         }
     }

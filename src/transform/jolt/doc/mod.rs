@@ -19,7 +19,7 @@ use self::containers::Containers;
 use self::index::Index;
 use super::failure::{Failure, Run};
 use crate::stage::Tally;
-use crate::tape::{Entry, Paths, Record, Tag, TapeBuffer};
+use crate::tape::{Entry, PathId, Paths, Record, Tag, TapeBuffer};
 use crate::transform::memo::Memo;
 use crate::transform::relocate::Relocator;
 
@@ -43,12 +43,14 @@ const VISITS_A_BYTE: i64 = 16;
 pub(super) struct Arena {
     pub names: Names,
     /// Which entry of a spec's branch takes a name.
-    pub choices: Memo,
+    pub choices: Memo<u32>,
     /// For text that is being put together.
     pub text: String,
     index: Index,
     containers: Containers,
-    relocator: Relocator,
+    /// The path of a member in a result, and the length of its name.
+member_paths: Memo<(PathId, u32)>,
+relocator: Relocator,
 }
 
 /// It owns the buffers for the length of a batch, which saves a load on every access.
@@ -81,6 +83,7 @@ impl<'a> Doc<'a> {
             arena.names.clone_from(known);
             arena.index.reset(&tape.paths);
             arena.choices.clear();
+arena.member_paths.clear();
             arena.relocator.clear();
         }
         arena.index.begin_batch(tape, &mut arena.names);
@@ -127,6 +130,12 @@ impl<'a> Doc<'a> {
     #[inline]
     pub fn allow(&mut self, bytes: u64) {
         self.fuel = bytes as i64 * VISITS_A_BYTE;
+    }
+
+    /// The bytes that may still be taken.
+    #[inline]
+    pub fn left(&self) -> u64 {
+        self.fuel.max(0) as u64 / VISITS_A_BYTE as u64
     }
 
     /// Accounts for looking at so many values or bytes.

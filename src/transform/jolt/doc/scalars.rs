@@ -161,14 +161,15 @@ impl Doc<'_> {
         Ok(())
     }
 
+    #[inline]
     pub fn append_repeated(&mut self, c: char, count: usize) -> Run {
-        match u8::try_from(c) {
-            Ok(byte) if byte.is_ascii() => {
-                self.side.resize(self.side.len() + count, byte);
-                self.spend(count)
-            }
-            _ => self.append_str(&c.to_string().repeat(count)),
+        if !c.is_ascii() || count > SHORT {
+            return self.append_str(&c.to_string().repeat(count));
         }
+        let end = self.side.len() + count;
+        self.side.extend_from_slice(&[c as u8; SHORT]);
+        self.side.truncate(end);
+        self.spend(count)
     }
 
     /// Appends a part of a scalar's content, between two character boundaries.

@@ -6,24 +6,46 @@ use crate::transform::jolt::doc::{Doc, Val};
 use crate::transform::jolt::spec::java_len;
 
 pub(super) fn to_lower(doc: &mut Doc<'_>, value: Val) -> Outcome {
-    change_case(doc, value, str::make_ascii_lowercase, str::to_lowercase)
+    // A sigma is the one letter whose lower case depends on its neighbours.
+    change_case(doc, value, str::make_ascii_lowercase, |text, out| {
+        if text.contains('Σ') { out.push_str(&text.to_lowercase()) } else { map_beyond_ascii(text, out, char::to_lowercase) }
+    })
 }
 
 pub(super) fn to_upper(doc: &mut Doc<'_>, value: Val) -> Outcome {
-    change_case(doc, value, str::make_ascii_uppercase, str::to_uppercase)
+    change_case(doc, value, str::make_ascii_uppercase, |text, out| map_beyond_ascii(text, out, char::to_uppercase))
 }
 
 #[inline(always)]
-fn change_case(doc: &mut Doc<'_>, value: Val, ascii: fn(&mut str), unicode: fn(&str) -> String) -> Outcome {
-    let text = need!(doc.str(value));
-    if !text.is_ascii() {
-        let changed = unicode(text);
-        return doc.make_string(&changed).map(Some);
-    }
+fn change_case(doc: &mut Doc<'_>, value: Val, ascii: fn(&mut str), others: fn(&str, &mut String)) -> Outcome {
     let draft = doc.draft();
-    doc.append_text(value)?;
+    if need!(doc.str(value)).is_ascii() {
+        doc.append_text(value)?;
+    } else {
+        let mut text = std::mem::take(&mut doc.arena.text);
+        text.clear();
+        others(doc.content(value), &mut text);
+        doc.append_str(&text)?;
+        doc.arena.text = text;
+    }
     ascii(doc.drafted(draft));
     doc.finish(draft).map(Some)
+}
+
+/// Copies runs of ASCII as they are, which the standard library does only up to the first other character.
+#[inline]
+fn map_beyond_ascii<Chars: Iterator<Item = char>>(mut text: &str, out: &mut String, map: impl Fn(char) -> Chars) {
+    while let Some(c) = text.chars().next() {
+        if c.is_ascii() {
+            let words = text.as_bytes().as_chunks::<8>().0.iter().take_while(|word| word.is_ascii()).count();
+            let (run, rest) = text.split_at(8 * words + text.bytes().skip(8 * words).take_while(u8::is_ascii).count());
+            out.push_str(run);
+            text = rest;
+        } else {
+            out.extend(map(c));
+            text = &text[c.len_utf8()..];
+        }
+    }
 }
 
 pub(super) fn trim(doc: &mut Doc<'_>, value: Val) -> Outcome {

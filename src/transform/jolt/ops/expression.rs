@@ -1,6 +1,6 @@
 //! The values in a modify spec: constants, `@` and `^` lookups, and `=` calls.
 
-use crate::transform::jolt::doc::{Doc, Pooled, Val};
+use crate::transform::jolt::doc::{Doc, Name, Pooled, Val};
 use crate::transform::jolt::failure::Run;
 use crate::transform::jolt::frame::Frame;
 use crate::transform::jolt::functions::{Function, Scratch};
@@ -26,7 +26,9 @@ enum Expression {
 enum Operand {
     Pooled(Pooled),
     Constant(Constant),
-    Lookup(Lookup),
+    /// `@(1,name)`, which most lookups are.
+Sibling(Name),
+Lookup(Lookup),
     Context(Vec<Segment>),
 }
 
@@ -67,7 +69,12 @@ impl Leaf {
                 }
                 Expression::Call(function, operands) => {
                     for operand in operands {
-                        match operand.evaluate(doc, frame, context)? {
+                        let found = match *operand {
+                            Operand::Pooled(pooled) => Some(doc.pooled(pooled)),
+                            Operand::Sibling(name) => frame.sibling(doc, name),
+                            _ => operand.evaluate(doc, frame, context)?,
+                        };
+                        match found {
                             Some(found) => scratch.arguments.push(found),
                             None if operands.len() > 1 => scratch.arguments.push(doc.null),
                             None => {}
@@ -150,7 +157,10 @@ impl Operand {
             return Ok(None);
         }
         match <[Segment; 1]>::try_from(Segment::parse_path(text, compiler)?) {
-            Ok([Segment::Lookup(lookup)]) => Ok(Some(Self::Lookup(lookup))),
+            Ok([Segment::Lookup(lookup)]) => Ok(Some(match (lookup.level, &lookup.path[..]) {
+                (1, &[Segment::Fixed(Slot::Member(name))]) => Self::Sibling(name),
+                _ => Self::Lookup(lookup),
+            })),
             _ => refuse(format!("the path of `{text}` must stand inside the parentheses, as in `@(1,a.b)`")),
         }
     }
@@ -160,12 +170,13 @@ impl Operand {
     }
 
     /// A reference to a level or capture that is not there finds nothing.
-    #[inline(always)]
-    fn evaluate(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, context: &Constant) -> Run<Option<Val>> {
+    #[inline(never)]
+fn evaluate(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, context: &Constant) -> Run<Option<Val>> {
         let found = match self {
             Self::Pooled(pooled) => return Ok(Some(doc.pooled(*pooled))),
             Self::Constant(constant) => return constant.copy_to(doc).map(Some),
-            Self::Lookup(lookup) => frame.look_up(doc, lookup),
+            Self::Sibling(name) => return Ok(frame.sibling(doc, *name)),
+Self::Lookup(lookup) => frame.look_up(doc, lookup),
             Self::Context(path) => look_up_context(doc, frame, context, path),
         };
         found.or_else(|failure| if failure.is_limit() { Err(failure) } else { Ok(None) })

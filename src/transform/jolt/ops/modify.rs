@@ -142,16 +142,14 @@ impl Branch {
             doc.make_element(value, highest)?;
         }
         // Padding counts as missing while it is null.
-        let child = |doc: &mut Doc<'_>, key| match key {
-            Key::Name(name) => doc.member(value, name),
-            Key::Position(at) => doc.element(value, at).filter(|&child| (at as usize) < given || !doc.is_null(child)),
-            Key::Text(_) => None,
-        };
-        if self.hiding.is_empty() {
-            for &(key, ref entry) in &self.fixed {
-                let value = child(doc, key);
-                entry.run(doc, frame, Match { key, pattern: None, value }, inputs)?;
-            }
+        let element = |doc: &mut Doc<'_>, at| doc.element(value, at).filter(|&child| (at as usize) < given || !doc.is_null(child));
+        for &(key, ref entry) in if self.hiding.is_empty() { &self.fixed[..] } else { &[] } {
+            let value = match key {
+Key::Name(name) => doc.member(value, name),
+Key::Position(at) => element(doc, at),
+Key::Text(_) => None,
+};
+            entry.run(doc, frame, Match { key, pattern: None, value }, inputs)?;
         }
         if self.matcher.patterns.is_empty() {
             return Ok(());
@@ -159,7 +157,7 @@ impl Branch {
         for at in 0..doc.len(value) as u32 {
             let Some(&member) = doc.members(value).get(at as usize) else { break };
             let (key, value) = match tag {
-                Tag::List => (Key::Position(at), child(doc, Key::Position(at))),
+                Tag::List => (Key::Position(at), element(doc, at)),
                 _ => (Key::Name(member.name), Some(member.value)),
             };
             match self.hiding.get(&at) {
@@ -212,7 +210,7 @@ impl Entry {
         match &self.action {
             Action::Write(leaf) if may_write || leaf.changes_its_argument => {
                 match leaf.evaluate(doc, &frame, old, inputs.context, inputs.scratch)? {
-                    Some(value) if may_write => store(doc, below.value, key, value),
+                    Some(value) if may_write => store(doc, below.value, key, old.is_none(), value),
                     _ => Ok(()),
                 }
             }
@@ -221,7 +219,7 @@ impl Entry {
                 let can_make = may_write && doc.is_null(frame.value) && !matches!(key, Key::Text(_));
                 if let Some(tag) = branch.expects.filter(|_| can_make) {
                     frame.value = doc.container(tag);
-                    store(doc, below.value, key, frame.value)?;
+                    store(doc, below.value, key, old.is_none(), frame.value)?;
                 }
                 branch.walk(doc, &frame, inputs)
             }
@@ -230,12 +228,13 @@ impl Entry {
 }
 
 #[inline(always)]
-fn store(doc: &mut Doc<'_>, container: Val, key: Key, value: Val) -> Run {
+fn store(doc: &mut Doc<'_>, container: Val, key: Key, is_missing: bool, value: Val) -> Run {
     let cell = match key {
-        Key::Name(name) => match doc.add_member(container, Member { name, value }) {
-            Ok(()) => return Ok(()),
-            Err(taken) => taken,
-        },
+        Key::Name(name) if is_missing => {
+            doc.push_member(container, Member { name, value });
+            return Ok(());
+        }
+        Key::Name(name) => doc.make_member(container, name),
         Key::Position(position) => doc.make_element(container, position)?,
         Key::Text(_) => return Err(Failure::WriteIntoScalar),
     };
