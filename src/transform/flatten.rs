@@ -83,13 +83,13 @@ struct Flattener<'a> {
     /// For each flat name's path, the last record that had it, and from which place.
     last_uses: Vec<(u64, PlaceId)>,
     relocator: Relocator,
-reserve: Reserve,
+    reserve: Reserve,
 }
 
 impl Stage for Flattener<'_> {
-fn begin_window(&mut self) {
-self.reserve = Reserve::default();
-}
+    fn begin_window(&mut self) {
+        self.reserve = Reserve::default();
+    }
 
     fn apply<'a>(
         &'a mut self,
@@ -178,7 +178,7 @@ impl Flattener<'_> {
             }
         }
         self.reserve.settle(allowance);
-entries[first] = Entry { tag: Tag::Object, value: (write - first) as u64, ..root };
+        entries[first] = Entry { tag: Tag::Object, value: (write - first) as u64, ..root };
         entries[write] = Entry::new(Tag::End, ROOT, 0, 0, 0);
         Ok(write + 1)
     }

@@ -2,7 +2,7 @@
 
 /// A table in which each pair has one slot, so a hit costs one compare. A newer pair takes the slot of an older one.
 pub(super) struct Memo<T> {
-slots: Box<[(u64, T); SLOTS]>,
+    slots: Box<[(u64, T); SLOTS]>,
 }
 
 const SLOTS: usize = 4096;

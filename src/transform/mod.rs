@@ -14,8 +14,6 @@ use crate::json::JsonText;
 use crate::stage::{Stage, Tally};
 use crate::tape::{Tape, TapeRef};
 
-
-
 /// Runs `stage` on each top-level value of `json`, and gives the results with a newline between two.
 fn apply_to_text(stage: &mut dyn Stage, json: &[u8]) -> Result<String> {
     let mut input = Tape::parse(json)?.buffer;

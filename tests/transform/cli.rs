@@ -19,7 +19,8 @@ fn jolt_with_a_context_comes_before_flatten() {
     let spec = format!("\u{feff}{}", chain(&[("modify-default", r#"{"a":{"unit":"^units"}}"#)]));
     let utf16: Vec<_> = spec.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let files = [("in.ndjson", &br#"{"x":1,"x":2}"#[..]), ("spec", &utf16), ("context", br#"{"units":["m"]}"#)];
-    let (status, out, warnings) = convert(&files, "--flatten-lists --flatten-separator - --jolt spec --jolt-context context");
+    let (status, out, warnings) =
+        convert(&files, "--flatten-lists --flatten-separator - --jolt spec --jolt-context context");
     assert_eq!((status, &*out), (0, "{\"x\":2,\"a-unit-0\":\"m\"}\n"));
     assert!(warnings.contains("repeated keys"), "{warnings}");
 }

@@ -7,7 +7,11 @@ fn writing() {
         ("=fromEpochMilli(V)", "-1", r#""1969-12-31T23:59:59Z""#),
         ("=fromEpochMilli(V)", r#""0""#, "-"),
         ("=fromEpochMilli(V,'EEE EEEE d MMM MMMM yy D',UTC)", "0", r#""Thu Thursday 1 Jan January 70 1""#),
-        ("=fromEpochMilli(V,'h K k a ss.SS X XXX Z','+05:30')", "-19799877", r#""12 0 24 AM 00.12 +0530 +05:30 +0530""#),
+        (
+            "=fromEpochMilli(V,'h K k a ss.SS X XXX Z','+05:30')",
+            "-19799877",
+            r#""12 0 24 AM 00.12 +0530 +05:30 +0530""#,
+        ),
         ("=fromEpochMilli(V,'HH''h'' x z VV',Europe/Paris)", "1690000000000", r#""06'6' +02 CEST Europe/Paris""#),
         ("=fromEpochMilli(V,yyyy,Nowhere/Land)", "0", "-"),
     ]);
@@ -20,6 +24,7 @@ fn reading() {
         ("=toEpochMilli(V,yyyyMMddHHmmssSSS,Z)", r#""19700101000001234""#, "1234"),
         ("=toEpochMilli(V,'yyyy-MM-dd'T'HH:mm[:ss]XXX',Asia/Tokyo)", r#""1970-01-01T01:00+01:00""#, "0"),
         ("=toEpochMilli(V,'EEE, d MMM yyyy h:mm a z',Asia/Tokyo)", r#""Thu, 1 Jan 1970 12:01 AM GMT""#, "60000"),
+        ("=toEpochMilli(V,'yyyy-MM-dd HH z',UTC)", r#""1969-12-31 16 PST""#, "0"),
         ("=toEpochMilli(V,'yyyy-DDD HH:mm',UTC)", r#""1970-001 24:00""#, "86400000"),
         ("=toEpochMilli(V,'EEE yyyy-MM-dd',UTC)", r#""Fri 1970-01-01""#, "-"),
         ("=toEpochMilli(V,yyyy-MM-dd,UTC)", r#""2023-02-30""#, "-"),

@@ -27,6 +27,9 @@ fn a_repeated_key_is_not_a_collision() {
 #[test]
 fn two_paths_with_one_name_are_an_error_within_a_record() {
     let error = flatten(false, "{\"a\":{\"b\":1}}\n{\"a.b\":2}\n{\"a.b\":2,\"a\":{\"b\":1}}").unwrap_err();
-    assert!(matches!(&error, Error::Unfit(data) if data.line == 3 && data.cause.contains(r#"."a.b" and .a.b"#)), "{error}");
+    assert!(
+        matches!(&error, Error::Unfit(data) if data.line == 3 && data.cause.contains(r#"."a.b" and .a.b"#)),
+        "{error}"
+    );
     assert!(flatten(true, r#"{"a":[1],"a":{"0":2}}"#).unwrap_err().to_string().contains(".a[0] and .a.0"));
 }

@@ -7,7 +7,11 @@ fn each_maps_one_level_and_keeps_what_it_cannot_convert() {
         ("=toUpper(a,V)", "1", r#"["A",1]"#),
         ("=toUpper(V)", "[]", "-"),
         ("=toString(V)", "null", "-"),
-        ("=toString(V)", r#"[null,[1,"b",null],{"k":1.0,"m":[true]}]"#, r#"["null","[1, b, null]","{k=1.0, m=[true]}"]"#),
+        (
+            "=toString(V)",
+            r#"[null,[1,"b",null],{"k":1.0,"m":[true]}]"#,
+            r#"["null","[1, b, null]","{k=1.0, m=[true]}"]"#,
+        ),
         ("=toBoolean(V)", r#"["TRUE"," true",1,false]"#, r#"[true," true",1,false]"#),
     ]);
 }
@@ -66,7 +70,11 @@ fn regular_expressions_are_javas() {
 fn numbers_from_strings() {
     check_calls(&[
         ("=toDouble(V)", r#"[" 4 ",".5","5.","1f","0x1.8p1","-0x1p-1074"]"#, "[4.0,0.5,5.0,1.0,3.0,-5.0E-324]"),
-        ("=toDouble(V)", r#"["0x10","1,000","","inf","nan","--1","1e",true]"#, r#"["0x10","1,000","","inf","nan","--1","1e",true]"#),
+        (
+            "=toDouble(V)",
+            r#"["0x10","1,000","","inf","nan","--1","1e",true]"#,
+            r#"["0x10","1,000","","inf","nan","--1","1e",true]"#,
+        ),
         ("=toDouble(V)", r#"["+NaN"," -Infinity",12345678,0.00012]"#, r#"["NaN","-Infinity",1.2345678E7,1.2E-4]"#),
         ("=toInteger(V)", r#"["+007","-3.9",3.99,"NaN"]"#, r#"[7,-3,3,"NaN"]"#),
     ]);
@@ -77,7 +85,11 @@ fn integers_never_wrap_or_saturate() {
     check_calls(&[
         ("=toInteger(V)", "[3000000000,3e9]", "[3000000000,3000000000]"),
         ("=toLong(V)", r#"["18446744073709551617",1e19]"#, "[18446744073709551617,10000000000000000000]"),
-        ("=abs(V)", "[-2147483648,-9223372036854775808,-18446744073709551616]", "[2147483648,9223372036854775808,18446744073709551616]"),
+        (
+            "=abs(V)",
+            "[-2147483648,-9223372036854775808,-18446744073709551616]",
+            "[2147483648,9223372036854775808,18446744073709551616]",
+        ),
         ("=intSum(V)", r#"[2147483647,"1.9",null]"#, "2147483648"),
         ("=longSum(V,V)", "9223372036854775807", "18446744073709551614"),
         ("=intSubtract(V,1)", "-2147483648", "-2147483649"),
@@ -157,7 +169,11 @@ fn lists() {
         ("=squashNulls(V)", r#"{"a":null,"b":[null]}"#, r#"{"b":[null]}"#),
         ("=squashNulls(1,V)", "null", "-"),
         ("=recursivelySquashNulls(V)", r#"[null,{"a":null,"b":[null]}]"#, r#"[{"b":[]}]"#),
-        ("=squashDuplicates(V)", r#"[1,1.0,1.00,"1",null,null,{"a":1,"b":[]},{"b":[],"a":1},[],{}]"#, r#"[1,1.0,"1",null,{"a":1,"b":[]},[],{}]"#),
+        (
+            "=squashDuplicates(V)",
+            r#"[1,1.0,1.00,"1",null,null,{"a":1,"b":[]},{"b":[],"a":1},[],{}]"#,
+            r#"[1,1.0,"1",null,{"a":1,"b":[]},[],{}]"#,
+        ),
         ("=notNull(V)", "null", "-"),
         ("=isNull(V)", "null", "null"),
     ]);

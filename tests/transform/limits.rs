@@ -101,6 +101,7 @@ fn large_tables_are_looked_up_directly() {
 fn keys_that_are_ids() {
     let lines = |each: &dyn Fn(usize) -> String| (0..100_000).map(each).collect::<String>();
     let input = lines(&|n| format!("{{\"id{n}\":{{\"a\":{{\"x\":[{{\"y\":{n}}}]}}}}}}\n"));
-    let options = Options { flatten: Some(Flatten::default()), ..with(compile(&[("shift", r#"{"id*":{"a":"n&(1,1)"}}"#)])) };
+    let options =
+        Options { flatten: Some(Flatten::default()), ..with(compile(&[("shift", r#"{"id*":{"a":"n&(1,1)"}}"#)])) };
     assert!(convert(input, options).unwrap() == lines(&|n| format!("{{\"n{n}.x\":[{{\"y\":{n}}}]}}\n")));
 }

@@ -12,12 +12,17 @@ fn modes() {
     check("modify-default-beta", spec, input, r#"{"a":1,"n":0,"m":0}"#);
     check("modify-define", spec, input, r#"{"a":1,"n":null,"m":0}"#);
     check("modify-define", r#"{"+a|~n|+m?":0}"#, input, r#"{"a":0,"n":0}"#);
-    overwrite(r#"{"_o":{"k":2},"_id":1,"\\_id":2,"q\\?":3,"?":4}"#, r#"{"o":{"k":1}}"#, r#"{"o":{"k":2},"id":1,"_id":2,"q?":3,"?":4}"#);
+    overwrite(
+        r#"{"_o":{"k":2},"_id":1,"\\_id":2,"q\\?":3,"?":4}"#,
+        r#"{"o":{"k":1}}"#,
+        r#"{"o":{"k":2},"id":1,"_id":2,"q?":3,"?":4}"#,
+    );
 }
 
 #[test]
 fn branches_make_the_container_that_their_keys_expect() {
-    let spec = r#"{"o":{"k":"@(1,no)"},"p":{"a*":1},"l":{"[1]?":1},"any":{"*":1},"_n":{"k":1},"s":{"k":1},"w":{"0":1}}"#;
+    let spec =
+        r#"{"o":{"k":"@(1,no)"},"p":{"a*":1},"l":{"[1]?":1},"any":{"*":1},"_n":{"k":1},"s":{"k":1},"w":{"0":1}}"#;
     overwrite(spec, r#"{"n":null,"s":1,"w":[0]}"#, r#"{"n":null,"s":1,"w":[0],"o":{},"p":{},"l":[]}"#);
     overwrite(r#"{"a":1}"#, "null", "null");
     overwrite("{}", "[1]", "[1]");
@@ -42,7 +47,7 @@ fn a_star_on_a_scalar_fails_only_if_it_gives_a_value() {
 fn alternatives_and_constants() {
     let spec = r#"{"a":["@(1,no)","@(7,x)","=noop","@(1,n)",1],"b":[[1,"@0"]],"c":[],"d":{},"e":"'q'","f":1.50}"#;
     overwrite(spec, r#"{"n":null}"#, r#"{"n":null,"a":null,"b":[1,"@0"],"c":[],"d":{},"e":"'q'","f":1.50}"#);
-    overwrite(r#"{"*_id":"@(1,names.&(0,1))"}"#, r#"{"x_id":0,"names":{"x":1}}"#, r#"{"x_id":1,"names":{"x":1}}"#);
+    overwrite(r#"{"*_id":"@(1,names.&)"}"#, r#"{"x_id":0,"names":{"x_id":1}}"#, r#"{"x_id":1,"names":{"x_id":1}}"#);
 }
 
 #[test]
@@ -63,7 +68,11 @@ fn context_is_read_and_never_changed() {
 #[test]
 fn arguments() {
     check_calls(&[
-        ("=toList(007,+3,1d,1e2,TRUE,,'7', a b ,'(',f(x,y))", "0", r#"[7,3,1.0,100.0,true,null,"7","a b","(","f(x,y)"]"#),
+        (
+            "=toList(007,+3,1d,1e2,TRUE,,'7', a b ,'(',f(x,y))",
+            "0",
+            r#"[7,3,1.0,100.0,true,null,"7","a b","(","f(x,y)"]"#,
+        ),
         ("=toList(@(1,no),V)", "1", "[null,1]"),
         ("=isPresent(@(1,no))", "1", "-"),
         ("=isPresent()", "1", "null"),
@@ -79,12 +88,14 @@ fn squashing_changes_its_argument_even_where_nothing_is_written() {
 
 #[test]
 fn lists_from_functions_are_ordinary_lists() {
-    let steps = [("modify-overwrite", r#"{"a":"=split(',',@0)","b":"=sort"}"#), ("shift", r#"{"a":"all","b":{"*":"all"}}"#)];
+    let steps =
+        [("modify-overwrite", r#"{"a":"=split(',',@0)","b":"=sort"}"#), ("shift", r#"{"a":"all","b":{"*":"all"}}"#)];
     check_with(&compile(&steps), r#"{"a":"x,y","b":[2,1]}"#, r#"{"all":["x","y",1,2]}"#);
 }
 
 #[test]
 fn a_number_keeps_its_kind_between_steps() {
-    let steps = [("modify-overwrite", r#"{"a":"=toLong"}"#), ("modify-overwrite", r#"{"r":"=longSubtract(@(1,a),@(1,a))"}"#)];
+    let steps =
+        [("modify-overwrite", r#"{"a":"=toLong"}"#), ("modify-overwrite", r#"{"r":"=longSubtract(@(1,a),@(1,a))"}"#)];
     check_with(&compile(&steps), r#"{"a":5}"#, r#"{"a":5,"r":0}"#);
 }

@@ -50,7 +50,9 @@ fn cardinality() {
     check("cardinality", r#"{"a":{"@":"MANY","0":{"k":"MANY"}}}"#, r#"{"a":{"k":1}}"#, r#"{"a":[{"k":[1]}]}"#);
     let spec = r#"{"**":{"@":"ONE","k":"MANY"}}"#;
     check("cardinality", spec, r#"{"aa":[{"k":1}],"bb":{"k":1}}"#, r#"{"aa":{"k":[1]},"bb":{"k":1}}"#);
-    for (spec, input) in [(r#"{"*":"ONE"}"#, "[[1]]"), (r#"{"@":"MANY"}"#, "{}"), (r#"{"a":{"x":"ONE"}}"#, r#"{"a":"x"}"#)] {
+    for (spec, input) in
+        [(r#"{"*":"ONE"}"#, "[[1]]"), (r#"{"@":"MANY"}"#, "{}"), (r#"{"a":{"x":"ONE"}}"#, r#"{"a":"x"}"#)]
+    {
         check_failure(&[("cardinality", spec)], input, "only to the members");
     }
 }

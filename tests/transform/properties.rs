@@ -36,7 +36,11 @@ fn steps_that_change_nothing_give_the_record_with_the_last_of_each_key() {
     let rng = &mut Rng::with_seed(1);
     let records: Vec<_> = (0..500).map(|_| record(rng, 4)).collect();
     let expected: Vec<_> = records.iter().map(|record| parse(record).to_string()).collect();
-    for step in [("shift", r#"{"@":""}"#), ("modify-overwrite", r#"{"*":{"*":{"*":"=isPresent"}}}"#), ("remove", r#"{"*":{"z":""}}"#)] {
+    for step in [
+        ("shift", r#"{"@":""}"#),
+        ("modify-overwrite", r#"{"*":{"*":{"*":"=isPresent"}}}"#),
+        ("remove", r#"{"*":{"z":""}}"#),
+    ] {
         let results = compile(&[step]).apply(records.join("\n").as_bytes()).unwrap();
         assert_eq!(results.lines().map(|line| line.replace(r"\u0061", "a")).collect::<Vec<_>>(), expected);
     }
@@ -57,7 +61,9 @@ fn lookups_find_what_serde_finds() {
 fn flattened(value: &Value, lists: bool, name: Option<String>, out: &mut Map<String, Value>) -> Option<()> {
     let children: Vec<_> = match value {
         Value::Object(members) => members.iter().map(|(key, child)| (key.clone(), child)).collect(),
-        Value::Array(elements) if lists => elements.iter().enumerate().map(|(n, child)| (n.to_string(), child)).collect(),
+        Value::Array(elements) if lists => {
+            elements.iter().enumerate().map(|(n, child)| (n.to_string(), child)).collect()
+        }
         _ => Vec::new(),
     };
     if children.is_empty() {
@@ -93,7 +99,10 @@ fn spec(rng: &mut Rng, keys: &[&str], leaves: &[&str], depth: usize) -> String {
     let member = |_| {
         let key = pick(rng, keys);
         let is_leaf = depth == 0 || rng.bool();
-        format!("\"{key}\":{}", if is_leaf { format!("\"{}\"", pick(rng, leaves)) } else { spec(rng, keys, leaves, depth - 1) })
+        format!(
+            "\"{key}\":{}",
+            if is_leaf { format!("\"{}\"", pick(rng, leaves)) } else { spec(rng, keys, leaves, depth - 1) }
+        )
     };
     format!("{{{}}}", (0..count).map(member).collect::<Vec<_>>().join(","))
 }
@@ -101,9 +110,14 @@ fn spec(rng: &mut Rng, keys: &[&str], leaves: &[&str], depth: usize) -> String {
 /// What is cached by path or name must never show.
 #[test]
 fn a_result_does_not_depend_on_the_records_before_it() {
-    let calls = ["=toString", "=squashNulls", "=sort", "=split('',@0)", "=concat(@0,@(1,a))", "=max", "@(1,b)", "@1", "x"];
+    let calls =
+        ["=toString", "=squashNulls", "=sort", "=split('',@0)", "=concat(@0,@(1,a))", "=max", "@(1,b)", "@1", "x"];
     let operations: [(&str, &[&str], &[&str]); 6] = [
-        ("shift", &["a", "b|0", "*", "*-*", "&", "@", "$", "#c", "@(1,a)"], &["", "a", "&", "a.&1", "b[]", "[#1].a", "@(1,b)"]),
+        (
+            "shift",
+            &["a", "b|0", "*", "*-*", "&", "@", "$", "#c", "@(1,a)"],
+            &["", "a", "&", "a.&1", "b[]", "[#1].a", "@(1,b)"],
+        ),
         ("default", &["a", "b[]", "0", "a|b", "*"], &["d"]),
         ("remove", &["a", "1", "*", "a*"], &[""]),
         ("cardinality", &["a", "b", "@", "*"], &["ONE", "MANY"]),

@@ -30,7 +30,8 @@ fn a_refusal_names_the_step_and_the_keys() {
 
 #[test]
 fn chains() {
-    let specs = ["", "[]", "{}", "[1]", "[{}]", "[] /*", r#"[{"operation":"shift"}]"#, r#"[{"operation":"sort-beta"}]"#];
+    let specs =
+        ["", "[]", "{}", "[1]", "[{}]", "[] /*", r#"[{"operation":"shift"}]"#, r#"[{"operation":"sort-beta"}]"#];
     specs.into_iter().for_each(|spec| assert!(refusal(spec).starts_with("bad Jolt spec")));
     assert!(refusal(&chain(&[("com.example.Mine", "{}")])).contains("com.example.Mine"));
     assert!(refusal(&"[".repeat(100_000)).contains("nesting"));
@@ -38,11 +39,13 @@ fn chains() {
 
 #[test]
 fn shift() {
-    let keys = ["a@", "a$", "$x", "$(1,2,3)", "a[0]", "[0", "&*", "**", "#", "a#", "#(a", "@(1x)", "@(a", "@()", "@(a.*)"];
+    let keys =
+        ["a@", "a$", "$x", "$(1,2,3)", "a[0]", "[0", "&*", "**", "#", "a#", "#(a", "@(1x)", "@(a", "@()", "@(a.*)"];
     refused("shift", r#"{%:"x"}"#, &keys);
     refused("shift", r#"{%:"x"}"#, &["a|a", "&|&(0,0)", "@x|@(0,x)", "#x|#(x)", "[0]|*", "@(a[])", "@(1,$)"]);
     refused("shift", r#"{%:{"a":"x"}}"#, &["@", "$"]);
-    let paths = ["*", "a.$", "#a", "@", "@.a", "a@b", "a[0]b", "a[x]", "a[", "&(0)1", "@(a.&(1,0))", "a[#x]", "&99999999999"];
+    let paths =
+        ["*", "a.$", "#a", "@", "@.a", "a@b", "a[0]b", "a[x]", "a[", "&(0)1", "@(a.&(1,0))", "a[#x]", "&99999999999"];
     refused("shift", r#"{"k":%}"#, &paths);
     for spec in ["{}", r#"{"a":{}}"#, r#"{"a":1}"#, r#"{"a":[null]}"#, r#"{"|":"x"}"#] {
         refused("shift", spec, &[""]);

@@ -14,7 +14,7 @@ pub(super) struct Worker<'a> {
     arena: Option<Arena>,
     scratch: Scratch,
     results: Vec<Entry>,
-reserve: Reserve,
+    reserve: Reserve,
 }
 
 impl<'a> Worker<'a> {
@@ -24,9 +24,9 @@ impl<'a> Worker<'a> {
 }
 
 impl Stage for Worker<'_> {
-fn begin_window(&mut self) {
-self.reserve = Reserve::default();
-}
+    fn begin_window(&mut self) {
+        self.reserve = Reserve::default();
+    }
 
     fn apply<'a>(
         &'a mut self,
@@ -63,7 +63,7 @@ fn transform(
     record: Record,
     scratch: &mut Scratch,
     reserve: &mut Reserve,
-results: &mut Vec<Entry>,
+    results: &mut Vec<Entry>,
 ) -> Result<(), Fault> {
     let at = record.start as usize;
     let allowance = share(jolt, record, doc.span(record)) + reserve.headroom();

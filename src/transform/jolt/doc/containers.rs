@@ -357,7 +357,7 @@ impl Doc<'_> {
 
     /// The cell of a list's element, with nulls added up to it.
     #[inline]
-pub fn make_element(&mut self, list: Val, position: u32) -> Run<Cell> {
+    pub fn make_element(&mut self, list: Val, position: u32) -> Run<Cell> {
         let node = self.open(list);
         let missing = (position as usize + 1).saturating_sub(self.arena.containers.nodes[node].len as usize);
         // Each of them will also be an entry of the result.

@@ -98,7 +98,8 @@ impl Index {
     #[inline(always)]
     pub fn sighting(&mut self, at: u32, object: &Entry, name: Name) -> Sighting {
         let parent = self.infos[object.path as usize].usual;
-        let path = self.recent.get_or(parent, name, || self.usual_paths.get(&(parent, Some(name))).map_or(ROOT, |&path| path));
+        let path =
+            self.recent.get_or(parent, name, || self.usual_paths.get(&(parent, Some(name))).map_or(ROOT, |&path| path));
         // The root was last seen no later than any object in it, so it reads as absent.
         let opened = self.start + u64::from(at);
         match self.last_seen[path as usize] {

@@ -49,8 +49,8 @@ pub(super) struct Arena {
     index: Index,
     containers: Containers,
     /// The path of a member in a result, and the length of its name.
-member_paths: Memo<(PathId, u32)>,
-relocator: Relocator,
+    member_paths: Memo<(PathId, u32)>,
+    relocator: Relocator,
 }
 
 /// It owns the buffers for the length of a batch, which saves a load on every access.
@@ -83,7 +83,7 @@ impl<'a> Doc<'a> {
             arena.names.clone_from(known);
             arena.index.reset(&tape.paths);
             arena.choices.clear();
-arena.member_paths.clear();
+            arena.member_paths.clear();
             arena.relocator.clear();
         }
         arena.index.begin_batch(tape, &mut arena.names);

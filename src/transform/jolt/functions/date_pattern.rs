@@ -24,6 +24,20 @@ const MONTHS: &[&str] = &[
 ];
 const WEEKDAYS: &[&str] = &["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
+/// The abbreviations that can be read, with their hours east of UTC.
+const ABBREVIATIONS: [(&str, i8); 10] = [
+    ("PST", -8),
+    ("PDT", -7),
+    ("MST", -7),
+    ("MDT", -6),
+    ("CST", -6),
+    ("CDT", -5),
+    ("EST", -5),
+    ("EDT", -4),
+    ("CET", 1),
+    ("CEST", 2),
+];
+
 #[derive(Clone, Copy, PartialEq)]
 enum Field {
     Year,
@@ -123,6 +137,10 @@ impl DatePattern {
         let clock = reading.date()?.to_datetime(reading.time()?);
         let is_end_of_day = reading.get(Field::Hour) == Some(24);
         let clock = if is_end_of_day { clock.tomorrow().ok()? } else { clock };
+        if reading.fields[Field::Hour as usize..].iter().all(Option::is_none) {
+            // As in Java, a date alone is in `zone` whatever follows it.
+            return zone.to_timestamp(clock).ok();
+        }
         match reading.offset {
             Some(offset) => offset.to_timestamp(clock).ok(),
             None => reading.zone.as_ref().unwrap_or(zone).to_timestamp(clock).ok(),
@@ -310,7 +328,11 @@ impl Reading {
                 }
                 Item::ZoneId | Item::ZoneAbbreviation => {
                     let rest = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "/_+-:".contains(c));
-                    self.zone = Some(time_zone(&text[..text.len() - rest.len()])?);
+                    let name = &text[..text.len() - rest.len()];
+                    match ABBREVIATIONS.iter().find(|(known, _)| *known == name) {
+                        Some(&(_, hours)) => self.offset = Offset::from_hours(hours).ok(),
+                        None => self.zone = Some(time_zone(name)?),
+                    }
                     rest
                 }
                 Item::Optional(len) => {

@@ -6,6 +6,7 @@ use super::strings::after_next_char;
 use super::{Cache, Outcome, Scratch, head_and_items, items, map, need};
 use crate::transform::jolt::doc::{Doc, Val};
 use crate::transform::jolt::failure::{Failure, Run};
+use crate::transform::jolt::spec::LINE_ENDS;
 
 /// The size of a compiled expression, in bytes.
 const LARGEST: usize = 2 << 20;
@@ -13,7 +14,9 @@ const LARGEST: usize = 2 << 20;
 pub(super) enum Regex {
     /// Text that matches only itself, as most separators do.
     Plain(Box<memchr::memmem::Finder<'static>>),
-    Compiled(Box<fancy_regex::Regex>),
+    /// For most texts, and for those that end with a line end if that matters. Java's `$` also matches before it,
+    /// which takes the slower engine.
+    Compiled(Box<(fancy_regex::Regex, Option<fancy_regex::Regex>)>),
 }
 
 impl Regex {
@@ -25,8 +28,9 @@ impl Regex {
         if let Some(plain) = plain {
             return Some(Self::Plain(Box::new(memchr::memmem::Finder::new(plain).into_owned())));
         }
-        let compiled = fancy_regex::RegexBuilder::new(&translate(java)?).delegate_size_limit(LARGEST).build();
-        compiled.ok().map(|regex| Self::Compiled(Box::new(regex)))
+        let build = |text: &str| fancy_regex::RegexBuilder::new(text).delegate_size_limit(LARGEST).build().ok();
+        let (usual, exact) = (translate(java, false)?, translate(java, true)?);
+        Some(Self::Compiled(Box::new((build(&usual)?, if exact == usual { None } else { Some(build(&exact)?) }))))
     }
 
     fn cached<'c>(doc: &mut Doc<'_>, java: Val, cache: &'c mut Cache<Option<Self>>) -> Option<&'c Self> {
@@ -41,19 +45,24 @@ impl Regex {
     fn next(&self, text: &str, from: &mut Option<usize>, groups: Option<&mut Groups>) -> Run<Option<Range<usize>>> {
         let gave_up = |_| Failure::Backtracking;
         let start = need!(*from);
-        let found = match (self, groups) {
-            (Self::Plain(finder), groups) => {
+        let found = match self {
+            Self::Plain(finder) => {
                 let at = start + need!(finder.find(&text.as_bytes()[start..]));
                 let found = at..at + finder.needle().len();
-                groups.into_iter().for_each(|groups| groups.splice(.., [Some(found.clone())]).for_each(drop));
+                if let Some(groups) = groups {
+                    *groups = vec![Some(found.clone())];
+                }
                 found
             }
-            (Self::Compiled(regex), None) => need!(regex.find_from_pos(text, start).map_err(gave_up)?).range(),
-            (Self::Compiled(regex), Some(groups)) => {
-                let captures = need!(regex.captures_from_pos(text, start).map_err(gave_up)?);
-                groups.clear();
-                groups.extend(captures.iter().map(|group| Some(group?.range())));
-                need!(captures.get(0)).range()
+            Self::Compiled(both) => {
+                let regex = both.1.as_ref().filter(|_| text.ends_with(LINE_ENDS)).unwrap_or(&both.0);
+                if let Some(groups) = groups {
+                    let captures = need!(regex.captures_from_pos(text, start).map_err(gave_up)?);
+                    *groups = captures.iter().map(|group| Some(group?.range())).collect();
+                    need!(captures.get(0)).range()
+                } else {
+                    need!(regex.find_from_pos(text, start).map_err(gave_up)?).range()
+                }
             }
         };
         *from = if found.is_empty() { after_next_char(text, found.end) } else { Some(found.end) };
@@ -61,7 +70,7 @@ impl Regex {
     }
 
     fn group_names(&self) -> Vec<Option<&str>> {
-        if let Self::Compiled(regex) = self { regex.capture_names().collect() } else { vec![None] }
+        if let Self::Compiled(both) = self { both.0.capture_names().collect() } else { vec![None] }
     }
 }
 
@@ -163,8 +172,8 @@ fn replacement_parts(text: &str, regex: &Regex) -> Option<Vec<Part>> {
 }
 
 /// Rewrites what Java means differently: its classes are ASCII, and it has more line ends and other escapes.
-fn translate(java: &str) -> Option<String> {
-    const LINE_ENDS: &str = r"\n\r\x{85}\x{2028}\x{2029}";
+fn translate(java: &str, for_final_line_end: bool) -> Option<String> {
+    let line_ends: String = LINE_ENDS.iter().map(|&c| literal(c)).collect();
     let has_flag = |flag| {
         let flags = |group: &str| group.chars().take_while(char::is_ascii_alphabetic).any(|c| c == flag);
         java.split("(?").skip(1).any(flags)
@@ -185,10 +194,12 @@ fn translate(java: &str) -> Option<String> {
                 classes -= 1;
             }
             // Doubled, these would be operations on sets.
-            '~' if classes > 0 => push_literal(c, &mut out),
-            '-' if classes > 0 && out.ends_with('-') => push_literal(c, &mut out),
-            '.' if classes == 0 && !dot_takes_all => out.extend(["[^", LINE_ENDS, "]"]),
-            '$' if classes == 0 && !is_multiline => out.extend([r"(?=(?:\r\n|[", LINE_ENDS, r"])?\z)"]),
+            '~' if classes > 0 => out.push_str(&literal(c)),
+            '-' if classes > 0 && out.ends_with('-') => out.push_str(&literal(c)),
+            '.' if classes == 0 && !dot_takes_all => out.extend(["[^", &line_ends, "]"]),
+            '$' if classes == 0 && !is_multiline && for_final_line_end => {
+                out.extend([r"(?=(?:\r\n|[", &line_ends, r"])?\z)"])
+            }
             '(' if classes == 0 && rest.starts_with('?') => {
                 let len = 1 + rest[1..].bytes().take_while(|byte| byte.is_ascii_alphabetic() || *byte == b'-').count();
                 let flags = rest[..len].replace(['U', 'u', 'd'], "");
@@ -204,8 +215,8 @@ fn translate(java: &str) -> Option<String> {
     Some(out)
 }
 
-fn push_literal(c: char, out: &mut String) {
-    out.push_str(&format!(r"\x{{{:X}}}", u32::from(c)));
+fn literal(c: char) -> String {
+    format!(r"\x{{{:X}}}", u32::from(c))
 }
 
 /// Translates the escape that `text` starts with, after its backslash, and gives the rest.
@@ -230,22 +241,22 @@ fn translate_escape<'a>(text: &'a str, is_unicode: bool, out: &mut String) -> Op
         }
         'Q' => {
             let (quoted, rest) = rest.split_once(r"\E").unwrap_or((rest, ""));
-            quoted.chars().for_each(|c| push_literal(c, out));
+            out.extend(quoted.chars().map(literal));
             return Some(rest);
         }
         '0' => {
             let digits = rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
             let (len, code) =
                 (1..=digits).rev().find_map(|len| Some((len, u8::from_str_radix(&rest[..len], 8).ok()?)))?;
-            push_literal(code.into(), out);
+            out.push_str(&literal(code.into()));
             return Some(&rest[len..]);
         }
         'c' => {
-            push_literal((rest.bytes().next().filter(u8::is_ascii)? ^ 64).into(), out);
+            out.push_str(&literal((rest.bytes().next().filter(u8::is_ascii)? ^ 64).into()));
             return Some(&rest[1..]);
         }
         _ if c.is_ascii_alphanumeric() => out.extend(['\\', c]),
-        _ => push_literal(c, out),
+        _ => out.push_str(&literal(c)),
     }
     Some(rest)
 }

@@ -8,7 +8,11 @@ use crate::transform::jolt::spec::java_len;
 pub(super) fn to_lower(doc: &mut Doc<'_>, value: Val) -> Outcome {
     // A sigma is the one letter whose lower case depends on its neighbours.
     change_case(doc, value, str::make_ascii_lowercase, |text, out| {
-        if text.contains('Σ') { out.push_str(&text.to_lowercase()) } else { map_beyond_ascii(text, out, char::to_lowercase) }
+        if text.contains('Σ') {
+            out.push_str(&text.to_lowercase())
+        } else {
+            map_beyond_ascii(text, out, char::to_lowercase)
+        }
     })
 }
 

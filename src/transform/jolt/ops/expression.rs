@@ -27,8 +27,8 @@ enum Operand {
     Pooled(Pooled),
     Constant(Constant),
     /// `@(1,name)`, which most lookups are.
-Sibling(Name),
-Lookup(Lookup),
+    Sibling(Name),
+    Lookup(Lookup),
     Context(Vec<Segment>),
 }
 
@@ -171,12 +171,12 @@ impl Operand {
 
     /// A reference to a level or capture that is not there finds nothing.
     #[inline(never)]
-fn evaluate(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, context: &Constant) -> Run<Option<Val>> {
+    fn evaluate(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, context: &Constant) -> Run<Option<Val>> {
         let found = match self {
             Self::Pooled(pooled) => return Ok(Some(doc.pooled(*pooled))),
             Self::Constant(constant) => return constant.copy_to(doc).map(Some),
             Self::Sibling(name) => return Ok(frame.sibling(doc, *name)),
-Self::Lookup(lookup) => frame.look_up(doc, lookup),
+            Self::Lookup(lookup) => frame.look_up(doc, lookup),
             Self::Context(path) => look_up_context(doc, frame, context, path),
         };
         found.or_else(|failure| if failure.is_limit() { Err(failure) } else { Ok(None) })

@@ -142,13 +142,15 @@ impl Branch {
             doc.make_element(value, highest)?;
         }
         // Padding counts as missing while it is null.
-        let element = |doc: &mut Doc<'_>, at| doc.element(value, at).filter(|&child| (at as usize) < given || !doc.is_null(child));
+        let element = |doc: &mut Doc<'_>, at| {
+            doc.element(value, at).filter(|&child| (at as usize) < given || !doc.is_null(child))
+        };
         for &(key, ref entry) in if self.hiding.is_empty() { &self.fixed[..] } else { &[] } {
             let value = match key {
-Key::Name(name) => doc.member(value, name),
-Key::Position(at) => element(doc, at),
-Key::Text(_) => None,
-};
+                Key::Name(name) => doc.member(value, name),
+                Key::Position(at) => element(doc, at),
+                Key::Text(_) => None,
+            };
             entry.run(doc, frame, Match { key, pattern: None, value }, inputs)?;
         }
         if self.matcher.patterns.is_empty() {

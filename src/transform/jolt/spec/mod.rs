@@ -7,7 +7,7 @@ mod syntax;
 
 pub(super) use constant::{Constant, Field, Object};
 pub(super) use matcher::Matcher;
-pub(super) use pattern::Pattern;
+pub(super) use pattern::{LINE_ENDS, Pattern};
 pub(super) use syntax::{KeyForm, Lookup, Piece, Position, Reference, Segment, Slot, alternatives};
 
 use super::doc::{Names, Pool};

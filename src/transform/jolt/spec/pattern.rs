@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use super::{Parsed, java_len, java_order, refuse};
 
+/// What a dot does not match in Java's regular expressions.
+pub(crate) const LINE_ENDS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+
 #[derive(Debug, Clone)]
 pub(crate) struct Pattern {
     pub text: String,
@@ -55,7 +58,7 @@ impl Pattern {
         let [prefix, between @ .., suffix] = &self.parts[..] else { return None };
         let end = prefix.len() + key.strip_prefix(prefix.as_str())?.strip_suffix(suffix.as_str())?.len();
         let mut star = |taken: Range<usize>| {
-            let crosses_a_line = || key[taken.clone()].contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']);
+            let crosses_a_line = || key[taken.clone()].contains(LINE_ENDS);
             (!taken.is_empty() && (between.len() < 2 || !crosses_a_line())).then(|| take(taken))
         };
         let mut at = prefix.len();
