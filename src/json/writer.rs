@@ -42,10 +42,7 @@ struct NdjsonWriter<'a, 'b> {
 
 impl Writer for NdjsonWriter<'_, '_> {
     fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
-        for record in &tape.buffer.records {
-            self.json.write(tape, tape.entries_of(record), &mut self.lines);
-            self.lines.push(b'\n');
-        }
+        self.json.write_lines(tape, &mut self.lines);
         self.records += tape.buffer.records.len() as u64;
         Ok(())
     }

@@ -22,16 +22,28 @@ impl<T: Copy + Default> Memo<T> {
         fn miss<T>(compute: impl FnOnce() -> T) -> T {
             compute()
         }
-        let pair = u64::from(group) << 32 | u64::from(id);
-        // The ids of one group tend to be consecutive, and then take consecutive slots.
-        let slot = &mut self.slots[group.wrapping_mul(2531).wrapping_add(id) as usize % SLOTS];
+        let (pair, slot) = locate(group, id);
+        let slot = &mut self.slots[slot];
         if slot.0 != pair {
             *slot = (pair, miss(compute));
         }
         slot.1
     }
 
+    #[inline(always)]
+    pub fn get(&self, group: u32, id: u32) -> Option<T> {
+        let (pair, slot) = locate(group, id);
+        let (found, answer) = self.slots[slot];
+        (found == pair).then_some(answer)
+    }
+
     pub fn clear(&mut self) {
         self.slots.fill((NO_PAIR, T::default()));
     }
+}
+
+/// The pair as one number, and its slot. The ids of a group tend to be consecutive, and then so are their slots.
+#[inline(always)]
+fn locate(group: u32, id: u32) -> (u64, usize) {
+    (u64::from(group) << 32 | u64::from(id), group.wrapping_mul(2531).wrapping_add(id) as usize % SLOTS)
 }

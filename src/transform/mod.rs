@@ -22,11 +22,8 @@ fn apply_to_text(stage: &mut dyn Stage, json: &[u8]) -> Result<String> {
     if let Some(fault) = failed.into_iter().next() {
         return Err(fault.locate("<memory>", json, Position::START));
     }
-    let (tape, mut writer, mut out) = (TapeRef { text: json, buffer }, JsonText::default(), Vec::new());
-    for record in &tape.buffer.records {
-        writer.write(tape, tape.entries_of(record), &mut out);
-        out.push(b'\n');
-    }
+    let mut out = Vec::new();
+    JsonText::default().write_lines(TapeRef { text: json, buffer }, &mut out);
     out.pop();
     Ok(String::from_utf8_lossy(&out).into_owned())
 }

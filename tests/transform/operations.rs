@@ -68,3 +68,16 @@ fn a_spec_may_have_comments_a_byte_order_mark_and_other_members() {
     let spec = "\u{feff}/* \" */ [{\"operation\": \"default\", // it's \"\r\n \"note\": 1, \"spec\": {\"a\": 0, \"a\": \"//\\\"/*\"}}] //";
     check_with(&Jolt::compile(spec.as_bytes()).unwrap(), "{}", r#"{"a":"//\"/*"}"#);
 }
+
+/// Each JSON block of the page is a spec, and then a line for a record and one for its result.
+#[test]
+fn the_manuals_examples() {
+    let blocks = include_str!("../../docs/transforms.md").split("```json").skip(1);
+    let mut count = 0;
+    for block in blocks.filter_map(|rest| rest.split("```").next()) {
+        let [spec @ .., input, expected] = &block.lines().collect::<Vec<_>>()[..] else { panic!("{block}") };
+        check_with(&Jolt::compile(spec.join("\n").as_bytes()).unwrap(), input, expected);
+        count += 1;
+    }
+    assert_eq!(count, 3);
+}

@@ -168,12 +168,6 @@ impl<'a> Frame<'a> {
         Ok(number.and_then(|int: i32| int.try_into().ok()))
     }
 
-    /// The member `name` of the value one level up.
-    #[inline(always)]
-    pub fn sibling(&self, doc: &mut Doc<'_>, name: Name) -> Option<Val> {
-        doc.member(self.below?.value, name)
-    }
-
     #[inline]
     pub fn look_up(&self, doc: &mut Doc<'_>, lookup: &Lookup) -> Run<Option<Val>> {
         let mut value = self.level(lookup.level)?.value;

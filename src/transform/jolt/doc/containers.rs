@@ -49,6 +49,10 @@ pub(super) struct Containers {
 #[derive(Clone, Copy)]
 pub(crate) struct Cell(u32);
 
+/// An object that has been opened, for a run of lookups in it.
+#[derive(Clone, Copy)]
+pub(crate) struct OpenObject(usize);
+
 /// A walk over a container's children, which may change meanwhile.
 pub(crate) struct Children {
     node: Option<usize>,
@@ -296,6 +300,22 @@ impl Doc<'_> {
         }
         let mut children = self.children(object);
         std::iter::from_fn(|| self.next(&mut children)).find(|member| member.name == name).map(|member| member.value)
+    }
+
+    #[inline(always)]
+    pub fn open_object(&mut self, value: Val) -> Option<OpenObject> {
+        if self.is_object(value) { Some(OpenObject(self.open(value))) } else { None }
+    }
+
+    #[inline(always)]
+    pub fn member_of(&mut self, OpenObject(node): OpenObject, name: Name) -> Option<Val> {
+        self.arena.containers.find(node, name).map(|cell| self.get(cell))
+    }
+
+    /// Appends a member whose name is new.
+    #[inline(always)]
+    pub fn add_to(&mut self, OpenObject(node): OpenObject, member: Member) {
+        self.append(node, member);
     }
 
     /// The element at `position`, if the value is a list that has one.

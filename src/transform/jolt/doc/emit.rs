@@ -1,5 +1,7 @@
 //! Writes a result back as tape entries.
 
+use std::ops::Range;
+
 use super::scalars::made_string;
 use super::{Doc, Val, mark};
 use crate::tape::{Entry, PathId, ROOT, Tag, flag};
@@ -20,9 +22,27 @@ impl Doc<'_> {
         if entry.is_container() {
             return self.emit_container(value, path, depth, out).map(|()| 0);
         }
-        out.push(if entry.flags & mark::WIDE == 0 { *entry } else { unmarked(entry) });
-        out.last_mut().into_iter().for_each(|last| last.path = path);
-        Ok(if entry.tag == Tag::Escaped { (entry.value >> 32) as usize } else { entry.len as usize })
+        out.push(Entry { path, ..if entry.flags & mark::WIDE == 0 { *entry } else { unmarked(entry) } });
+        Ok(text_len(entry))
+    }
+
+    /// Writes members for as long as they are scalars with known paths, and gives their count and their bytes of text.
+    #[inline(always)]
+    fn emit_plain_members(&self, cells: Range<usize>, object: PathId, out: &mut Vec<Entry>) -> (usize, usize) {
+        let (members, mut count, mut len) = (&self.arena.containers.members[cells], 0, 0);
+        out.reserve(members.len());
+        for (member, slot) in members.iter().zip(out.spare_capacity_mut()) {
+            let entry = self.entry(member.value);
+            let is_plain = !entry.is_container() && entry.flags & mark::WIDE == 0;
+            let Some((path, name_len)) = self.arena.member_paths.get(object, member.name).filter(|_| is_plain) else {
+                break;
+            };
+            slot.write(*entry).path = path;
+            (count, len) = (count + 1, len + name_len as usize + text_len(entry));
+        }
+        // SAFETY: so many slots have been written.
+        unsafe { out.set_len(out.len() + count) };
+        (count, len)
     }
 
     fn emit_container(&mut self, container: Val, path: PathId, depth: usize, out: &mut Vec<Entry>) -> Run {
@@ -33,13 +53,16 @@ impl Doc<'_> {
             self.arena.relocator.relocate(&mut out[open..], path, self.paths);
             return Ok(());
         }
-        let (depth, members) = (deeper(depth)?, self.cells(container));
+        let (depth, mut members) = (deeper(depth)?, self.cells(container));
         // Paid now, so that a container inside itself is not written out at every level first.
         self.spend(members.len() * size_of::<Entry>())?;
         out.push(Entry::new(entry.tag, path, self.record.start as usize, entry.len as usize, 0));
         let mut cost = 2 * size_of::<Entry>();
         if entry.tag == Tag::Object {
-            for at in members {
+            loop {
+                let (count, text_len) = self.emit_plain_members(members.clone(), path, out);
+                cost += text_len;
+                let Some(at) = members.nth(count) else { break };
                 let arena = &mut self.arena;
                 let member = arena.containers.members[at];
                 let (path, name_len) = arena.member_paths.get_or(path, member.name, || {
@@ -65,6 +88,12 @@ impl Doc<'_> {
         let inside = &self.entries[container.0 as usize..][..self.entry(container).span()];
         self.arena.containers.last_opened < container.0 || inside.iter().all(|entry| entry.flags & mark::OPENED == 0)
     }
+}
+
+/// At least a scalar's length. An input string with escapes counts twice, which spares a branch.
+#[inline(always)]
+fn text_len(entry: &Entry) -> usize {
+    entry.len as usize + (entry.value >> 32) as usize * usize::from(entry.tag == Tag::Escaped)
 }
 
 /// A made long is any integer from here on. NaN and the infinities become strings, as Java writes them.

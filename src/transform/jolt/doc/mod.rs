@@ -11,7 +11,7 @@ mod names;
 mod pool;
 mod scalars;
 
-pub(super) use containers::{Cell, Member};
+pub(super) use containers::{Cell, Member, OpenObject};
 pub(super) use names::{Name, Names};
 pub(super) use pool::{Pool, Pooled};
 

@@ -209,6 +209,7 @@ fn items<'a>(doc: &mut Doc<'_>, arguments: &'a mut Vec<Val>) -> Run<Option<&'a [
     Ok(Some(&arguments[..]).filter(|items| !items.is_empty()))
 }
 
+#[inline(always)]
 fn head_and_items<'a>(doc: &mut Doc<'_>, arguments: &'a mut Vec<Val>) -> Run<Option<(Val, &'a [Val])>> {
     need!(items(doc, arguments)?);
     match arguments[..] {

@@ -1,6 +1,6 @@
 //! The values in a modify spec: constants, `@` and `^` lookups, and `=` calls.
 
-use crate::transform::jolt::doc::{Doc, Name, Pooled, Val};
+use crate::transform::jolt::doc::{Doc, Name, OpenObject, Pooled, Val};
 use crate::transform::jolt::failure::Run;
 use crate::transform::jolt::frame::Frame;
 use crate::transform::jolt::functions::{Function, Scratch};
@@ -49,12 +49,13 @@ impl Leaf {
         Ok(Self { operands: alternatives.iter().map(count).sum(), alternatives, changes_its_argument })
     }
 
+    /// `object` holds the slot if that is a member, and `slot` is its value unless it is missing.
     #[inline(always)]
     pub fn evaluate(
         &self,
         doc: &mut Doc<'_>,
         frame: &Frame<'_>,
-        slot: Option<Val>,
+        (object, slot): (Option<OpenObject>, Option<Val>),
         context: &Constant,
         scratch: &mut Scratch,
     ) -> Run<Option<Val>> {
@@ -69,9 +70,9 @@ impl Leaf {
                 }
                 Expression::Call(function, operands) => {
                     for operand in operands {
-                        let found = match *operand {
-                            Operand::Pooled(pooled) => Some(doc.pooled(pooled)),
-                            Operand::Sibling(name) => frame.sibling(doc, name),
+                        let found = match (operand, object) {
+                            (&Operand::Pooled(pooled), _) => Some(doc.pooled(pooled)),
+                            (&Operand::Sibling(name), Some(object)) => doc.member_of(object, name),
                             _ => operand.evaluate(doc, frame, context)?,
                         };
                         match found {
@@ -175,7 +176,7 @@ impl Operand {
         let found = match self {
             Self::Pooled(pooled) => return Ok(Some(doc.pooled(*pooled))),
             Self::Constant(constant) => return constant.copy_to(doc).map(Some),
-            Self::Sibling(name) => return Ok(frame.sibling(doc, *name)),
+            Self::Sibling(name) => return Ok(frame.below.and_then(|below| doc.member(below.value, *name))),
             Self::Lookup(lookup) => frame.look_up(doc, lookup),
             Self::Context(path) => look_up_context(doc, frame, context, path),
         };

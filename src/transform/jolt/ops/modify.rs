@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::expression::Leaf;
 use crate::tape::Tag;
-use crate::transform::jolt::doc::{Doc, Member, Name, Val};
+use crate::transform::jolt::doc::{Doc, Member, Name, OpenObject, Val};
 use crate::transform::jolt::failure::{Failure, Run};
 use crate::transform::jolt::frame::{Frame, Key};
 use crate::transform::jolt::functions::Scratch;
@@ -58,6 +58,8 @@ enum Action {
 struct Match<'a> {
     key: Key,
     pattern: Option<&'a Pattern>,
+    /// What holds it, if it is a member.
+    object: Option<OpenObject>,
     /// `None` if it is missing.
     value: Option<Val>,
 }
@@ -133,38 +135,60 @@ impl Branch {
             return Ok(());
         }
         doc.visit(1 + self.fixed.len())?;
-        if !doc.is_container(value) {
-            let key = Key::Text(doc.to_string(value)?);
-            return self.run_pattern(doc, frame, key, None, inputs);
+        match doc.open_object(value) {
+            Some(object) => self.walk_object(doc, frame, object, inputs),
+            None if tag == Tag::List => self.walk_list(doc, frame, inputs),
+            None => {
+                let key = Key::Text(doc.to_string(value)?);
+                self.run_pattern(doc, frame, key, None, inputs)
+            }
         }
-        let given = doc.len(value);
+    }
+
+    #[inline(never)]
+    fn walk_object(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, object: OpenObject, inputs: &mut Inputs<'_>) -> Run {
+        for (key, entry) in &self.fixed {
+            if let Key::Name(name) = *key {
+                let matched = Match {
+                    key: Key::Name(name),
+                    pattern: None,
+                    object: Some(object),
+                    value: doc.member_of(object, name),
+                };
+                entry.run_inline(doc, frame, matched, inputs)?;
+            }
+        }
+        if !self.matcher.patterns.is_empty() {
+            let mut children = doc.children(frame.value);
+            while let Some(member) = doc.next(&mut children) {
+                self.run_pattern(doc, frame, Key::Name(member.name), Some(member.value), inputs)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn walk_list(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, inputs: &mut Inputs<'_>) -> Run {
+        let (list, given) = (frame.value, doc.len(frame.value));
         if let Some(highest) = self.padding {
-            doc.make_element(value, highest)?;
+            doc.make_element(list, highest)?;
         }
         // Padding counts as missing while it is null.
-        let element = |doc: &mut Doc<'_>, at| {
-            doc.element(value, at).filter(|&child| (at as usize) < given || !doc.is_null(child))
+        let element =
+            |doc: &mut Doc<'_>, at| doc.element(list, at).filter(|&child| (at as usize) < given || !doc.is_null(child));
+        let run_fixed = |doc: &mut Doc<'_>, inputs: &mut Inputs<'_>, &(key, ref entry): &(Key, Entry)| {
+            let value = if let Key::Position(at) = key { element(doc, at) } else { None };
+            entry.run(doc, frame, Match { key, pattern: None, object: None, value }, inputs)
         };
-        for &(key, ref entry) in if self.hiding.is_empty() { &self.fixed[..] } else { &[] } {
-            let value = match key {
-                Key::Name(name) => doc.member(value, name),
-                Key::Position(at) => element(doc, at),
-                Key::Text(_) => None,
-            };
-            entry.run(doc, frame, Match { key, pattern: None, value }, inputs)?;
+        if self.hiding.is_empty() {
+            self.fixed.iter().try_for_each(|fixed| run_fixed(doc, inputs, fixed))?;
         }
-        if self.matcher.patterns.is_empty() {
-            return Ok(());
-        }
-        for at in 0..doc.len(value) as u32 {
-            let Some(&member) = doc.members(value).get(at as usize) else { break };
-            let (key, value) = match tag {
-                Tag::List => (Key::Position(at), element(doc, at)),
-                _ => (Key::Name(member.name), Some(member.value)),
-            };
-            match self.hiding.get(&at) {
-                Some(&n) => self.fixed[n].1.run(doc, frame, Match { key, pattern: None, value }, inputs)?,
-                None => self.run_pattern(doc, frame, key, value, inputs)?,
+        for at in 0..if self.matcher.patterns.is_empty() { 0 } else { doc.len(list) as u32 } {
+            if let Some(&n) = self.hiding.get(&at) {
+                run_fixed(doc, inputs, &self.fixed[n])?;
+            } else {
+                let value = element(doc, at);
+                self.run_pattern(doc, frame, Key::Position(at), value, inputs)?;
             }
         }
         Ok(())
@@ -178,8 +202,9 @@ impl Branch {
         value: Option<Val>,
         inputs: &mut Inputs<'_>,
     ) -> Run {
-        let found = self.matcher.find(doc, key)?;
-        found.map_or(Ok(()), |(entry, pattern)| entry.run(doc, frame, Match { key, pattern, value }, inputs))
+        let Some((entry, pattern)) = self.matcher.find(doc, key)? else { return Ok(()) };
+        let object = doc.open_object(frame.value);
+        entry.run(doc, frame, Match { key, pattern, object, value }, inputs)
     }
 }
 
@@ -197,9 +222,14 @@ fn split_key(key: &str, usual: Mode) -> Parsed<(Mode, &str, bool)> {
 }
 
 impl Entry {
-    #[inline(always)]
+    #[inline(never)]
     fn run(&self, doc: &mut Doc<'_>, below: &Frame<'_>, matched: Match<'_>, inputs: &mut Inputs<'_>) -> Run {
-        let Match { key, pattern, value: old } = matched;
+        self.run_inline(doc, below, matched, inputs)
+    }
+
+    #[inline(always)]
+    fn run_inline(&self, doc: &mut Doc<'_>, below: &Frame<'_>, matched: Match<'_>, inputs: &mut Inputs<'_>) -> Run {
+        let Match { key, pattern, object, value: old } = matched;
         if self.needs_slot && old.is_none() {
             return Ok(());
         }
@@ -209,10 +239,11 @@ impl Entry {
             Mode::Default => doc.is_null(frame.value),
             Mode::Define => old.is_none(),
         };
+        let lacking = object.filter(|_| old.is_none());
         match &self.action {
             Action::Write(leaf) if may_write || leaf.changes_its_argument => {
-                match leaf.evaluate(doc, &frame, old, inputs.context, inputs.scratch)? {
-                    Some(value) if may_write => store(doc, below.value, key, old.is_none(), value),
+                match leaf.evaluate(doc, &frame, (object, old), inputs.context, inputs.scratch)? {
+                    Some(value) if may_write => store(doc, below.value, key, lacking, value),
                     _ => Ok(()),
                 }
             }
@@ -221,7 +252,7 @@ impl Entry {
                 let can_make = may_write && doc.is_null(frame.value) && !matches!(key, Key::Text(_));
                 if let Some(tag) = branch.expects.filter(|_| can_make) {
                     frame.value = doc.container(tag);
-                    store(doc, below.value, key, old.is_none(), frame.value)?;
+                    store(doc, below.value, key, lacking, frame.value)?;
                 }
                 branch.walk(doc, &frame, inputs)
             }
@@ -229,13 +260,14 @@ impl Entry {
     }
 }
 
+/// `lacking` is the container, if it is an object without the key.
 #[inline(always)]
-fn store(doc: &mut Doc<'_>, container: Val, key: Key, is_missing: bool, value: Val) -> Run {
+fn store(doc: &mut Doc<'_>, container: Val, key: Key, lacking: Option<OpenObject>, value: Val) -> Run {
+    if let (Key::Name(name), Some(object)) = (key, lacking) {
+        doc.add_to(object, Member { name, value });
+        return Ok(());
+    }
     let cell = match key {
-        Key::Name(name) if is_missing => {
-            doc.push_member(container, Member { name, value });
-            return Ok(());
-        }
         Key::Name(name) => doc.make_member(container, name),
         Key::Position(position) => doc.make_element(container, position)?,
         Key::Text(_) => return Err(Failure::WriteIntoScalar),
