@@ -43,6 +43,7 @@ impl Lead {
 
 impl JsonText {
     /// Appends the value that has exactly these entries, without its key.
+    #[cfg(feature = "arrow")]
     #[inline]
     pub fn write(&mut self, tape: TapeRef<'_>, entries: &[Entry], out: &mut Vec<u8>) {
         let leads = self.leads(&tape.buffer.paths);

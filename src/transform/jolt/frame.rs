@@ -74,17 +74,17 @@ impl<'a> Frame<'a> {
     }
 
     /// Calls `read` with what a reference stands for.
-    fn with_capture<T>(&self, doc: &Doc<'_>, reference: Reference, read: impl FnOnce(&str) -> T) -> Run<T> {
+    fn with_capture<T>(&self, doc: &mut Doc<'_>, reference: Reference, read: impl FnOnce(&str) -> T) -> Run<T> {
         let Reference { level, group } = reference;
         let (frame, mut digits) = (self.level(level)?, itoa::Buffer::new());
         let key = frame.key.text(doc, &mut digits);
         if group == 0 {
             return Ok(read(key));
         }
-        match frame.pattern.and_then(|pattern| pattern.capture(key, group)) {
-            Some(taken) => Ok(read(&key[taken])),
-            None => Err(Failure::NoCapture(group.try_into().unwrap_or(u16::MAX))),
-        }
+        let taken = frame.pattern.and_then(|pattern| pattern.capture(key, group));
+        let (result, searched) = (taken.map(|taken| read(&key[taken])), key.len());
+        doc.visit(searched / 16)?;
+        result.ok_or(Failure::NoCapture(group.try_into().unwrap_or(u16::MAX)))
     }
 
     /// Puts the pieces together, and calls `finish` with their text.
