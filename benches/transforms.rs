@@ -57,7 +57,7 @@ fn transforms(criterion: &mut Criterion) {
         ("flatten-lists", flatten(true)),
     ] {
         let format = Format::Ndjson { zstd: false };
-        let convert = || tapemill::convert(&input, Output::writer(&mut std::io::sink()), &format, &options).unwrap();
+        let convert = || tapemill::convert(&input, Output::writer(std::io::sink()), &format, &options).unwrap();
         group.bench_function(name, |bencher| bencher.iter(convert));
     }
     group.finish();

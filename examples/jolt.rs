@@ -30,6 +30,6 @@ fn main() -> tapemill::Result<()> {
 
     let options = Options { jolt: Some(jolt), flatten: Some(Flatten::default()), ..Options::default() };
     let (orders, format) = (ORDERS.join("\n").into_bytes(), Format::Ndjson { zstd: false });
-    tapemill::convert(&orders, Output::writer(&mut std::io::stdout()), &format, &options)?;
+    tapemill::convert(&orders, Output::writer(std::io::stdout()), &format, &options)?;
     Ok(())
 }

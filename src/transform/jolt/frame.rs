@@ -44,7 +44,7 @@ pub(super) fn each_child<'d>(
                 None => return Ok(()),
             },
             None if position > 0 || doc.is_null(value) => return Ok(()),
-            None => (Key::Text(doc.to_string(value)?), doc.null),
+            None => (Key::Text(doc.text_of(value)?), doc.null),
         };
         position += 1;
         visit(doc, key, child)?;
@@ -149,7 +149,7 @@ impl<'a> Frame<'a> {
             },
             _ => value,
         };
-        let string = doc.to_string(scalar)?;
+        let string = doc.text_of(scalar)?;
         doc.intern(string).map(Some)
     }
 

@@ -3,51 +3,13 @@
 use foldhash::HashMap;
 
 use super::index::Sighting;
+use super::nodes::{Cell, FEW, Member, Node};
 use super::{Doc, Name, Val, mark};
 use crate::tape::{Entry, ROOT, Tag};
 use crate::transform::jolt::failure::Run;
 
-/// Up to this many members or entries are searched one by one.
-const FEW: usize = 32;
-
 /// Room for this many more children comes with each node.
 const SPARE: usize = 8;
-
-/// A child of a container. An element's name means nothing.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Member {
-    pub name: Name,
-    pub value: Val,
-}
-
-/// An opened container: a stretch of [`Containers::members`], with room to grow.
-#[derive(Clone, Copy)]
-struct Node {
-    start: u32,
-    len: u32,
-    room: u32,
-    /// How many members are in [`Containers::positions`], and under which number.
-    hashed: u32,
-    table: u32,
-    /// A bit for each name modulo 64, which spares the search for most absent ones.
-    names: u64,
-}
-
-#[derive(Default)]
-pub(super) struct Containers {
-    nodes: Vec<Node>,
-    /// Never shortened, so that taking room writes nothing.
-    pub members: Vec<Member>,
-    used: usize,
-    positions: HashMap<(u32, Name), u32>,
-    tables: u32,
-    /// The last input entry that has been opened.
-    pub last_opened: u32,
-}
-
-/// A place in the arena that holds a child. It lasts until its container grows or is rearranged.
-#[derive(Clone, Copy)]
-pub(crate) struct Cell(u32);
 
 /// An object that has been opened, for a run of lookups in it.
 #[derive(Clone, Copy)]
@@ -58,70 +20,6 @@ pub(crate) struct Children {
     node: Option<usize>,
     at: u32,
     end: u32,
-}
-
-impl Node {
-    #[inline(always)]
-    fn range(&self) -> std::ops::Range<usize> {
-        self.start as usize..self.start as usize + self.len as usize
-    }
-}
-
-impl Containers {
-    #[inline]
-    pub fn clear(&mut self) {
-        self.nodes.clear();
-        (self.used, self.last_opened) = (0, 0);
-        if self.tables > 0 {
-            (self.positions, self.tables) = Default::default();
-        }
-    }
-
-    #[inline(always)]
-    fn node(&self, opened: &Entry) -> &Node {
-        &self.nodes[opened.start as usize]
-    }
-
-    #[inline(always)]
-    fn take_room(&mut self, room: usize) -> u32 {
-        self.used += room;
-        if self.used > self.members.len() {
-            self.members.resize(self.used + 256, Member { name: 0, value: Val(0) });
-        }
-        (self.used - room) as u32
-    }
-
-    #[inline(always)]
-    fn find(&mut self, id: usize, name: Name) -> Option<Cell> {
-        let node = &self.nodes[id];
-        if node.names & 1 << (name % 64) == 0 {
-            return None;
-        }
-        if node.len as usize > FEW {
-            return self.find_by_hash(id, name);
-        }
-        let position = self.members[node.range()].iter().position(|member| member.name == name)?;
-        Some(Cell(node.start + position as u32))
-    }
-
-    #[inline(never)]
-    fn find_by_hash(&mut self, id: usize, name: Name) -> Option<Cell> {
-        let node = &mut self.nodes[id];
-        let members = &self.members[node.range()];
-        // Hashing pays only in an object that is large, not in one that is just past few.
-        if members.len() <= 4 * FEW {
-            return Some(Cell(node.start + members.iter().position(|member| member.name == name)? as u32));
-        }
-        if node.hashed == 0 {
-            self.tables += 1;
-            node.table = self.tables;
-        }
-        for position in node.hashed..node.len {
-            self.positions.insert((node.table, members[position as usize].name), position);
-        }
-        node.hashed = node.len;
-        self.positions.get(&(node.table, name)).map(|position| Cell(node.start + position))
-    }
 }
 
 impl Doc<'_> {

@@ -8,15 +8,17 @@ mod containers;
 mod emit;
 mod index;
 mod names;
+mod nodes;
 mod pool;
 mod scalars;
 
-pub(super) use containers::{Cell, Member, OpenObject};
+pub(super) use containers::OpenObject;
 pub(super) use names::{Name, Names};
+pub(super) use nodes::{Cell, Member};
 pub(super) use pool::{Pool, Pooled};
 
-use self::containers::Containers;
 use self::index::Index;
+use self::nodes::Containers;
 use super::failure::{Failure, Run};
 use crate::stage::Tally;
 use crate::tape::{Entry, PathId, Paths, Record, Tag, TapeBuffer};

@@ -241,7 +241,7 @@ impl Doc<'_> {
 
     /// The value's text, as a string.
     #[inline]
-    pub fn to_string(&mut self, value: Val) -> Run<Val> {
+    pub fn text_of(&mut self, value: Val) -> Run<Val> {
         if self.is_string(value) {
             return Ok(value);
         }

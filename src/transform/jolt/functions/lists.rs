@@ -9,7 +9,7 @@ use crate::transform::jolt::failure::{Run, deeper};
 use crate::transform::jolt::number::Number;
 use crate::transform::jolt::spec::{java_len, java_order};
 
-pub(super) fn size(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
+pub(super) fn size(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
     let size = match arguments[..] {
         [] => return Ok(None),
         [container] if doc.is_container(container) => doc.len(container),
@@ -23,11 +23,11 @@ pub(super) fn size(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
     doc.make_number(&Number::narrowest(size as i64)).map(Some)
 }
 
-pub(super) fn first(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
+pub(super) fn first(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
     Ok(if let [list] = arguments[..] { doc.element(list, 0) } else { arguments.first().copied() })
 }
 
-pub(super) fn last(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
+pub(super) fn last(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
     Ok(match arguments[..] {
         [list] if doc.is_list(list) => doc.members(list).last().map(|last| last.value),
         [_] => None,
@@ -54,7 +54,7 @@ fn subject(doc: &mut Doc<'_>, arguments: &[Val]) -> Option<Val> {
     }
 }
 
-pub(super) fn to_list(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
+pub(super) fn to_list(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
     Ok(subject(doc, arguments).map(|value| if doc.is_list(value) { value } else { doc.list_of(&[value]) }))
 }
 
@@ -81,7 +81,7 @@ pub(super) fn sort(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
     Ok(Some(doc.list_of(items)))
 }
 
-pub(super) fn squash_nulls<const DEEP: bool>(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
+pub(super) fn squash_nulls<const DEEP: bool>(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
     if arguments.iter().any(|&argument| doc.is_null(argument)) {
         return Ok(None);
     }
@@ -105,7 +105,7 @@ fn drop_nulls(doc: &mut Doc<'_>, value: Val, is_deep: bool, depth: usize) -> Run
     if has_null { doc.retain(value, |doc, _, child| Ok(!doc.is_null(child.value))) } else { Ok(()) }
 }
 
-pub(super) fn squash_duplicates(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
+pub(super) fn squash_duplicates(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
     let list = need!(subject(doc, arguments));
     if !doc.is_list(list) {
         return Ok(Some(list));

@@ -10,7 +10,7 @@ mod strings;
 
 use foldhash::HashMap;
 
-use self::Convention::{Cached, Each, Head, InPlace, List, Own};
+use self::Convention::{Cached, Each, Head, InPlace, List, Own, Raw};
 use super::doc::{Doc, Val};
 use super::failure::Run;
 use super::spec::{Parsed, Slot, refuse};
@@ -75,9 +75,11 @@ enum Convention {
     /// Takes a first argument, and then the items of one list or two or more further arguments.
     Head(fn(&mut Doc<'_>, Val, &[Val]) -> Outcome),
     /// Takes the arguments as they are.
+    Raw(fn(&mut Doc<'_>, &[Val]) -> Outcome),
+    /// As `Raw`, and changes the argument itself.
+    InPlace(fn(&mut Doc<'_>, &[Val]) -> Outcome),
+    /// Spreads a list among the arguments by rules of its own.
     Own(fn(&mut Doc<'_>, &mut Vec<Val>) -> Outcome),
-    /// As `Own`, and changes the argument itself.
-    InPlace(fn(&mut Doc<'_>, &mut Vec<Val>) -> Outcome),
     /// As `Own`, with the caches of compiled patterns.
     Cached(fn(&mut Doc<'_>, &mut Scratch) -> Outcome),
 }
@@ -94,7 +96,7 @@ const FUNCTIONS: &[(&str, Convention)] = &[
     ("rightPad", Head(strings::pad::<false>)),
     ("replace", List(strings::replace)),
     ("replaceAll", Cached(regex::replace_all)),
-    ("toString", Each(|doc, value| doc.to_string(value).map(Some))),
+    ("toString", Each(|doc, value| doc.text_of(value).map(Some))),
     ("toBoolean", Each(strings::to_boolean)),
     ("toInteger", Each(math::to_integer)),
     ("toLong", Each(math::to_long)),
@@ -113,19 +115,19 @@ const FUNCTIONS: &[(&str, Convention)] = &[
     ("divideAndRound", Head(math::divide_and_round)),
     ("multiply", List(math::multiply)),
     ("multiplyAndRound", Head(math::multiply_and_round)),
-    ("size", Own(lists::size)),
-    ("firstElement", Own(lists::first)),
-    ("lastElement", Own(lists::last)),
+    ("size", Raw(lists::size)),
+    ("firstElement", Raw(lists::first)),
+    ("lastElement", Raw(lists::last)),
     ("elementAt", Own(lists::element_at)),
-    ("toList", Own(lists::to_list)),
+    ("toList", Raw(lists::to_list)),
     ("sort", Own(lists::sort)),
     ("squashNulls", InPlace(lists::squash_nulls::<false>)),
     ("recursivelySquashNulls", InPlace(lists::squash_nulls::<true>)),
-    ("squashDuplicates", Own(lists::squash_duplicates)),
-    ("isPresent", Own(|_, arguments| Ok(arguments.first().copied()))),
-    ("notNull", Own(|doc, arguments| Ok(arguments.first().copied().filter(|&first| !doc.is_null(first))))),
-    ("isNull", Own(|doc, arguments| Ok(arguments.first().copied().filter(|&first| doc.is_null(first))))),
-    ("noop", Own(|_, _| Ok(None))),
+    ("squashDuplicates", Raw(lists::squash_duplicates)),
+    ("isPresent", Raw(|_, arguments| Ok(arguments.first().copied()))),
+    ("notNull", Raw(|doc, arguments| Ok(arguments.first().copied().filter(|&first| !doc.is_null(first))))),
+    ("isNull", Raw(|doc, arguments| Ok(arguments.first().copied().filter(|&first| doc.is_null(first))))),
+    ("noop", Raw(|_, _| Ok(None))),
     ("fromEpochMilli", Cached(dates::from_epoch_milli)),
     ("toEpochMilli", Cached(dates::to_epoch_milli)),
     ("formatDate", Cached(dates::format_date)),
@@ -183,7 +185,8 @@ impl Function {
                 let (head, items) = need!(head_and_items(doc, arguments)?);
                 function(doc, head, items)
             }
-            Own(function) | InPlace(function) => function(doc, arguments),
+            Own(function) => function(doc, arguments),
+            Raw(function) | InPlace(function) => function(doc, arguments),
             Cached(function) => function(doc, scratch),
         }
     }

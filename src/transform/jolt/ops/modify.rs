@@ -139,7 +139,7 @@ impl Branch {
             Some(object) => self.walk_object(doc, frame, object, inputs),
             None if tag == Tag::List => self.walk_list(doc, frame, inputs),
             None => {
-                let key = Key::Text(doc.to_string(value)?);
+                let key = Key::Text(doc.text_of(value)?);
                 self.run_pattern(doc, frame, key, None, inputs)
             }
         }
