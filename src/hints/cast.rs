@@ -1,5 +1,6 @@
 //! The hints that change a value's type.
 
+use crate::tape::number::Parts;
 use crate::tape::{Entry, Forms, Tag, TapeBuffer, TapeRef, Timestamp, flag, number};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,14 +76,20 @@ impl Cast {
         let is_string = matches!(entry.tag, Tag::String | Tag::Escaped);
         let content = is_string.then(|| TapeRef { text, buffer: tape }.content(&entry));
         let bool = |is_true| Entry { tag: if is_true { Tag::True } else { Tag::False }, flags: flag::MADE, ..entry };
-        let unix = |unit: i128, digits| Timestamp::from_unix_nanos(i128::from(entry.value as i64) * unit, digits);
+        let (int, unix) = (i128::from(entry.value as i64), Timestamp::from_unix_nanos);
         let time = match (self, entry.tag, content) {
             (Self::String, Tag::True, _) => return Some(tape.made_string(entry.path, "true")),
             (Self::String, Tag::False, _) => return Some(tape.made_string(entry.path, "false")),
             (Self::Int, Tag::True, _) => return tape.made_number(entry.path, b"1"),
             (Self::Int, Tag::False, _) => return tape.made_number(entry.path, b"0"),
             (Self::Number | Self::Int, _, Some(content)) => {
-                let fits = |(tag, _): &(Tag, u64)| self == Self::Number || matches!(tag, Tag::Int | Tag::BigInt);
+                let fits = |&(tag, _): &(Tag, u64)| match tag {
+                    Tag::Float => self == Self::Number,
+                    Tag::Decimal => {
+                        self == Self::Number && Parts::of(content).is_some_and(|parts| parts.power().is_some())
+                    }
+                    _ => true,
+                };
                 let (tag, value) = number::parse(content).filter(fits)?;
                 return Some(match entry.tag {
                     Tag::String => Entry { tag, value, ..entry },
@@ -104,10 +111,11 @@ impl Cast {
                 }
                 Timestamp::parse(content, Forms::Hinted).filter(|&time| is_storable(time))
             }
-            (Self::UnixSeconds, Tag::Int, _) => unix(1_000_000_000, 0),
-            (Self::UnixMillis, Tag::Int, _) => unix(1_000_000, 3),
-            (Self::UnixMicros, Tag::Int, _) => unix(1000, 6),
-            (Self::UnixNanos, Tag::Int, _) => unix(1, 9),
+            (Self::UnixSeconds, Tag::Int, _) => unix(int * 1_000_000_000, 0),
+            (Self::UnixMillis, Tag::Int, _) => unix(int * 1_000_000, 3),
+            (Self::UnixMicros, Tag::Int, _) => unix(int * 1000, 6),
+            (Self::UnixNanos, Tag::Int, _) => unix(int, 9),
+            (Self::UnixNanos, Tag::BigInt, _) => unix(TapeRef { text, buffer: tape }.str(&entry).parse().ok()?, 9),
             _ => None,
         };
         let (bytes, len) = time?.text();

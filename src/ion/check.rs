@@ -188,3 +188,6 @@ fn covers(&Ranges { ints, floats, times, .. }: &Ranges, value: Value<'_>) -> boo
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Filter;
-use super::chunks::{Chunks, Head};
+use super::chunks::{Chunks, Head, files};
 use super::printer::Printer;
 use super::records::Records;
 use super::stored::Buffer;
@@ -58,8 +58,7 @@ pub struct CatReport {
 /// # Ok::<(), tapemill::Error>(())
 /// ```
 pub fn cat(source: &dyn ByteSource, mut output: Output<'_>, options: &CatOptions) -> Result<CatReport> {
-    let inputs = source.validate()?.inputs;
-    output.check_apart_from(&inputs)?;
+    let inputs = files(source, &output)?;
     let report = print_all(&inputs, output.destination(), options)?;
     output.commit().map(|()| report)
 }

@@ -6,7 +6,16 @@ use super::head::{Extent, LEAD, Refusal};
 use super::stored::{Buffer, Stored};
 use crate::error::{Error, Result};
 use crate::ion::chunk::{FORMAT_VERSION, Metadata};
-use crate::source::Input;
+use crate::sink::{Output, check_parts};
+use crate::source::{ByteSource, Input};
+
+/// The files of `source`, if no part of a folder is missing and none is `output`.
+pub(super) fn files<'a>(source: &'a dyn ByteSource, output: &Output<'_>) -> Result<Vec<Input<'a>>> {
+    let listing = source.validate()?;
+    check_parts(&listing)?;
+    output.check_apart_from(&listing.inputs)?;
+    Ok(listing.inputs)
+}
 
 /// A chunk whose metadata is sound.
 pub(in crate::ion) struct Head {

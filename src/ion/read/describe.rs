@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::chunks::Head;
+use super::chunks::{Head, files};
 use super::inspect::checked_heads;
 use super::printer::push_float;
 use super::{IndexEntry, head};
@@ -36,8 +36,7 @@ pub enum Detail {
 
 /// Writes what [`inspect`](super::inspect()) finds in each file of `source`, and commits `output` if all were sound.
 pub fn describe(source: &dyn ByteSource, mut output: Output<'_>, detail: Detail) -> Result<()> {
-    let inputs = source.validate()?.inputs;
-    output.check_apart_from(&inputs)?;
+    let inputs = files(source, &output)?;
     for (n, input) in inputs.iter().enumerate() {
         let gap = if n > 0 && detail != Detail::Json { "\n" } else { "" };
         describe_file(input, detail, gap.to_owned(), output.destination())?;
