@@ -56,7 +56,8 @@ impl Packer {
                 let needed =
                     |first| TABLE_OVERHEAD + window.blocks[next].table.len() + data_of(window, first..next + 1).len();
                 let is_empty = self.open.pieces.is_empty() && first == next;
-                if !is_empty && self.len + needed(first) + self.index_len + self.index_growth(run, ranges) > align {
+                let len = self.len + needed(first) + self.index_len;
+                if !is_empty && len + self.index_budget() > align && len + self.index_growth(run, ranges) > align {
                     self.push_piece(window, first..next);
                     done.push(self.seal(false));
                     first = next;

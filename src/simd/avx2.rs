@@ -8,6 +8,7 @@ use super::{Kernel, Plain, U8x64, bitwise, sse};
 
 pub(super) fn is_supported() -> bool {
     is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
         && is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("lzcnt")
@@ -16,7 +17,7 @@ pub(super) fn is_supported() -> bool {
         && is_x86_feature_detected!("movbe")
 }
 
-#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,pclmulqdq,movbe")]
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,pclmulqdq,movbe")]
 pub(super) unsafe fn run<K: Kernel>(kernel: K) -> K::Output {
     kernel.run::<Avx2>()
 }
@@ -112,8 +113,13 @@ impl U8x64 for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn digit_groups(end: *const u8, count: usize, places: Option<usize>) -> [u64; 3] {
-        sse::digit_groups(end, count, places)
+    unsafe fn int_digits(end: *const u8, count: usize) -> u64 {
+        sse::int_digits(end, count)
+    }
+
+    #[inline(always)]
+    unsafe fn float_digits(end: *const u8, count: usize, places: usize) -> [f64; 3] {
+        sse::float_digits(end, count, places)
     }
 
     #[inline(always)]

@@ -13,7 +13,7 @@ pub(super) fn is_supported() -> bool {
         && is_x86_feature_detected!("avx512vl")
 }
 
-#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx2,bmi1,bmi2,lzcnt,popcnt,pclmulqdq,movbe")]
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx2,fma,bmi1,bmi2,lzcnt,popcnt,pclmulqdq,movbe")]
 pub(super) unsafe fn run<K: Kernel>(kernel: K) -> K::Output {
     kernel.run::<Avx512>()
 }
@@ -92,8 +92,13 @@ impl U8x64 for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn digit_groups(end: *const u8, count: usize, places: Option<usize>) -> [u64; 3] {
-        sse::digit_groups(end, count, places)
+    unsafe fn int_digits(end: *const u8, count: usize) -> u64 {
+        sse::int_digits(end, count)
+    }
+
+    #[inline(always)]
+    unsafe fn float_digits(end: *const u8, count: usize, places: usize) -> [f64; 3] {
+        sse::float_digits(end, count, places)
     }
 
     #[inline(always)]

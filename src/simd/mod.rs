@@ -46,9 +46,12 @@ pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Bi
     /// One bit for each of the 32 readable bytes before `end` that is not an ASCII digit, the last byte highest.
     unsafe fn non_digits(end: *const u8) -> u32;
 
+    /// The value of the `count` digits before `end`, 16 at most. The 16 bytes before `end` must be readable.
+    unsafe fn int_digits(end: *const u8, count: usize) -> u64;
+
     /// The values of `count` digits that stop at `end`, 24 at most, in groups of eight with the highest first. A point
     /// before the last `places` of them is skipped. The 33 bytes before `end` must be readable.
-    unsafe fn digit_groups(end: *const u8, count: usize, places: Option<usize>) -> [u64; 3];
+    unsafe fn float_digits(end: *const u8, count: usize, places: usize) -> [f64; 3];
 
     /// Runs `work`, marked `#[inline(always)]`, as a function of its own, so that it takes no registers from its caller.
     unsafe fn outlined<T>(work: impl FnOnce() -> T) -> T;

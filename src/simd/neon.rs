@@ -33,6 +33,15 @@ impl Neon {
     }
 }
 
+/// The values of each half of the ASCII digits that the 16 bytes at `mask` select.
+#[inline(always)]
+unsafe fn eights(digits: uint8x16_t, mask: *const u8) -> uint64x2_t {
+    let values = vandq_u8(veorq_u8(digits, vdupq_n_u8(b'0')), vld1q_u8(mask));
+    let twos = vpaddlq_u8(vmulq_u8(values, vreinterpretq_u8_u16(vdupq_n_u16(1 << 8 | 10))));
+    let fours = vpaddlq_u16(vmulq_u16(twos, vreinterpretq_u16_u32(vdupq_n_u32(1 << 16 | 100))));
+    vpaddlq_u32(vmulq_u32(fours, vreinterpretq_u32_u64(vdupq_n_u64(1 << 32 | 10_000))))
+}
+
 bitwise!(Neon, vandq_u8, vorrq_u8, veorq_u8);
 
 impl U8x64 for Neon {
@@ -102,19 +111,20 @@ impl U8x64 for Neon {
     }
 
     #[inline(always)]
-    unsafe fn digit_groups(end: *const u8, count: usize, places: Option<usize>) -> [u64; 3] {
-        let eights = |half: usize| {
-            let mut digits = vld1q_u8(end.sub(32 - half));
-            if let Some(places) = places {
-                digits = vbslq_u8(vld1q_u8(last_lanes(places + half)), digits, vld1q_u8(end.sub(33 - half)));
-            }
-            let values = vandq_u8(veorq_u8(digits, vdupq_n_u8(b'0')), vld1q_u8(last_lanes(count + half)));
-            let twos = vpaddlq_u8(vmulq_u8(values, vreinterpretq_u8_u16(vdupq_n_u16(1 << 8 | 10))));
-            let fours = vpaddlq_u16(vmulq_u16(twos, vreinterpretq_u16_u32(vdupq_n_u32(1 << 16 | 100))));
-            vpaddlq_u32(vmulq_u32(fours, vreinterpretq_u32_u64(vdupq_n_u64(1 << 32 | 10_000))))
+    unsafe fn int_digits(end: *const u8, count: usize) -> u64 {
+        let groups = eights(vld1q_u8(end.sub(16)), last_lanes(count + 16));
+        vgetq_lane_u64::<0>(groups) * 100_000_000 + vgetq_lane_u64::<1>(groups)
+    }
+
+    #[inline(always)]
+    unsafe fn float_digits(end: *const u8, count: usize, places: usize) -> [f64; 3] {
+        let groups = |half: usize| {
+            let (before, after) = (vld1q_u8(end.sub(33 - half)), vld1q_u8(end.sub(32 - half)));
+            let digits = vbslq_u8(vld1q_u8(last_lanes(places + half)), after, before);
+            vcvtq_f64_u64(eights(digits, last_lanes(count + half)))
         };
-        let (high, low) = (eights(0), eights(16));
-        [vgetq_lane_u64::<1>(high), vgetq_lane_u64::<0>(low), vgetq_lane_u64::<1>(low)]
+        let (high, low) = (groups(0), groups(16));
+        [vgetq_lane_f64::<1>(high), vgetq_lane_f64::<0>(low), vgetq_lane_f64::<1>(low)]
     }
 
     #[inline(never)]

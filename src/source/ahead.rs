@@ -27,7 +27,8 @@ pub(super) fn open_some<'a>(
     open: impl Fn(&Input<'a>) -> Result<Text<'a>> + Sync,
 ) -> Vec<Result<Text<'a>>> {
     let threads = threads.clamp(1, 64);
-    let (lanes, growth) = if inputs[0].content.is_remote() { (threads.max(REMOTE_LANES), 1) } else { (threads, GROWTH) };
+    let (lanes, growth) =
+        if inputs[0].content.is_remote() { (threads.max(REMOTE_LANES), 1) } else { (threads, GROWTH) };
     let most_each = MOST / 4 * threads.min(4) * threads / lanes;
     let is_small = |input: &&Input<'_>| input.size().is_some_and(|size| size <= (most_each / growth) as u64);
     let batch = &inputs[..inputs.iter().take(MOST_INPUTS).take_while(is_small).count()];

@@ -1,8 +1,8 @@
 //! Finds the local files that a path or glob names.
 
-use std::path::{Path, PathBuf};
 use std::fs::{self, DirEntry, Metadata};
 use std::io;
+use std::path::{Path, PathBuf};
 
 use super::glob::{self, Glob, Step};
 use super::{Listing, file};
@@ -39,7 +39,8 @@ impl Walk {
         // The empty path is the folder of a glob such as `*.json`.
         let here = if path.as_os_str().is_empty() && glob.has_wildcards() { Path::new(".") } else { path };
         let failed = |error| Error::io(here.display(), error);
-        let metadata = known.filter(|known| !known.is_symlink()).map_or_else(|| fs::metadata(here), Ok).map_err(failed)?;
+        let metadata =
+            known.filter(|known| !known.is_symlink()).map_or_else(|| fs::metadata(here), Ok).map_err(failed)?;
         if !metadata.is_dir() {
             self.listing.inputs.push(file::input(path.to_owned(), &metadata, self.map).map_err(failed)?);
             return Ok(());

@@ -1,7 +1,7 @@
 //! Numbers on the fast path.
 
 use super::buffer::Tag;
-use crate::simd::U8x64;
+use crate::simd::{U8x64, cold_path};
 
 /// The most characters that a number may have.
 pub(crate) const MAX_LEN: usize = 4096;
@@ -12,87 +12,80 @@ const DOUBLE_DIGITS: usize = 17;
 /// The bytes before a number's end that [`parse_short`] reads.
 pub(super) const LOOK_BACK: usize = 33;
 
-/// By sign and count of digits, the least magnitude of a short integer. Less has a leading zero, or is `-0`.
-const LEAST_INT: &[[u64; 32]; 2] = &{
-    let mut least = [[u64::MAX; 32]; 2];
-    let mut count = 1;
-    while count <= 18 {
-        least[1][count] = 10u64.pow(count as u32 - 1);
-        least[0][count] = if count == 1 { 0 } else { least[1][count] };
-        count += 1;
-    }
-    least
-};
+/// The most digits after the point for which [`divide`] is proven.
+const MOST_PLACES: usize = 20;
 
-/// For each `n`, `10^-n` as 64 leading bits, rounded down, and the biased exponent that [`to_double`] starts from.
-const TENTHS: &[(u64, u64); 24] = &{
-    let mut tenths = [(0, 0); 24];
+/// `10^n`, which is exact, and its reciprocal.
+const POWERS_OF_TEN: &[[f64; 2]; MOST_PLACES + 1] = &{
+    let mut powers = [[1.0; 2]; MOST_PLACES + 1];
     let mut n = 1;
-    while n < 24 {
-        let fives = 5u128.pow(n as u32);
-        let bits = fives.ilog2() as u64 + 1;
-        tenths[n] = (((1 << (63 + bits)) / fives) as u64, 1023 + 62 - bits - n as u64);
+    while n <= MOST_PLACES {
+        let power = powers[n - 1][0] * 10.0;
+        powers[n] = [power, 1.0 / power];
         n += 1;
     }
-    tenths
+    powers
 };
 
 /// Decodes the `len` bytes at `from` if they are a number of the usual sort: short, and with no exponent.
 /// `None` only means that [`parse`] has to look.
+///
+/// No branch waits for the value, and the arithmetic stays in the vector unit, so the walk runs on meanwhile.
 ///
 /// # Safety
 ///
 /// The CPU must have `V`, and `from` must have [`LOOK_BACK`] readable bytes before it and 32 after.
 #[inline(always)]
 pub(super) unsafe fn parse_short<V: U8x64>(from: *const u8, len: usize) -> Option<(Tag, u64)> {
-    // SAFETY: `count` is from 1 to 25 and `places` is less, which keeps the reads and the table look-ups in bounds.
+    // SAFETY: `count` is from 1 to 22 and `places` is less by two, which keeps the reads and look-ups in bounds.
     unsafe {
-        let negative = usize::from(*from == b'-');
-        let count = len.wrapping_sub(negative);
-        if count.wrapping_sub(1) >= 25 {
+        let negative = u64::from(*from == b'-');
+        let (first, count, end) = (from.add(negative as usize), len.wrapping_sub(negative as usize), from.add(len));
+        if count.wrapping_sub(1) >= MOST_PLACES + 2 {
             return None;
         }
-        let end = from.add(len);
         let others = V::non_digits(end) >> (32 - count);
-        let join =
-            |[high, middle, low]: [u64; 3]| ((high * 100_000_000 + middle).wrapping_mul(100_000_000)).wrapping_add(low);
         if others == 0 {
-            let magnitude = join(V::digit_groups(end, count, None));
-            let int = (magnitude ^ (negative as u64).wrapping_neg()).wrapping_add(negative as u64);
-            return (magnitude >= *LEAST_INT[negative].get_unchecked(count) && count <= 18).then_some((Tag::Int, int));
+            // A zero stands alone, or else it leads or is `-0`.
+            if usize::from(*first == b'0') * len > 1 {
+                return None;
+            }
+            let magnitude = match count {
+                ..=16 => V::int_digits(end, count),
+                17 | 18 => V::int_digits(end.sub(16), count - 16) * 10u64.pow(16) + V::int_digits(end, 16),
+                _ => return None,
+            };
+            return Some((Tag::Int, if negative == 1 { magnitude.wrapping_neg() } else { magnitude }));
         }
         let whole = others.trailing_zeros() as usize;
         let places = count - 1 - whole;
-        let first = from.add(negative);
-        if !others.is_power_of_two() || *first.add(whole) != b'.' || whole == 0 || places == 0 {
+        let leads_with_zero = usize::from(*first == b'0') * whole > 1;
+        if !others.is_power_of_two() || *first.add(whole) != b'.' || whole == 0 || places == 0 || leads_with_zero {
             return None;
         }
-        let groups = V::digit_groups(end, count - 1, Some(places));
+        let [high, middle, low] = V::float_digits(end, count - 1, places);
         // The highest group holds the 17th digit from the right, and any further ones.
-        if groups[0] >= 10 || (*first == b'0') & (whole > 1) {
-            return None;
+        if count > DOUBLE_DIGITS + 1 {
+            cold_path();
+            (high < 10.0).then_some(())?;
         }
-        Some((Tag::Float, to_double(join(groups), *TENTHS.get_unchecked(places))? | (negative as u64) << 63))
+        let double = divide(high.mul_add(1e8, middle) * 1e8, low, *POWERS_OF_TEN.get_unchecked(places));
+        Some((Tag::Float, double.to_bits() | negative << 63))
     }
 }
 
-/// The bits of the double nearest to `significand` times an entry of [`TENTHS`], unless that is too close to call.
+/// The double nearest to `(high + low) / 10^n`, for exact integers with a sum under `10^17`, where `high` is zero or
+/// the larger.
+///
+/// The estimate is within three units in the last place, so its remainder has under 53 bits and is exact. The correction
+/// is then off by less than `2^-50` of a unit, while a quotient is either exactly halfway between two doubles, which
+/// makes the correction exact, or at least `5^-n / 2` of a unit away from there.
 #[inline(always)]
-fn to_double(significand: u64, (tenth, exponent): (u64, u64)) -> Option<u64> {
-    if significand == 0 {
-        return Some(0);
-    }
-    let zeros = significand.leading_zeros();
-    // The true product is less than two units above this one.
-    let product = ((u128::from(significand << zeros) * u128::from(tenth)) >> 64) as u64;
-    let top = product >> 63;
-    let product = product >> top;
-    // 53 bits are kept and 10 decide the rounding, which is only in doubt at or just under the halfway point.
-    if (product & 0x3FF).wrapping_sub(0x1FE) <= 2 {
-        return None;
-    }
-    // The leading bit of the 53 adds one to the exponent, and a carry out of them one more.
-    Some(((exponent + top - u64::from(zeros)) << 52) + ((product + 0x200) >> 10))
+fn divide(high: f64, low: f64, [power, reciprocal]: [f64; 2]) -> f64 {
+    let sum = high + low;
+    let lost = low - (sum - high);
+    let estimate = sum * reciprocal;
+    estimate + (estimate.mul_add(-power, sum) + lost) / power
 }
 
 /// The pieces of a number's text.
