@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::chunks::{Head, files};
 use super::inspect::checked_heads;
-use super::printer::push_float;
+use super::printer::float_text;
 use super::{IndexEntry, head};
 use crate::error::{Result, printable};
 use crate::ion::chunk::FORMAT_VERSION;
@@ -166,11 +166,7 @@ fn chunk_json(Head { metadata, offset, .. }: &Head) -> String {
 
 /// Each kind of value that `entry` has, with its least and greatest.
 fn bounds(entry: &IndexEntry) -> impl Iterator<Item = (&'static str, [String; 2])> + use<> {
-    let float = |float: f64| {
-        let mut text = Vec::new();
-        push_float(float, &mut text);
-        String::from_utf8_lossy(&text).into_owned()
-    };
+    let float = |float| float_text(float, &mut zmij::Buffer::new()).to_owned();
     let time = |nanos: i128| {
         let digits = [0, 3, 6].into_iter().find(|digits| nanos % 10i128.pow(9 - digits) == 0).unwrap_or(9);
         Timestamp::from_unix_nanos(nanos, digits as u8).map_or_else(|| format!("{nanos} ns"), |time| time.to_string())

@@ -7,6 +7,7 @@ pub(super) mod exact;
 mod filter;
 pub(super) mod head;
 mod inspect;
+mod pen;
 pub(super) mod printer;
 pub(super) mod records;
 mod stored;

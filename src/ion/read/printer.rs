@@ -1,6 +1,7 @@
 //! From a chunk's records to NDJSON.
 
 use super::Filter;
+use super::pen::Pen;
 use super::records::{Records, Symbols};
 use super::value::{Cursor, Item, Long, Value};
 use crate::simd::{Isa, Kernel, U8x64, cold_path};
@@ -100,7 +101,7 @@ impl<'a> Job<'_, 'a, '_> {
                 self.printer.leads.extend(symbols.names().iter().map(|name| Lead::new(name)));
             }
             self.line_start = self.printer.text.len();
-            if self.line(record, &mut open, &plain).and_then(|()| self.check_line()).is_none() {
+            if self.line(record, &mut open, &plain).is_none() {
                 self.printer.text.truncate(self.line_start);
                 return None;
             }
@@ -114,12 +115,6 @@ impl<'a> Job<'_, 'a, '_> {
         Some(())
     }
 
-    /// ASCII stands between any two strings, so one look at the line checks them all.
-    #[inline(always)]
-    fn check_line(&self) -> Option<()> {
-        simdutf8::basic::from_utf8(&self.printer.text[self.line_start..]).ok().map(drop)
-    }
-
     /// `open` holds the end of each enclosing container, and whether it is a struct.
     #[inline(always)]
     fn line(
@@ -128,109 +123,108 @@ impl<'a> Job<'_, 'a, '_> {
         open: &mut Vec<(usize, bool)>,
         plain: &impl Fn(&[u8; 64]) -> usize,
     ) -> Option<()> {
+        let (mut pen, leads) = (Pen::new(&mut self.printer.text), &self.printer.leads[..]);
         // The rest of the innermost container, which at the top is nothing.
         let (mut rest, mut in_struct) = (item.body, false);
         rest.at = rest.end;
         loop {
-            let text = &mut self.printer.text;
             let mut is_first = false;
             match item.value()? {
-                Value::Null => text.extend_from_slice(b"null"),
-                Value::Bool(bool) => put(if bool { b"true " } else { b"false" }, 5 - usize::from(bool), text),
-                Value::Int(int) => push_int(int, text),
-                Value::Float(float) => push_float(float, text),
-                Value::Long(long) => push_long(long, text),
+                Value::Null => pen.put(b"null", 4),
+                Value::Bool(bool) => pen.put(if bool { b"true " } else { b"false" }, 5 - usize::from(bool)),
+                Value::Int(int) => pen.put_short(itoa::Buffer::new().format(int).as_bytes()),
+                Value::Float(float) => pen.put_short(float_text(float, &mut zmij::Buffer::new()).as_bytes()),
+                Value::Long(long) => pen.with(|text| push_long(long, text)),
                 Value::Time(time) => {
                     let (bytes, len) = time.text();
-                    text.push(b'"');
-                    put(&bytes, len, text);
-                    text.push(b'"');
+                    pen.push(b'"');
+                    pen.put(&bytes, len);
+                    pen.push(b'"');
                 }
-                Value::String(content) => push_string(content, plain, text),
+                Value::String(content) => push_string(content, plain, &mut pen),
                 value @ (Value::List(body) | Value::Struct(body)) => {
                     open.push((rest.end, in_struct));
-                    (rest, in_struct, is_first) = (body, matches!(value, Value::Struct(_)), true);
-                    text.push(if in_struct { b'{' } else { b'[' });
+                    (rest.at, rest.end) = (body.at, body.end);
+                    (in_struct, is_first) = (matches!(value, Value::Struct(_)), true);
+                    pen.push(if in_struct { b'{' } else { b'[' });
                 }
             }
             while rest.is_empty() {
                 let Some(outer) = open.pop() else {
-                    text.push(b'\n');
-                    return Some(());
+                    pen.push(b'\n');
+                    pen.finish();
+                    return check_utf8(&self.printer.text[self.line_start..]);
                 };
-                text.push(if in_struct { b'}' } else { b']' });
+                pen.push(if in_struct { b'}' } else { b']' });
                 ((rest.end, in_struct), is_first) = (outer, false);
             }
-            put(b",", usize::from(!is_first), text);
+            pen.put(b",", usize::from(!is_first));
             if in_struct {
                 let id = rest.var_uint()?;
-                match self.printer.leads.get(id.wrapping_sub(1))? {
-                    Lead { len: 0, .. } => self.unusual_key(id)?,
-                    lead => put(&lead.bytes, lead.len.into(), text),
+                match leads.get(id.wrapping_sub(1))? {
+                    Lead { len: 0, .. } => {
+                        let name = self.records.symbols.name(id)?;
+                        pen.with(|text| push_unusual_key(name, text, &mut self.line_start, self.spill))?;
+                    }
+                    lead => pen.put(&lead.bytes, lead.len.into()),
                 }
             }
             item = rest.item()?;
         }
     }
+}
 
-    #[cold]
-    fn unusual_key(&mut self, id: usize) -> Option<()> {
-        if self.printer.text.len() - self.line_start >= MOST_TEXT {
-            self.check_line()?;
-            self.line_start = 0;
-            (self.spill)(&mut self.printer.text, true)?;
-        }
-        let text = &mut self.printer.text;
-        text.push(b'"');
-        escape::write(self.records.symbols.name(id)?, text);
-        text.extend_from_slice(b"\":");
-        Some(())
+/// ASCII stands between any two strings, so one look at a line checks them all.
+#[inline(always)]
+fn check_utf8(text: &[u8]) -> Option<()> {
+    simdutf8::basic::from_utf8(text).ok().map(drop)
+}
+
+/// Only long keys can make one line far larger than its record, so this is where such a line is written in pieces.
+#[cold]
+fn push_unusual_key(name: &[u8], text: &mut Vec<u8>, line_start: &mut usize, spill: &mut Spill<'_>) -> Option<()> {
+    if text.len() - *line_start >= MOST_TEXT {
+        check_utf8(&text[*line_start..])?;
+        *line_start = 0;
+        spill(text, true)?;
     }
-}
-
-/// Appends the first `len` of `bytes`. Copying all of them needs no call and no branch.
-#[inline(always)]
-fn put<const N: usize>(bytes: &[u8; N], len: usize, text: &mut Vec<u8>) {
-    let end = text.len() + len;
-    text.extend_from_slice(bytes);
-    text.truncate(end);
-}
-
-#[inline(always)]
-fn push_string(mut content: Cursor<'_>, plain: &impl Fn(&[u8; 64]) -> usize, text: &mut Vec<u8>) {
     text.push(b'"');
+    escape::write(name, text);
+    text.extend_from_slice(b"\":");
+    Some(())
+}
+
+#[inline(always)]
+fn push_string(mut content: Cursor<'_>, plain: &impl Fn(&[u8; 64]) -> usize, pen: &mut Pen<'_>) {
+    pen.push(b'"');
     loop {
         let Some(block) = content.ahead() else {
             cold_path();
-            break escape::write(content.rest(), text);
+            let rest = content.rest();
+            break pen.with(|text| escape::write(rest, text));
         };
         let len = plain(block);
         if len >= content.len() {
-            break put(block, content.len(), text);
+            break pen.put(block, content.len());
         }
-        put(block, len, text);
+        pen.put(block, len);
         content.at += len;
         if let Some(special) = block.get(len..=len) {
-            escape::write(special, text);
+            pen.with(|text| escape::write(special, text));
             content.at += 1;
         }
     }
-    text.push(b'"');
-}
-
-#[inline(always)]
-fn push_int(int: i64, text: &mut Vec<u8>) {
-    text.extend_from_slice(itoa::Buffer::new().format(int).as_bytes());
+    pen.push(b'"');
 }
 
 /// The shortest text that reads back as the same float, and as a float. What is not finite is as `--allow-nan` reads it.
 #[inline(always)]
-pub(super) fn push_float(float: f64, text: &mut Vec<u8>) {
+pub(super) fn float_text(float: f64, buffer: &mut zmij::Buffer) -> &str {
     match float {
-        _ if float.is_finite() => text.extend_from_slice(zmij::Buffer::new().format_finite(float).as_bytes()),
-        f64::INFINITY => text.extend_from_slice(b"Infinity"),
-        f64::NEG_INFINITY => text.extend_from_slice(b"-Infinity"),
-        _ => text.extend_from_slice(b"NaN"),
+        _ if float.is_finite() => buffer.format_finite(float),
+        f64::INFINITY => "Infinity",
+        f64::NEG_INFINITY => "-Infinity",
+        _ => "NaN",
     }
 }
 
@@ -255,5 +249,5 @@ fn push_long(long: Long<'_>, text: &mut Vec<u8>) {
         _ => power,
     };
     text.push(b'e');
-    push_int(exponent, text);
+    text.extend_from_slice(itoa::Buffer::new().format(exponent).as_bytes());
 }
