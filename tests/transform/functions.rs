@@ -20,6 +20,8 @@ fn each_maps_one_level_and_keeps_what_it_cannot_convert() {
 fn strings() {
     check_calls(&[
         ("=toUpper(V)", r#""straße\n""#, r#""STRASSE\n""#),
+        ("=toUpper(V)", r#""éa longer than a word, яé""#, r#""ÉA LONGER THAN A WORD, ЯÉ""#),
+        ("=toLower(V)", r#""ÉA Яé""#, r#""éa яé""#),
         ("=toLower(V)", r#"["ΟΔΟΣ É","İ Éa"]"#, "[\"οδος é\",\"i\u{307} éa\"]"),
         ("=trim(V)", "[\"\\t\\\"a \",\" b\u{a0}\",\"  \"]", "[\"\\\"a\",\"b\u{a0}\",\"\"]"),
         ("=concat(V)", r#""alone""#, "-"),

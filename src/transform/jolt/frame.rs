@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::doc::{Doc, Name, Val};
 use super::failure::{Failure, Run};
 use super::number::Number;
-use super::spec::{Lookup, Pattern, Piece, Position, Reference, Segment, Slot};
+use super::spec::{Lookup, Pattern, Piece, Position, Reference, Segment, Slot, Template};
 use crate::tape::Tag;
 
 /// What a child was matched by.
@@ -118,14 +118,20 @@ impl<'a> Frame<'a> {
     }
 
     /// The name that a text with references stands for.
-    #[inline]
-    pub fn expand(&self, doc: &mut Doc<'_>, pieces: &[Piece]) -> Run<Name> {
-        if let [Piece::Reference(Reference { level, group: 0 })] = *pieces
-            && let Key::Name(name) = self.level(level)?.key
-        {
-            return Ok(name);
+    #[inline(always)]
+    pub fn expand(&self, doc: &mut Doc<'_>, template: &Template) -> Run<Name> {
+        let Some(level) = template.level else { return self.put_together(doc, template) };
+        match (self.level(level)?.key, &template.pieces[..]) {
+            (Key::Name(name), [Piece::Reference(Reference { group: 0, .. })]) => Ok(name),
+            // One place in a spec always has the same pattern at a level, so the key alone decides.
+            (Key::Name(name), _) => doc.remember(template.id, name, |doc| self.put_together(doc, template)),
+            _ => self.put_together(doc, template),
         }
-        self.with_expansion(doc, pieces, |doc, text| Ok(doc.arena.names.intern(text)))
+    }
+
+    #[inline(never)]
+    fn put_together(&self, doc: &mut Doc<'_>, template: &Template) -> Run<Name> {
+        self.with_expansion(doc, &template.pieces, |doc, text| Ok(doc.arena.names.intern(text)))
     }
 
     /// The place that a segment names, if any.
@@ -133,7 +139,7 @@ impl<'a> Frame<'a> {
     pub fn resolve(&self, doc: &mut Doc<'_>, segment: &Segment) -> Run<Option<Slot>> {
         match segment {
             Segment::Fixed(slot) => Ok(Some(*slot)),
-            Segment::Template(pieces) => Ok(Some(Slot::Member(self.expand(doc, pieces)?))),
+            Segment::Template(template) => Ok(Some(Slot::Member(self.expand(doc, template)?))),
             Segment::Lookup(lookup) => Ok(self.looked_up_name(doc, lookup)?.map(Slot::Member)),
             Segment::Element(position) => Ok(self.position(doc, position)?.map(Slot::Element)),
         }

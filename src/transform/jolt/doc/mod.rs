@@ -46,6 +46,10 @@ pub(super) struct Arena {
     pub names: Names,
     /// Which entry of a spec's branch takes a name.
     pub choices: Memo<u32>,
+    /// The other case of letters beyond ASCII.
+    pub cases: Memo<Option<char>>,
+    /// The name that a template makes of a name, and the fuel that it takes.
+    expansions: Memo<(Name, u32)>,
     /// For text that is being put together.
     pub text: String,
     index: Index,
@@ -85,6 +89,7 @@ impl<'a> Doc<'a> {
             arena.names.clone_from(known);
             arena.index.reset(&tape.paths);
             arena.choices.clear();
+            arena.expansions.clear();
             arena.member_paths.clear();
             arena.relocator.clear();
         }
@@ -138,6 +143,20 @@ impl<'a> Doc<'a> {
     #[inline]
     pub fn left(&self) -> u64 {
         self.fuel.max(0) as u64 / VISITS_A_BYTE as u64
+    }
+
+    /// What `expand` gives for this template and key. It takes the same fuel whether or not it has to run.
+    #[inline(always)]
+    pub fn remember(&mut self, template: u32, key: Name, expand: impl FnOnce(&mut Self) -> Run<Name>) -> Run<Name> {
+        if let Some((name, fuel)) = self.arena.expansions.get(template, key) {
+            return self.visit(fuel as usize).map(|()| name);
+        }
+        let before = self.fuel;
+        let name = expand(self)?;
+        if let Ok(fuel) = u32::try_from(before - self.fuel) {
+            self.arena.expansions.get_or(template, key, || (name, fuel));
+        }
+        Ok(name)
     }
 
     /// Accounts for looking at so many values or bytes.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Doc, Name, Val, mark};
+use super::{Arena, Doc, Name, Val, mark};
 use crate::tape::{Entry, ROOT, Tag, flag};
 use crate::transform::jolt::failure::{Failure, Run, deeper};
 use crate::transform::jolt::number::Number;
@@ -48,10 +48,17 @@ impl Doc<'_> {
         if self.is_string(value) { Some(self.content(value)) } else { None }
     }
 
+    /// A string's content, with the arena at hand.
+    #[inline(always)]
+    pub fn content_and_arena(&mut self, scalar: Val) -> (&str, &mut Arena) {
+        (content(self.text, &self.side, &self.entries[scalar.0 as usize]), &mut self.arena)
+    }
+
     /// A string's content as a key.
     pub fn intern(&mut self, string: Val) -> Run<Name> {
         self.spend(self.content(string).len())?;
-        Ok(self.arena.names.intern(content(self.text, &self.side, &self.entries[string.0 as usize])))
+        let (text, arena) = self.content_and_arena(string);
+        Ok(arena.names.intern(text))
     }
 
     /// The value of a number.

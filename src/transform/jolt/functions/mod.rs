@@ -85,8 +85,8 @@ enum Convention {
 }
 
 const FUNCTIONS: &[(&str, Convention)] = &[
-    ("toLower", Each(strings::to_lower)),
-    ("toUpper", Each(strings::to_upper)),
+    ("toLower", Each(strings::change_case::<false>)),
+    ("toUpper", Each(strings::change_case::<true>)),
     ("trim", Each(strings::trim)),
     ("concat", List(strings::concat)),
     ("join", Head(strings::join)),

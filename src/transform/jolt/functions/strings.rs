@@ -4,41 +4,41 @@ use super::{Outcome, need};
 use crate::tape::Tag;
 use crate::transform::jolt::doc::{Doc, Val};
 use crate::transform::jolt::spec::java_len;
+use crate::transform::memo::Memo;
 
-pub(super) fn to_lower(doc: &mut Doc<'_>, value: Val) -> Outcome {
-    // A sigma is the one letter whose lower case depends on its neighbours.
-    change_case(doc, value, str::make_ascii_lowercase, |text, out| {
-        if text.contains('Σ') {
-            out.push_str(&text.to_lowercase())
-        } else {
-            map_beyond_ascii(text, out, char::to_lowercase)
-        }
-    })
-}
-
-pub(super) fn to_upper(doc: &mut Doc<'_>, value: Val) -> Outcome {
-    change_case(doc, value, str::make_ascii_uppercase, |text, out| map_beyond_ascii(text, out, char::to_uppercase))
-}
-
-#[inline(always)]
-fn change_case(doc: &mut Doc<'_>, value: Val, ascii: fn(&mut str), others: fn(&str, &mut String)) -> Outcome {
+/// `toUpper` or `toLower`.
+pub(super) fn change_case<const UPPER: bool>(doc: &mut Doc<'_>, value: Val) -> Outcome {
     let draft = doc.draft();
     if need!(doc.str(value)).is_ascii() {
         doc.append_text(value)?;
     } else {
-        let mut text = std::mem::take(&mut doc.arena.text);
-        text.clear();
-        others(doc.content(value), &mut text);
-        doc.append_str(&text)?;
-        doc.arena.text = text;
+        let mut changed = std::mem::take(&mut doc.arena.text);
+        changed.clear();
+        let (text, arena) = doc.content_and_arena(value);
+        if change_beyond_ascii::<UPPER>(text, &mut arena.cases, &mut changed).is_none() {
+            changed = if UPPER { text.to_uppercase() } else { text.to_lowercase() };
+        }
+        doc.append_str(&changed)?;
+        doc.arena.text = changed;
     }
-    ascii(doc.drafted(draft));
+    let text = doc.drafted(draft);
+    if UPPER {
+        text.make_ascii_uppercase()
+    } else {
+        text.make_ascii_lowercase()
+    }
     doc.finish(draft).map(Some)
 }
 
-/// Copies runs of ASCII as they are, which the standard library does only up to the first other character.
+/// Copies runs of ASCII as they are. It gives up at a letter that becomes several, or that depends on its neighbours.
 #[inline]
-fn map_beyond_ascii<Chars: Iterator<Item = char>>(mut text: &str, out: &mut String, map: impl Fn(char) -> Chars) {
+fn change_beyond_ascii<const UPPER: bool>(
+    mut text: &str,
+    cases: &mut Memo<Option<char>>,
+    out: &mut String,
+) -> Option<()> {
+    let other_case =
+        |c: char| if UPPER { only(c.to_uppercase()) } else { only(c.to_lowercase()).filter(|_| c != 'Σ') };
     while let Some(c) = text.chars().next() {
         if c.is_ascii() {
             let words = text.as_bytes().as_chunks::<8>().0.iter().take_while(|word| word.is_ascii()).count();
@@ -46,10 +46,15 @@ fn map_beyond_ascii<Chars: Iterator<Item = char>>(mut text: &str, out: &mut Stri
             out.push_str(run);
             text = rest;
         } else {
-            out.extend(map(c));
+            out.push(cases.get_or(UPPER.into(), c.into(), || other_case(c))?);
             text = &text[c.len_utf8()..];
         }
     }
+    Some(())
+}
+
+fn only(mut chars: impl ExactSizeIterator<Item = char>) -> Option<char> {
+    if chars.len() == 1 { chars.next() } else { None }
 }
 
 pub(super) fn trim(doc: &mut Doc<'_>, value: Val) -> Outcome {

@@ -10,7 +10,7 @@ use crate::transform::jolt::doc::{Doc, Member, Name, Val};
 use crate::transform::jolt::failure::{Failure, Run};
 use crate::transform::jolt::frame::{Frame, Key, each_child};
 use crate::transform::jolt::spec::{
-    Compiler, Constant, KeyForm, Lookup, Matcher, Object, Parsed, Pattern, Piece, Reference, Segment, Slot,
+    Compiler, Constant, KeyForm, Lookup, Matcher, Object, Parsed, Pattern, Piece, Reference, Segment, Slot, Template,
     alternatives, java_len, refuse,
 };
 
@@ -24,7 +24,7 @@ struct Branch {
     specials: Vec<(Special, Action)>,
     matcher: Matcher<Action>,
     /// Keys with references, which come between literals and patterns.
-    templates: Vec<(Vec<Piece>, Action)>,
+    templates: Vec<(Template, Action)>,
     /// Whether literals are visited first and in spec order, and not with the other children in input order.
     literals_first: bool,
     /// The literals that read as integers, by their number in `matcher`.
@@ -94,9 +94,9 @@ impl Branch {
                         patterns.push((pattern.clone(), action));
                         Meaning::Computed(pattern.text)
                     }
-                    KeyForm::Template(pieces) => {
-                        let text = written_in_full(&pieces);
-                        templates.push((pieces, action));
+                    KeyForm::Template(template) => {
+                        let text = written_in_full(&template);
+                        templates.push((template, action));
                         Meaning::Computed(text)
                     }
                     KeyForm::Brackets(_) => {
@@ -121,8 +121,8 @@ impl Branch {
         if brackets > 0 && brackets + patterns.len() + templates.len() > 1 {
             return refuse("a key in brackets matches nothing in shift; elements are `0`, `1` and so on");
         }
-        templates.sort_by_cached_key(|(pieces, _)| {
-            let text = written_in_full(pieces);
+        templates.sort_by_cached_key(|(template, _)| {
+            let text = written_in_full(template);
             (Reverse(java_len(&text)), text.encode_utf16().collect::<Vec<_>>())
         });
         let texts = || literals.iter().map(|&(name, _)| compiler.names.text(name));
@@ -173,8 +173,8 @@ impl Branch {
 
     fn template_for(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, key: Key) -> Run<Option<&Action>> {
         doc.visit(self.templates.len())?;
-        for (pieces, action) in &self.templates {
-            let name = frame.expand(doc, pieces)?;
+        for (template, action) in &self.templates {
+            let name = frame.expand(doc, template)?;
             if doc.arena.names.text(name) == key.text(doc, &mut itoa::Buffer::new()) {
                 return Ok(Some(action));
             }
@@ -184,12 +184,12 @@ impl Branch {
 }
 
 /// A template with each reference as `&(n,m)`.
-fn written_in_full(pieces: &[Piece]) -> String {
+fn written_in_full(template: &Template) -> String {
     let text = |piece: &Piece| match piece {
         Piece::Text(text) => text.clone(),
         Piece::Reference(Reference { level, group }) => format!("&({level},{group})"),
     };
-    pieces.iter().map(text).collect()
+    template.pieces.iter().map(text).collect()
 }
 
 impl Special {

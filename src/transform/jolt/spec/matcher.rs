@@ -30,8 +30,8 @@ impl<T> Matcher<T> {
             Some((text.parse().ok().filter(|position: &u32| position.to_string() == text)?, n))
         };
         let (by_name, by_position) = (numbered().collect(), numbered().filter_map(position).collect());
-        compiler.matchers += 1;
-        Self { id: compiler.matchers, literals, patterns, by_name, by_position }
+
+        Self { id: compiler.new_id(), literals, patterns, by_name, by_position }
     }
 
     /// The entry that takes `key`, with its pattern unless it is a literal.

@@ -8,7 +8,7 @@ mod syntax;
 pub(super) use constant::{Constant, Field, Object};
 pub(super) use matcher::Matcher;
 pub(super) use pattern::{LINE_ENDS, Pattern};
-pub(super) use syntax::{KeyForm, Lookup, Piece, Position, Reference, Segment, Slot, alternatives};
+pub(super) use syntax::{KeyForm, Lookup, Piece, Position, Reference, Segment, Slot, Template, alternatives};
 
 use super::doc::{Names, Pool};
 
@@ -32,7 +32,7 @@ pub(super) fn refuse<T>(cause: impl Into<String>) -> Parsed<T> {
 pub(super) struct Compiler {
     pub names: Names,
     pub pool: Pool,
-    matchers: u32,
+    ids: u32,
     entries: usize,
 }
 
@@ -48,6 +48,12 @@ impl Compiler {
                 refusal
             })
         })
+    }
+
+    /// A number under which a part of the spec can remember its answers.
+    fn new_id(&mut self) -> u32 {
+        self.ids += 1;
+        self.ids
     }
 
     /// Accounts for compiling a key, path or constant of `len` bytes.

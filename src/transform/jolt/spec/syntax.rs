@@ -17,6 +17,30 @@ pub(crate) enum Piece {
     Reference(Reference),
 }
 
+/// A text with `&` references. Two are equal if their pieces are.
+#[derive(Debug, Clone)]
+pub(crate) struct Template {
+    pub pieces: Vec<Piece>,
+    /// Tells this place in the spec from all others.
+    pub id: u32,
+    /// The level of its references, if they all have the same.
+    pub level: Option<usize>,
+}
+
+impl PartialEq for Template {
+    fn eq(&self, other: &Self) -> bool {
+        self.pieces == other.pieces
+    }
+}
+
+impl Eq for Template {}
+
+impl std::hash::Hash for Template {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.pieces.hash(state);
+    }
+}
+
 /// `@(level,path)`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Lookup {
@@ -37,7 +61,7 @@ pub(crate) enum Slot {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Segment {
     Fixed(Slot),
-    Template(Vec<Piece>),
+    Template(Template),
     Lookup(Lookup),
     Element(Position),
 }
@@ -56,7 +80,7 @@ pub(crate) enum Position {
 pub(crate) enum KeyForm {
     Literal(String),
     Pattern(Pattern),
-    Template(Vec<Piece>),
+    Template(Template),
     Brackets(Segment),
     /// `@`.
     Enclosing,
@@ -93,7 +117,7 @@ impl KeyForm {
         } else if signs.contains('&') && signs.contains('*') {
             return refuse(format!("`{key}` has both `&` and `*`"));
         } else if signs.contains('&') {
-            Self::Template(template(&plain)?)
+            Self::Template(template(&plain, compiler)?)
         } else if signs.contains('*') && count('*') != plain.matches('*').count() || signs == "*" && plain != "*" {
             return refuse(format!("the escape in `{key}` works only in a key without a wildcard"));
         } else if signs.contains('*') {
@@ -150,7 +174,7 @@ impl Reference {
     }
 }
 
-fn template(mut text: &str) -> Parsed<Vec<Piece>> {
+fn template(mut text: &str, compiler: &mut Compiler) -> Parsed<Template> {
     let mut pieces = Vec::new();
     while !text.is_empty() {
         let len = match text.strip_prefix('&') {
@@ -166,7 +190,11 @@ fn template(mut text: &str) -> Parsed<Vec<Piece>> {
         });
         text = rest;
     }
-    Ok(pieces)
+    let mut levels = pieces
+        .iter()
+        .filter_map(|piece| if let Piece::Reference(reference) = piece { Some(reference.level) } else { None });
+    let level = levels.next().filter(|&first| levels.all(|level| level == first));
+    Ok(Template { pieces, id: compiler.new_id(), level })
 }
 
 fn brackets(text: &str, compiler: &mut Compiler) -> Parsed<Segment> {
@@ -217,7 +245,7 @@ impl Segment {
         }
         let segment = |text: String| match KeyForm::parse(&text, compiler)? {
             KeyForm::Literal(name) => Ok(Self::Fixed(Slot::Member(compiler.names.intern(&name)))),
-            KeyForm::Template(pieces) => Ok(Self::Template(pieces)),
+            KeyForm::Template(template) => Ok(Self::Template(template)),
             KeyForm::Lookup(lookup) => Ok(Self::Lookup(lookup)),
             KeyForm::Brackets(segment) => Ok(segment),
             _ => refuse(format!("`{text}` cannot stand in the path `{path}`; a backslash makes a sign ordinary")),
