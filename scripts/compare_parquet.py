@@ -13,10 +13,13 @@ import argparse
 import importlib
 import json
 import os
+import resource
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -35,6 +38,8 @@ class Task:
     out: str
     codec: str
     threads: int
+    most_seconds: int
+    most_memory: int
     thorough: bool = False
 
 
@@ -48,6 +53,10 @@ class Result:
 
 
 class RunFailed(Exception):
+    pass
+
+
+class OverLimit(RunFailed):
     pass
 
 
@@ -97,6 +106,17 @@ PEERS: dict[str, tuple[Callable[[Any, Task], None], list[str]]] = {
 }
 
 
+def peak_bytes(usage: resource.struct_rusage) -> int:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def watch_memory(most: int) -> None:
+    """Where keys are ids, some peers would take all the memory that there is."""
+    while peak_bytes(resource.getrusage(resource.RUSAGE_SELF)) <= most:
+        time.sleep(0.05)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
 def run_peer(task: Task) -> None:
     """Runs in the child process, and prints the seconds taken."""
     os.environ["POLARS_MAX_THREADS"] = str(task.threads)
@@ -104,6 +124,8 @@ def run_peer(task: Task) -> None:
     modules = [importlib.import_module(name) for name in names]
     if task.tool == "chdb":
         modules[0].query("SELECT 1")  # Starts the engine.
+    threading.Thread(target=watch_memory, args=[task.most_memory], daemon=True).start()
+    signal.alarm(task.most_seconds)
     start = time.perf_counter()
     convert(modules[0], task)
     print(time.perf_counter() - start)
@@ -132,13 +154,14 @@ def measure(task: Task, binary: str) -> Result:
         seconds = time.perf_counter() - start
         stdout.seek(0)
         stderr.seek(0)
+        if status and (status == signal.SIGALRM or peak_bytes(usage) > task.most_memory):
+            raise OverLimit(f"stopped after {seconds:.0f} s, at {peak_bytes(usage) // MIB} MiB")
         if status:
             lines = stderr.read().decode(errors="replace").strip().splitlines() or [f"wait status {status}"]
             raise RunFailed(ascii(next((line for line in reversed(lines) if "rror" in line), lines[-1])[:90]))
         if task.tool != OURS:
             seconds = float(stdout.read().split()[-1])
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Result(seconds, peak, Path(task.out).stat().st_size, count_rows(task.out), task.thorough)
+    return Result(seconds, peak_bytes(usage), Path(task.out).stat().st_size, count_rows(task.out), task.thorough)
 
 
 def compare(tasks: list[Task], binary: str, rounds: int) -> dict[str, Result | str]:
@@ -155,6 +178,8 @@ def compare(tasks: list[Task], binary: str, rounds: int) -> dict[str, Result | s
                     result = measure(replace(task, thorough=thorough), binary)
                 except RunFailed as failure:
                     best[task.tool] = str(failure)
+                    if isinstance(failure, OverLimit):
+                        break
                 else:
                     best[task.tool] = known if known and known.seconds < result.seconds else result
                     break
@@ -192,6 +217,8 @@ def main() -> None:
     parser.add_argument("--codec", choices=["snappy", "zstd", "none"], default="snappy")
     parser.add_argument("--threads", type=int, default=os.cpu_count() or 1)
     parser.add_argument("--rounds", type=int, default=3, help="runs of each tool, of which the best counts")
+    parser.add_argument("--most-seconds", type=int, default=60, help="stop a peer that takes longer")
+    parser.add_argument("--most-mib", type=int, default=4096, help="stop a peer that takes more memory")
     parser.add_argument("--peer", action="append", choices=list(PEERS), help="only this peer; may be repeated")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -205,7 +232,8 @@ def main() -> None:
         out = str(Path(folder, "out.parquet"))
         for source in args.files:
             tools = [OURS, *(args.peer or PEERS)]
-            tasks = [Task(tool, str(source.resolve()), out, args.codec, args.threads) for tool in tools]
+            settings = (args.codec, args.threads, args.most_seconds, args.most_mib * MIB)
+            tasks = [Task(tool, str(source.resolve()), out, *settings) for tool in tools]
             ratios.append(report(source, compare(tasks, args.binary, args.rounds)))
     if known := [ratio for ratio in ratios if ratio]:
         print(
