@@ -49,6 +49,16 @@ pub(crate) trait Destination: Write + Send {
         None
     }
 
+    /// Whether [`Self::restart`] works here.
+    fn can_restart(&self) -> bool {
+        false
+    }
+
+    /// Takes back all that has been written.
+    fn restart(&mut self) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     /// The bytes written since the last call are a complete file of `records` records. Also called for the last file.
     fn end_file(&mut self, _records: u64) -> io::Result<()> {
         self.flush()

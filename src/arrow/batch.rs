@@ -121,7 +121,7 @@ impl Maker<'_> {
             }
             Kind::Utf8 | Kind::Json | Kind::Binary => {
                 let mut text =
-                    Vec::with_capacity(data.len() / (cells.values - values.start).max(1) as usize * values.len());
+                    Vec::with_capacity(data.len() / (cells.values() - values.start).max(1) as usize * values.len());
                 let offsets = spread.offsets(strings.map(|cell| {
                     text.extend_from_slice(&cell[PREFIX..]);
                     text.len() as u32

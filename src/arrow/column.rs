@@ -9,8 +9,10 @@ use arrow_schema::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType,
 /// The widest fixed-size binary type. Arrow spends this much on a null too.
 const WIDEST_FIXED: u32 = 1 << 20;
 
-/// Why a column is JSON text when it lies too deep.
+/// Reasons for JSON text. The first two hold whatever else is seen at the path.
 pub(super) const TOO_DEEP: &str = "nested too deep";
+pub(super) const MIXED: &str = "mixed kinds";
+pub(super) const ONLY_EMPTY: &str = "only empty objects";
 
 /// A column's type, without what is inside it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -6,7 +6,7 @@
 use arrow_schema::DECIMAL128_MAX_PRECISION;
 use foldhash::HashMap;
 
-use super::column::{Column, Depth, Kind, TOO_DEEP, Unit, Zone};
+use super::column::{Column, Depth, Kind, MIXED, ONLY_EMPTY, TOO_DEEP, Unit, Zone};
 
 /// Objects with more distinct keys between them are a map.
 pub(super) const MOST_KEYS: usize = 512;
@@ -115,7 +115,7 @@ impl Facts {
         } else if self.has(seen::BOOL) {
             Ok(Kind::Bool)
         } else if self.has(seen::OBJECT) {
-            Err("only empty objects")
+            Err(ONLY_EMPTY)
         } else {
             Err(if self.has(seen::NULL) { "only null" } else { "no values" })
         }
@@ -248,7 +248,7 @@ impl Evidence {
             return Column::json(TOO_DEEP);
         }
         if self.facts.is_mixed() {
-            return Column::json(format!("mixed kinds: {}", self.facts.families().collect::<Vec<_>>().join(", ")));
+            return Column::json(format!("{MIXED}: {}", self.facts.families().collect::<Vec<_>>().join(", ")));
         }
         if self.facts.has(seen::LIST) && self.inside == Inside::Nothing {
             self.inside = Inside::Items(Box::default());

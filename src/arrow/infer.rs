@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use super::Schema;
 use super::evidence::{Dossier, Evidence};
+use super::layout::Origin;
 use super::repeats::Repeats;
 use super::survey::Survey;
 use crate::error::{Fault, Result};
@@ -12,18 +13,34 @@ use crate::stage::{Tally, lock};
 use crate::tape::TapeRef;
 
 /// What the workers of an inference pass share.
-#[derive(Default)]
 pub(crate) struct Inference {
+    most_windows: u64,
     findings: Mutex<Findings>,
 }
 
 #[derive(Default)]
 struct Findings {
     dossier: Dossier,
-    has_repeats: bool,
+    windows: u64,
+    has_repeated_keys: bool,
+    is_whole: bool,
+}
+
+pub(crate) struct Inferred {
+    pub schema: Schema,
+    /// `Guessed` if the pass stopped before the input's end.
+    pub origin: Origin,
 }
 
 impl Inference {
+    pub fn of_all() -> Self {
+        Self::of_first(u64::MAX)
+    }
+
+    pub fn of_first(windows: u64) -> Self {
+        Self { most_windows: windows, findings: Mutex::default() }
+    }
+
     pub fn writer(&self) -> impl Writer {
         Surveyor {
             inference: self,
@@ -33,10 +50,10 @@ impl Inference {
         }
     }
 
-    /// The schema, and whether any object had a repeated key.
-    pub fn finish(self) -> (Schema, bool) {
-        let Findings { dossier, has_repeats } = std::mem::take(&mut *lock(&self.findings));
-        (Schema::from_evidence(dossier.root), has_repeats)
+    pub fn finish(self) -> Inferred {
+        let Findings { dossier, has_repeated_keys, is_whole, .. } = std::mem::take(&mut *lock(&self.findings));
+        let origin = if is_whole { Origin::Inferred { has_repeated_keys } } else { Origin::Guessed };
+        Inferred { schema: Schema::from_evidence(dossier.root), origin }
     }
 }
 
@@ -61,9 +78,15 @@ impl Writer for Surveyor<'_> {
         self.window = self.survey.take();
     }
 
-    fn commit(&mut self, _last: bool) -> Result<()> {
+    fn commit(&mut self, last: bool) -> Result<()> {
         let mut findings = lock(&self.inference.findings);
-        findings.has_repeats |= self.repeats.found;
+        (findings.windows, findings.is_whole) = (findings.windows + 1, last);
+        findings.has_repeated_keys |= self.repeats.found;
         findings.dossier.append(std::mem::take(&mut self.window))
+    }
+
+    fn has_had_enough(&self) -> bool {
+        let findings = lock(&self.inference.findings);
+        findings.windows >= self.inference.most_windows && !findings.is_whole
     }
 }

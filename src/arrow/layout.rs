@@ -4,9 +4,10 @@ use arrow_schema::{DataType, FieldRef, SchemaRef};
 use foldhash::HashMap;
 
 use super::Schema;
-use super::column::{Column, Kind};
+use super::column::{Column, Kind, MIXED, ONLY_EMPTY, TOO_DEEP};
 use crate::error::{Error, Result};
 use crate::key_path;
+use crate::tape::{Entry, Tag};
 
 /// The index of a list that has the records as its items, so that every real column has a parent.
 pub(super) const ROWS: usize = 0;
@@ -16,17 +17,60 @@ pub(super) const RECORD: usize = 1;
 /// Each column costs memory in every window and row group, and readers give up long before this.
 pub(super) const MOST_COLUMNS: usize = 100_000;
 
+/// Where a schema comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Pinned,
+    Inferred {
+        has_repeated_keys: bool,
+    },
+    /// Inferred from the first records. A value fits only if inference would give the same types with it, so a run
+    /// that succeeds has written what two passes would.
+    Guessed,
+}
+
+/// Which values a column takes, of those that its type could hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Takes {
+    All,
+    Integers,
+    EmptyObjects,
+    OnlyNull,
+}
+
+impl Takes {
+    fn of(column: &Column, origin: Origin) -> Self {
+        match (column.kind, column.why.as_deref()) {
+            _ if origin != Origin::Guessed => Self::All,
+            (Kind::Int64 | Kind::UInt64 | Kind::Decimal { scale: 0, .. }, _) => Self::Integers,
+            (Kind::Json, Some(ONLY_EMPTY)) => Self::EmptyObjects,
+            (Kind::Json, Some(why)) if why != TOO_DEEP && !why.starts_with(MIXED) => Self::OnlyNull,
+            _ => Self::All,
+        }
+    }
+
+    #[inline(always)]
+    pub fn allows(self, entry: &Entry) -> bool {
+        match self {
+            Self::All => true,
+            Self::Integers => matches!(entry.tag, Tag::Int | Tag::BigInt),
+            Self::EmptyObjects => entry.tag == Tag::Object && entry.span() == 2,
+            Self::OnlyNull => false,
+        }
+    }
+}
+
 pub(crate) struct Layout {
     pub(super) nodes: Vec<Node>,
     /// The table's top-level columns.
     pub(super) top: Vec<usize>,
     pub(super) arrow: SchemaRef,
-    /// False if the input is known to have no repeated keys.
-    pub(super) may_repeat: bool,
+    pub(super) origin: Origin,
 }
 
 pub(super) struct Node {
     pub kind: Kind,
+    pub takes: Takes,
     pub field: FieldRef,
     pub parent: usize,
     /// A struct's fields, a list's items, or a map's keys and then its values.
@@ -39,7 +83,7 @@ pub(super) struct Node {
 }
 
 impl Layout {
-    pub fn new(schema: &Schema, may_repeat: bool) -> Result<Self> {
+    pub fn new(schema: &Schema, origin: Origin) -> Result<Self> {
         let count = schema.root.count();
         if count > MOST_COLUMNS {
             return Err(Error::TooLarge(format!(
@@ -48,7 +92,7 @@ impl Layout {
             )));
         }
         let field = FieldRef::new(schema.root.to_field(schema.single_column().unwrap_or_default()));
-        let mut layout = Self { nodes: Vec::new(), top: vec![RECORD], arrow: schema.to_arrow(), may_repeat };
+        let mut layout = Self { nodes: Vec::new(), top: vec![RECORD], arrow: schema.to_arrow(), origin };
         layout.add(&Column::new(Kind::List, Vec::new()), &field, ROWS);
         layout.nodes[ROWS].children = vec![layout.add(&schema.root, &field, ROWS)];
         if schema.single_column().is_none() {
@@ -61,6 +105,7 @@ impl Layout {
         let index = self.nodes.len();
         self.nodes.push(Node {
             kind: column.kind,
+            takes: Takes::of(column, self.origin),
             field: field.clone(),
             parent,
             children: Vec::new(),

@@ -21,9 +21,9 @@ mod survey;
 
 pub use arrow_array;
 pub use arrow_schema;
-pub(crate) use infer::Inference;
+pub(crate) use infer::{Inference, Inferred};
 pub(crate) use ipc::IpcOutput;
-pub(crate) use layout::Layout;
+pub(crate) use layout::{Layout, Origin};
 pub use schema::Schema;
 pub(crate) use stream::BatchSender;
 

@@ -1,5 +1,7 @@
 //! Keeps count of what a table format writes, so that each of a series of part files is complete.
 
+use std::collections::VecDeque;
+
 use crate::error::Result;
 use crate::output::Destination;
 
@@ -9,6 +11,8 @@ const GATHER: usize = 256 << 10;
 pub(super) struct Parts<'a> {
     destination: &'a mut dyn Destination,
     gathered: Vec<u8>,
+    /// Bytes that count as written, and follow those gathered.
+    backlog: VecDeque<Vec<u8>>,
     any_ended: bool,
     /// The bytes and rows in the current file.
     pub len: u64,
@@ -17,11 +21,32 @@ pub(super) struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     pub fn new(destination: &'a mut dyn Destination) -> Self {
-        Self { destination, gathered: Vec::new(), any_ended: false, len: 0, rows: 0 }
+        Self { destination, gathered: Vec::new(), backlog: VecDeque::new(), any_ended: false, len: 0, rows: 0 }
     }
 
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.len += bytes.len() as u64;
+        self.catch_up(usize::MAX)?;
+        self.write(bytes)
+    }
+
+    pub fn put_later(&mut self, bytes: Vec<u8>) {
+        self.len += bytes.len() as u64;
+        self.backlog.push_back(bytes);
+    }
+
+    /// Writes about `amount` of what was left for later.
+    pub fn catch_up(&mut self, mut amount: usize) -> Result<()> {
+        while amount > 0
+            && let Some(bytes) = self.backlog.pop_front()
+        {
+            amount = amount.saturating_sub(bytes.len());
+            self.write(&bytes)?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
         if self.gathered.len() + bytes.len() > GATHER {
             self.flush()?;
         }
@@ -39,6 +64,7 @@ impl<'a> Parts<'a> {
     }
 
     pub fn end_file(&mut self) -> Result<()> {
+        self.catch_up(usize::MAX)?;
         self.flush()?;
         self.destination.finish_file(self.rows)?;
         (self.len, self.rows, self.any_ended) = (0, 0, true);

@@ -7,14 +7,12 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use crate::stage::Tally;
-use crate::tape::{ByPath, Entry, PathId, Paths, Tag, TapeRef};
+use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef};
 
 #[derive(Default)]
 pub(super) struct Repeats {
     marks: ByPath<Mark>,
-    /// The first path for each parent and name, as a key may be spelled in several ways.
-    by_name: HashTable<PathId>,
-    hasher: RandomState,
+    spellings: Spellings,
     /// Counts entries, so that each object has a time of its own.
     clock: u64,
     resolved: Vec<Entry>,
@@ -38,16 +36,9 @@ impl Repeats {
     /// The tape's entries, without the values that a later one shadows.
     pub fn resolve<'a>(&'a mut self, tape: TapeRef<'a>, warnings: &mut Tally) -> &'a [Entry] {
         let (paths, entries) = (&tape.buffer.paths, &tape.buffer.entries);
-        let Self { marks, by_name, hasher, .. } = self;
-        let marks = marks.update(paths, |earlier, path| {
-            if earlier.is_empty() {
-                by_name.clear();
-            }
-            let (twin, parent) = if paths.name(path).is_some() {
-                (twin(paths, path, by_name, hasher), paths.parent(path))
-            } else {
-                (path, path)
-            };
+        let marks = self.marks.update(paths, |_, path| {
+            let twin = self.spellings.twin(paths, path);
+            let parent = if paths.name(path).is_some() { paths.parent(path) } else { path };
             Mark { twin, parent, started: 0, member_of: 0 }
         });
         let mut any = false;
@@ -70,10 +61,34 @@ impl Repeats {
     }
 }
 
-fn twin(paths: &Paths, path: PathId, by_name: &mut HashTable<PathId>, hasher: &RandomState) -> PathId {
-    let key = |path: PathId| (paths.parent(path), paths.name(path));
-    let hash = |path: &PathId| hasher.hash_one(key(*path));
-    *by_name.entry(hash(&path), |&other| key(other) == key(path), hash).or_insert(path).get()
+/// Finds the paths that differ only in how a key is escaped.
+#[derive(Default)]
+struct Spellings {
+    /// The first path for each parent and name. It stays empty until some key has an escape.
+    first: HashTable<PathId>,
+    hasher: RandomState,
+}
+
+impl Spellings {
+    /// Must be called for each path in turn.
+    fn twin(&mut self, paths: &Paths, path: PathId) -> PathId {
+        if path == ROOT {
+            self.first.clear();
+        }
+        if self.first.is_empty() {
+            if paths.spelling(path) == paths.name(path).map(str::as_bytes) {
+                return path;
+            }
+            (ROOT..path).for_each(|earlier| _ = self.find_or_add(paths, earlier));
+        }
+        if paths.name(path).is_some() { self.find_or_add(paths, path) } else { path }
+    }
+
+    fn find_or_add(&mut self, paths: &Paths, path: PathId) -> PathId {
+        let key = |path: PathId| (paths.parent(path), paths.name(path));
+        let hash = |path: &PathId| self.hasher.hash_one(key(*path));
+        *self.first.entry(hash(&path), |&other| key(other) == key(path), hash).or_insert(path).get()
+    }
 }
 
 /// Copies the values that count to `out`, and gives the number of others.

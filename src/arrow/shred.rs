@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use super::cell;
+use super::cell::{self, PREFIX};
 use super::column::{Kind, Zone};
 use super::digits::ALWAYS_EXACT;
-use super::layout::{Layout, RECORD, ROWS};
+use super::layout::{Layout, Origin, RECORD, ROWS, Takes};
 use super::repeats::Repeats;
 use crate::error::{Error, Fault, Result};
 use crate::json::JsonText;
@@ -20,7 +20,7 @@ use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, flag};
 const MOST_BYTES: usize = 1792 << 20;
 
 /// Strings up to this length are copied with a fixed size, which needs no call.
-const SHORT: usize = 32;
+const SHORT: usize = 64;
 
 /// Slots in a row that are null.
 #[derive(Debug, Clone, Copy)]
@@ -36,7 +36,7 @@ pub(super) struct Gap {
 pub(super) struct Cells {
     /// The slots so far: up to the last value, until the window is sealed.
     pub slots: u32,
-    pub values: u32,
+    nulls: u32,
     /// The slots of each child.
     pub inner: u32,
     pub data: Vec<u8>,
@@ -46,6 +46,10 @@ pub(super) struct Cells {
 }
 
 impl Cells {
+    pub fn values(&self) -> u32 {
+        self.slots - self.nulls
+    }
+
     /// The positions among the values of those in `slots`.
     pub fn values_in(&self, slots: &Range<u32>) -> Range<u32> {
         let before = |slot: u32| match self.gaps[..self.gaps.partition_point(|gap| gap.start < slot)].last() {
@@ -55,20 +59,16 @@ impl Cells {
         before(slots.start)..before(slots.end)
     }
 
-    /// The bytes in use.
-    pub fn size(&self) -> usize {
-        self.data.len() + size_of_val(&self.offsets[..]) + self.gaps.len()
-    }
-
     #[inline(always)]
     fn skip_to(&mut self, slot: u32) {
         if slot != self.slots {
-            self.gaps.push(Gap { start: self.slots, end: slot, values: self.values });
+            self.gaps.push(Gap { start: self.slots, end: slot, values: self.values() });
+            self.nulls += slot - self.slots;
         }
     }
 
     fn clear(&mut self) {
-        (self.slots, self.values, self.inner) = (0, 0, 0);
+        (self.slots, self.nulls, self.inner) = (0, 0, 0);
         recycle(&mut self.data);
         recycle(&mut self.offsets);
         recycle(&mut self.gaps);
@@ -90,6 +90,7 @@ struct Route {
     column: u32,
     parent: u32,
     kind: Kind,
+    takes: Takes,
     nullable: bool,
     /// Each value opens a slot: it is in a list or map, or is a record.
     is_item: bool,
@@ -124,7 +125,8 @@ impl<'a> Shredder<'a> {
 
     pub fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
         let (layout, paths, first_row) = (self.layout, &tape.buffer.paths, self.rows());
-        let entries = if layout.may_repeat { self.repeats.resolve(tape, warnings) } else { &tape.buffer.entries };
+        let may_repeat = layout.origin != Origin::Inferred { has_repeated_keys: false };
+        let entries = if may_repeat { self.repeats.resolve(tape, warnings) } else { &tape.buffer.entries };
         let routes = self.routes.update(paths, |routes, path| route(layout, paths, routes, path));
         let mut pass = Pass { layout, tape, routes, columns: &mut self.columns, json: &mut self.json };
         let Err((at, cause)) = pass.run(entries, self.has_required) else { return Ok(()) };
@@ -146,7 +148,7 @@ impl<'a> Shredder<'a> {
             if matches!(node.kind, Kind::List | Kind::Map) {
                 cells.offsets.push(cells.inner);
             }
-            if cells.size().max(slots as usize) > MOST_BYTES {
+            if cells.data.len().max(slots as usize) > MOST_BYTES {
                 return Err(Error::TooLarge(format!(
                     "a record has more than {} MiB in the column {}, which a table cannot hold",
                     MOST_BYTES >> 20,
@@ -176,6 +178,7 @@ fn route(layout: &Layout, paths: &Paths, routes: &[Route], path: PathId) -> Rout
         column: *column.unwrap_or(&ROWS) as u32,
         parent: parent as u32,
         kind: node.map_or(Kind::Null, |node| node.kind),
+        takes: node.map_or(Takes::OnlyNull, |node| node.takes),
         nullable: node.is_some_and(|node| node.field.is_nullable()),
         is_item: container.kind != Kind::Struct,
         is_in_map: container.kind == Kind::Map,
@@ -206,25 +209,27 @@ impl Pass<'_> {
             }
             let route = &routes[entry.path as usize];
             let parent = &mut columns[route.parent as usize];
-            parent.inner += u32::from(route.is_item);
-            let slots = parent.inner;
-            if route.is_in_map {
-                let keys = &mut columns[route.parent as usize + 1];
-                cell::push_bytes(tape.buffer.paths.name(entry.path).unwrap_or_default().as_bytes(), &mut keys.data);
-                (keys.slots, keys.values) = (slots, slots);
+            let mut slots = parent.inner;
+            if route.is_item {
+                slots += 1;
+                parent.inner = slots;
+                if route.is_in_map {
+                    let (key, keys) = (tape.buffer.paths.name(entry.path), &mut columns[route.parent as usize + 1]);
+                    cell::push_bytes(key.unwrap_or_default().as_bytes(), &mut keys.data);
+                    keys.slots = slots;
+                }
             }
             if entry.tag == Tag::Null && route.nullable {
                 continue;
             }
             let cells = &mut columns[route.column as usize];
             if slots != cells.slots + 1 {
-                if slots <= cells.slots && route.column as usize != ROWS {
+                if slots <= cells.slots {
                     return Err((at, "the input changed while it was being read".to_owned()));
                 }
                 cells.skip_to(slots - 1);
             }
             cells.slots = slots;
-            cells.values += 1;
             let data = &mut cells.data;
             match (route.kind, entry.tag) {
                 (Kind::Utf8, Tag::String) => push_string(tape, entry, data),
@@ -238,7 +243,7 @@ impl Pass<'_> {
                 (Kind::Bool, Tag::False | Tag::True) => data.push(u8::from(entry.tag == Tag::True)),
                 (Kind::Struct, Tag::Object) => cells.inner += 1,
                 (Kind::List, Tag::List) | (Kind::Map, Tag::Object) => cells.offsets.push(cells.inner),
-                (Kind::Json, tag) if tag != Tag::Null => {
+                (Kind::Json, tag) if tag != Tag::Null && route.takes.allows(entry) => {
                     next = at + entry.span();
                     cell::push_with(data, |data| self.json.write(tape, &entries[at..next], data));
                 }
@@ -258,11 +263,12 @@ impl Pass<'_> {
 fn push_string(tape: TapeRef<'_>, entry: &Entry, data: &mut Vec<u8>) {
     match tape.text[entry.start as usize..].first_chunk::<SHORT>() {
         Some(text) if entry.len as usize <= SHORT => {
-            let end = data.len() + cell::PREFIX + entry.len as usize;
-            data.reserve(cell::PREFIX + SHORT);
-            data.extend_from_slice(&entry.len.to_le_bytes());
-            data.extend_from_slice(text);
-            data.truncate(end);
+            data.reserve(PREFIX + SHORT);
+            let room = &mut data.spare_capacity_mut()[..PREFIX + SHORT];
+            room[..PREFIX].write_copy_of_slice(&entry.len.to_le_bytes());
+            room[PREFIX..].write_copy_of_slice(text);
+            // SAFETY: at least this many bytes have just been written.
+            unsafe { data.set_len(data.len() + PREFIX + entry.len as usize) };
         }
         _ => cell::push_bytes(tape.content(entry), data),
     }
@@ -282,7 +288,7 @@ fn push_other(
         cell::push_bytes(tape.content(entry), data);
         return Ok(());
     }
-    cell::push(route.kind, tape, entry, data).ok_or_else(|| {
+    cell::push(route.kind, tape, entry, data).filter(|()| route.takes.allows(entry)).ok_or_else(|| {
         let (kind, path) = (route.kind, layout.path(column));
         if column == ROWS {
             let key = key_path::spell(tape.buffer.paths.name(entry.path).unwrap_or_default());

@@ -119,6 +119,15 @@ impl Destination for Counted<'_> {
         self.destination.part_size()
     }
 
+    fn can_restart(&self) -> bool {
+        self.destination.can_restart()
+    }
+
+    fn restart(&mut self) -> io::Result<()> {
+        self.bytes = 0;
+        self.destination.restart()
+    }
+
     fn end_file(&mut self, records: u64) -> io::Result<()> {
         self.destination.end_file(records)
     }

@@ -6,17 +6,20 @@ use std::thread::JoinHandle;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 
-use super::job::Job;
+use super::job::{Job, WINDOW};
 use super::{Options, Report};
-use crate::arrow::{BatchSender, Compression, Inference, IpcOutput, Layout, ParquetOutput, Schema};
+use crate::arrow::{BatchSender, Compression, Inference, Inferred, IpcOutput, Layout, Origin, ParquetOutput, Schema};
 use crate::error::{Error, Result};
 use crate::output::Destination;
 use crate::source::ByteSource;
 
+/// The windows from which a schema is guessed.
+const SAMPLE_WINDOWS: u64 = 2;
+
 /// How a table is written.
 #[derive(Debug, Clone, Default)]
 pub struct TableOptions {
-    /// The schema that every record must fit. Without one, a first pass over the input infers it.
+    /// The schema that every record must fit. Without one, it is inferred from them all.
     pub schema: Option<Schema>,
     /// How the file is compressed inside.
     pub compression: Compression,
@@ -31,9 +34,9 @@ pub struct TableOptions {
 /// # Ok::<(), tapemill::Error>(())
 /// ```
 pub fn infer_schema(source: &dyn ByteSource, options: &Options) -> Result<(Schema, Report)> {
-    let inference = Inference::default();
+    let inference = Inference::of_all();
     let report = Job::new(source, options)?.run(false, &|| Box::new(inference.writer()))?;
-    Ok((inference.finish().0, report))
+    Ok((inference.finish().schema, report))
 }
 
 /// Streams the records of a source as Arrow record batches, in order.
@@ -105,28 +108,59 @@ fn join(reading: JoinHandle<Result<Report>>) -> Result<Report> {
 }
 
 pub(super) fn write_parquet(job: &mut Job<'_>, table: &TableOptions, to: &mut dyn Destination) -> Result<Report> {
-    let layout = prepare(job, table.schema.as_ref())?;
-    let output = ParquetOutput::new(&layout, table.compression, to)?;
-    job.run(false, &|| Box::new(output.writer()))
+    write(job, table.schema.as_ref(), to, |job, again, layout, to| {
+        let output = ParquetOutput::new(layout, table.compression, to)?;
+        job.run(again, &|| Box::new(output.writer()))
+    })
 }
 
 pub(super) fn write_arrow(job: &mut Job<'_>, table: &TableOptions, to: &mut dyn Destination) -> Result<Report> {
     let options = IpcOutput::options(table.compression)?;
-    let layout = prepare(job, table.schema.as_ref())?;
-    let output = IpcOutput::new(&layout, options, to)?;
-    job.run(false, &|| Box::new(output.writer()))
+    write(job, table.schema.as_ref(), to, |job, again, layout, to| {
+        let output = IpcOutput::new(layout, options.clone(), to)?;
+        job.run(again, &|| Box::new(output.writer()))
+    })
+}
+
+/// Runs `pass` with the schema of every record.
+///
+/// The first records usually have that schema already, and then one reading is enough. So where the output can be
+/// taken back, this tries theirs, and starts over at the first record that would change it.
+fn write(
+    job: &mut Job<'_>,
+    pinned: Option<&Schema>,
+    to: &mut dyn Destination,
+    pass: impl Fn(&mut Job<'_>, bool, &Layout, &mut dyn Destination) -> Result<Report>,
+) -> Result<Report> {
+    // Rejects cannot be taken back.
+    if pinned.is_none() && to.can_restart() && job.options.recover.is_none() {
+        let Inferred { schema, origin } = infer(job, Inference::of_first(SAMPLE_WINDOWS))?;
+        let is_guess = origin == Origin::Guessed;
+        match lay_out(job, &schema, origin).and_then(|layout| pass(job, is_guess, &layout, to)) {
+            Err(Error::Unfit(_) | Error::TooLarge(_)) if is_guess => {
+                to.restart().map_err(|error| Error::io(to.name(), error))?;
+            }
+            result => return result,
+        }
+    }
+    let layout = prepare(job, pinned)?;
+    pass(job, false, &layout, to)
 }
 
 /// Gets `job` ready to fill columns, with a pass of inference unless the schema is pinned.
 fn prepare(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<Layout> {
-    let layout = if let Some(schema) = pinned {
-        Layout::new(schema, true)?
-    } else {
-        let inference = Inference::default();
-        job.run(true, &|| Box::new(inference.writer()))?;
-        let (schema, has_repeats) = inference.finish();
-        Layout::new(&schema, has_repeats)?
-    };
-    job.set_window(layout.window());
-    Ok(layout)
+    match pinned {
+        Some(schema) => lay_out(job, schema, Origin::Pinned),
+        None => infer(job, Inference::of_all()).and_then(|Inferred { schema, origin }| lay_out(job, &schema, origin)),
+    }
+}
+
+fn infer(job: &mut Job<'_>, inference: Inference) -> Result<Inferred> {
+    job.set_window(WINDOW);
+    job.run(true, &|| Box::new(inference.writer()))?;
+    Ok(inference.finish())
+}
+
+fn lay_out(job: &mut Job<'_>, schema: &Schema, origin: Origin) -> Result<Layout> {
+    Layout::new(schema, origin).inspect(|layout| job.set_window(layout.window()))
 }

@@ -111,6 +111,15 @@ impl Destination for AtomicFile {
     fn name(&self) -> &str {
         &self.name
     }
+
+    fn can_restart(&self) -> bool {
+        true
+    }
+
+    fn restart(&mut self) -> io::Result<()> {
+        self.file.set_len(0)?;
+        io::Seek::rewind(&mut self.file)
+    }
 }
 
 impl Sink for AtomicFile {

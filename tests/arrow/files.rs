@@ -5,6 +5,7 @@ use arrow_array::types::Float64Type;
 use bytes::Bytes;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use tapemill::arrow::Compression;
+use tapemill::sink::Output;
 use tapemill::{Error, Format, Options, Rules, TableOptions};
 
 use crate::support::*;
@@ -82,5 +83,39 @@ fn each_codec_can_be_read_but_arrow_has_no_snappy() {
             Ok((file, _)) if compression != Compression::Snappy => assert_rows(&read_arrow(file), &json),
             result => assert!(compression == Compression::Snappy && matches!(result, Err(Error::Usage(_)))),
         }
+    }
+}
+
+#[test]
+fn integers_of_every_spread_survive_delta_encoding() {
+    let rng = &mut fastrand::Rng::with_seed(2);
+    for (count, shift) in
+        [2, 33, 129, 130, 1000].into_iter().flat_map(|count| (0..64).step_by(3).map(move |shift| (count, shift)))
+    {
+        let json = lines(count, |n| {
+            let spike = if n == 70 { rng.i64(..) >> shift } else { n as i64 };
+            let wraps = (i64::MAX as u64 - 50) + n as u64;
+            format!(r#"{{"any":{},"spike":{spike},"wraps":{wraps}}}"#, rng.i64(..) >> shift)
+        });
+        let file = parquet(&json, None).unwrap();
+        assert!(count < 1000 || metadata(&file).row_group(0).column(2).uncompressed_size() < 200);
+        assert_rows(&read_parquet(file), &json);
+    }
+}
+
+#[test]
+fn each_part_is_a_complete_file() {
+    let json = lines(300_000, |n| format!(r#"{{"n":{n},"s":"{:032x}"}}"#, n * 2_654_435_761));
+    let table = TableOptions::default();
+    let formats: [(_, fn(_) -> _); 2] =
+        [(Format::Parquet(table.clone()), read_parquet), (Format::Arrow(table), read_arrow)];
+    for (format, read) in formats {
+        let folder = tempfile::tempdir().unwrap();
+        let output = Output::parts(folder.path(), 64 << 10, "table", &Default::default()).unwrap();
+        tapemill::convert(&json.clone().into_bytes(), output, &format, &each_value()).unwrap();
+        let part = |n| std::fs::read(folder.path().join(format!("part-{n:05}.table"))).ok();
+        let parts: Vec<Vec<_>> = (0..).map_while(part).map(read).collect();
+        assert!(parts.len() > 2 && parts.iter().all(|batches| !batches.is_empty()));
+        assert_rows(&parts.concat(), &json);
     }
 }

@@ -5,6 +5,7 @@ mod avro;
 mod cli;
 mod files;
 mod generate;
+mod guess;
 mod inference;
 mod pinned;
 mod round_trip;

@@ -30,6 +30,7 @@ pub(super) struct File<'a> {
 struct Chunk {
     dictionary: Option<Vec<u8>>,
     pages: Vec<Vec<u8>>,
+    encodings: Vec<Encoding>,
     plain_len: usize,
     levels: usize,
     nulls: usize,
@@ -38,6 +39,9 @@ struct Chunk {
 
 impl Chunk {
     fn count(&mut self, leaf: &Leaf, page: Packed) -> Vec<u8> {
+        if !self.encodings.contains(&page.encoding) {
+            self.encodings.push(page.encoding);
+        }
         self.plain_len += page.plain_len;
         self.levels += page.levels;
         self.nulls += page.nulls;
@@ -58,18 +62,22 @@ impl<'a> File<'a> {
     }
 
     /// Adds a window: a page for each leaf.
-    pub fn add(&mut self, leaves: &[Leaf], pages: Vec<Packed>, rows: u32) {
+    pub fn add(&mut self, leaves: &[Leaf], pages: Vec<Packed>, rows: u32) -> Result<()> {
         self.rows += u64::from(rows);
+        // Writing the last row group a little faster than this one grows keeps turns short and memory level.
+        self.parts.catch_up(pages.iter().map(|page| page.bytes.len()).sum::<usize>() * 5 / 4 + (256 << 10))?;
         for ((chunk, leaf), page) in self.chunks.iter_mut().zip(leaves).zip(pages) {
             let bytes = chunk.count(leaf, page);
             chunk.pages.push(bytes);
         }
+        Ok(())
     }
 
     /// Writes the row group, and the file's end if it is due.
     pub fn close_group(&mut self, leaves: &[Leaf], dictionaries: Vec<Option<Packed>>, last: bool) -> Result<()> {
         if self.rows > 0 {
             self.start()?;
+            self.parts.catch_up(usize::MAX)?;
             let (start, schema) = (self.parts.len, self.schema.clone());
             let mut columns = Vec::with_capacity(leaves.len());
             for (at, (leaf, dictionary)) in leaves.iter().zip(dictionaries).enumerate() {
@@ -90,19 +98,14 @@ impl<'a> File<'a> {
 
     fn put_chunk(&mut self, leaf: &Leaf, column: ColumnDescPtr, chunk: Chunk) -> Result<ColumnChunkMetaData> {
         let start = self.parts.len as i64;
-        let mut encodings = vec![Encoding::PLAIN, Encoding::RLE];
-        if let Some(dictionary) = &chunk.dictionary {
-            encodings.push(Encoding::RLE_DICTIONARY);
-            self.parts.put(dictionary)?;
-        }
-        let data_start = self.parts.len as i64;
-        chunk.pages.iter().try_for_each(|page| self.parts.put(page))?;
+        let dictionary_len = chunk.dictionary.as_ref().map(|page| page.len() as i64);
+        chunk.dictionary.into_iter().chain(chunk.pages).for_each(|page| self.parts.put_later(page));
         ColumnChunkMetaData::builder(column)
             .set_compression_codec(self.codec)
-            .set_encodings(encodings)
+            .set_encodings([chunk.encodings, vec![Encoding::RLE]].concat())
             .set_num_values(chunk.levels as i64)
-            .set_dictionary_page_offset(chunk.dictionary.map(|_| start))
-            .set_data_page_offset(data_start)
+            .set_dictionary_page_offset(dictionary_len.map(|_| start))
+            .set_data_page_offset(start + dictionary_len.unwrap_or(0))
             .set_total_compressed_size(self.parts.len as i64 - start)
             .set_total_uncompressed_size(chunk.plain_len as i64)
             .set_statistics(chunk.bounds.statistics(leaf, chunk.nulls as u64))

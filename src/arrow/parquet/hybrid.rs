@@ -55,7 +55,7 @@ pub(super) fn put_ids(ids: &[u16], width: u32, out: &mut Vec<u8>) {
 }
 
 fn put_run(value: u16, len: usize, width: u32, out: &mut Vec<u8>) {
-    put_header(len << 1, out);
+    put_varint((len as u64) << 1, out);
     out.extend_from_slice(&value.to_le_bytes()[..width.div_ceil(8) as usize]);
 }
 
@@ -65,7 +65,7 @@ fn put_packed(values: &[u16], width: u32, out: &mut Vec<u8>) {
         return;
     }
     let count = values.len().div_ceil(GROUP);
-    put_header(count << 1 | 1, out);
+    put_varint((count as u64) << 1 | 1, out);
     let (groups, rest) = values.as_chunks::<GROUP>();
     let mut last = [0; GROUP];
     last[..rest.len()].copy_from_slice(rest);
@@ -81,10 +81,10 @@ fn put_packed(values: &[u16], width: u32, out: &mut Vec<u8>) {
     out.truncate(start + count * step);
 }
 
-fn put_header(mut header: usize, out: &mut Vec<u8>) {
-    while header >= 0x80 {
-        out.push(header as u8 | 0x80);
-        header >>= 7;
+pub(super) fn put_varint(mut number: u64, out: &mut Vec<u8>) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
     }
-    out.push(header as u8);
+    out.push(number as u8);
 }

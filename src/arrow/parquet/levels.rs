@@ -1,14 +1,33 @@
 //! Parquet's repetition and definition levels, worked out a run at a time from the gaps and offsets of each column.
 
+use std::ops::Range;
+
 use super::hybrid::put_levels;
 use crate::arrow::column::Kind;
 use crate::arrow::runs::{Run, Runs};
 use crate::arrow::shred::Shredder;
-use crate::error::Result;
+
+/// The encoded levels of a window.
+#[derive(Default)]
+pub(super) struct WindowLevels {
+    pub bytes: Vec<u8>,
+    /// For each column that has no children, in the schema's order: its bytes, and its number of values and nulls.
+    pub leaves: Vec<(Range<usize>, usize)>,
+}
+
+impl WindowLevels {
+    pub fn encode(&mut self, window: &Shredder<'_>) {
+        self.bytes.clear();
+        self.leaves.clear();
+        let rows = &Runs::of(0, window.rows());
+        let levels = Levels { repetitions: rows, encoded: &[], most_repeated: 0, definitions: rows, most_defined: 0 };
+        window.layout.top.iter().for_each(|&column| descend(window, column, levels, self));
+    }
+}
 
 /// The levels of a column, or of a container on the way to it.
 #[derive(Clone, Copy)]
-pub(super) struct Levels<'a> {
+struct Levels<'a> {
     repetitions: &'a Runs,
     /// The same, encoded once for all the columns that share them.
     encoded: &'a [u8],
@@ -17,31 +36,7 @@ pub(super) struct Levels<'a> {
     most_defined: u8,
 }
 
-impl Levels<'_> {
-    /// The number of values and nulls.
-    pub fn count(&self) -> usize {
-        self.definitions.total()
-    }
-
-    pub fn put(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(self.encoded);
-        put_levels(self.definitions, self.most_defined, out);
-    }
-}
-
-/// Calls `visit` with the levels of each column that has no children, in the schema's order.
-pub(super) fn for_each_leaf(window: &Shredder<'_>, visit: &mut dyn FnMut(Levels<'_>) -> Result<()>) -> Result<()> {
-    let rows = &Runs::of(0, window.rows());
-    let levels = Levels { repetitions: rows, encoded: &[], most_repeated: 0, definitions: rows, most_defined: 0 };
-    window.layout.top.iter().try_for_each(|&column| descend(window, column, levels, visit))
-}
-
-fn descend(
-    window: &Shredder<'_>,
-    column: usize,
-    outer: Levels<'_>,
-    visit: &mut dyn FnMut(Levels<'_>) -> Result<()>,
-) -> Result<()> {
+fn descend(window: &Shredder<'_>, column: usize, outer: Levels<'_>, out: &mut WindowLevels) {
     let (node, cells) = (&window.layout.nodes[column], &window.columns[column]);
     let (refined, unfolded, mut encoded);
     let mut levels = outer;
@@ -58,9 +53,12 @@ fn descend(
         levels = Levels { repetitions, encoded: &encoded, most_repeated, definitions, most_defined };
     }
     if node.children.is_empty() {
-        return visit(levels);
+        let start = out.bytes.len();
+        out.bytes.extend_from_slice(levels.encoded);
+        put_levels(levels.definitions, levels.most_defined, &mut out.bytes);
+        out.leaves.push((start..out.bytes.len(), levels.definitions.total()));
     }
-    node.children.iter().try_for_each(|&child| descend(window, child, levels, visit))
+    node.children.iter().for_each(|&child| descend(window, child, levels, out));
 }
 
 /// Replaces each list by its items, and gives their repetition and definition levels. An empty list stays as it is.

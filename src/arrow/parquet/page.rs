@@ -1,8 +1,8 @@
 //! Compresses a page and puts its header before it.
 
-use std::io;
+use std::io::{self, Write};
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use parquet::basic::Encoding;
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
@@ -20,6 +20,7 @@ pub(super) struct Packed {
     pub bytes: Vec<u8>,
     /// The size that `bytes` would have without compression.
     pub plain_len: usize,
+    pub encoding: Encoding,
     /// The values and nulls of a data page.
     pub levels: usize,
     pub nulls: usize,
@@ -31,12 +32,13 @@ pub(super) struct Packer {
     compression: Compression,
     snappy: snap::raw::Encoder,
     zstd: zstd::bulk::Compressor<'static>,
-    compressed: Vec<u8>,
+    /// Room for a compressed page, which is lent to the parquet crate without a copy.
+    room: Bytes,
 }
 
 impl Packer {
     pub fn new(compression: Compression) -> Self {
-        Self { compression, snappy: snap::raw::Encoder::new(), zstd: Default::default(), compressed: Vec::new() }
+        Self { compression, snappy: snap::raw::Encoder::new(), zstd: Default::default(), room: Bytes::new() }
     }
 
     pub fn data_page(&mut self, body: &[u8], encoding: Encoding, levels: usize) -> Result<Packed> {
@@ -57,23 +59,24 @@ impl Packer {
     }
 
     fn compress(&mut self, body: &[u8]) -> io::Result<Bytes> {
-        let room = snap::raw::max_compress_len(body.len()).max(zstd::compress_bound(body.len()));
-        if self.compressed.len() < room && self.compression != Compression::None {
-            self.compressed = vec![0; room + room / 4];
-        }
+        let most = snap::raw::max_compress_len(body.len()).max(zstd::compress_bound(body.len()));
+        let room = std::mem::take(&mut self.room).try_into_mut().ok().filter(|room| room.len() >= most);
+        let mut room = room.unwrap_or_else(|| BytesMut::zeroed(most + most / 4));
         let len = match self.compression {
-            Compression::None => return Ok(Bytes::copy_from_slice(body)),
-            Compression::Snappy => self.snappy.compress(body, &mut self.compressed)?,
-            Compression::Zstd => self.zstd.compress_to_buffer(body, &mut self.compressed[..])?,
+            Compression::None => (&mut room[..]).write(body)?,
+            Compression::Snappy => self.snappy.compress(body, &mut room)?,
+            Compression::Zstd => self.zstd.compress_to_buffer(body, &mut room[..])?,
         };
-        Ok(Bytes::copy_from_slice(&self.compressed[..len]))
+        self.room = room.freeze();
+        Ok(self.room.slice(..len))
     }
 }
 
 fn frame(page: Page, body_len: usize, levels: usize) -> Result<Packed> {
+    let encoding = page.encoding();
     let mut sink = TrackedWrite::new(Vec::with_capacity(HEADER_ROOM + page.buffer().len()));
     let written =
         SerializedPageWriter::new(&mut sink).write_page(CompressedPage::new(page, body_len)).map_err(failed)?;
     let bytes = sink.into_inner().map_err(failed)?;
-    Ok(Packed { bytes, plain_len: written.uncompressed_size, levels, nulls: 0, bounds: Bounds::default() })
+    Ok(Packed { bytes, plain_len: written.uncompressed_size, encoding, levels, nulls: 0, bounds: Bounds::default() })
 }

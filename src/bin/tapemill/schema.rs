@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<()> {
 
 #[derive(clap::Args)]
 pub struct TableArgs {
-    /// A saved schema or an Avro schema that every record must fit. By default, a first pass infers one
+    /// A saved schema or an Avro schema that every record must fit. By default it is inferred from them all
     #[arg(long, value_name = "FILE", help_heading = "Parquet and Arrow")]
     schema: Option<PathBuf>,
     /// How the file is compressed inside. Arrow has no snappy [default: zstd]
