@@ -71,7 +71,7 @@ impl<'a> Converter<'a> {
             Avro::Bytes | Avro::BigDecimal => Kind::Binary,
             Avro::String => Kind::Utf8,
             Avro::Fixed(fixed) => Kind::fixed(fixed.size).ok_or("a fixed type must have 1 byte to 1 MiB")?,
-            Avro::Decimal(decimal) => Kind::decimal(usize::from(decimal.precision), usize::from(decimal.scale))
+            Avro::Decimal(decimal) => Kind::decimal(usize::from(decimal.precision), decimal.scale)
                 .ok_or("a decimal must have 1 to 76 digits, and no more than that after the point")?,
             Avro::Uuid(_) => Kind::Uuid,
             Avro::Date => Kind::Date,

@@ -3,6 +3,7 @@
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use bytes::Bytes;
+use parquet::basic::ColumnOrder;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use tapemill::arrow::Compression;
 use tapemill::sink::Output;
@@ -55,13 +56,15 @@ fn statistics_bound_the_values() {
     let wanted = [
         (range(&(-5i64).to_le_bytes(), &3i64.to_le_bytes()), 0),
         (range(&1u64.to_le_bytes(), &u64::MAX.to_le_bytes()), 2),
-        (range(&(-1.5f64).to_le_bytes(), &(-0.0f64).to_le_bytes()), 2),
+        (range(&(-1.5f64).to_le_bytes(), &0.0f64.to_le_bytes()), 2),
         (range(&(-10i128.pow(19) - 1).to_be_bytes(), &(2 * 10i128.pow(20)).to_be_bytes()), 2),
         (range(&[b'a'; 63], ("z".repeat(62) + "{").as_bytes()), 2),
         (None, 2),
         (range(&[1], &[1]), 4),
     ];
     assert_eq!(found.collect::<Vec<_>>(), wanted);
+    let orders = metadata.file_metadata().column_orders().unwrap();
+    assert!(orders.len() == 7 && orders.iter().all(|order| matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_))));
 }
 
 #[test]

@@ -62,7 +62,12 @@ impl Bounds {
             let (min, max) = range.map(|(min, max)| (read(&min), read(&max))).unzip();
             ValueStatistics::new(min, max, None, Some(nulls), false)
         }
-        let (range, nans) = if self.has_nan { (None, None) } else { (self.range, Some(0)) };
+        let (mut range, nans) = if self.has_nan { (None, None) } else { (self.range, Some(0)) };
+        if let (Some((min, max)), Type::FLOAT | Type::DOUBLE) = (&mut range, leaf.physical) {
+            // Parquet asks that a range which ends at one zero take in the other too.
+            set_sign_of_zero(min, 0x80);
+            set_sign_of_zero(max, 0);
+        }
         let bytes = |cell: &[u8]| ByteArray::from(cell.to_vec());
         match leaf.physical {
             Type::BOOLEAN => typed(range, nulls, |cell| cell[0] != 0).into(),
@@ -78,6 +83,14 @@ impl Bounds {
             }
             _ => typed(range, nulls, |cell| FixedLenByteArray::from(bytes(cell))).into(),
         }
+    }
+}
+
+fn set_sign_of_zero(float: &mut [u8], sign: u8) {
+    if let [rest @ .., top @ (0 | 0x80)] = float
+        && rest.iter().all(|&byte| byte == 0)
+    {
+        *top = sign;
     }
 }
 

@@ -7,7 +7,7 @@ use super::hybrid::bit_width;
 const MOST_BYTES: usize = 8 << 20;
 
 /// The entries that all columns together may spend on finding out that their values hardly repeat.
-const TRIAL_BUDGET: usize = 1 << 20;
+const TRIAL_BUDGET: usize = 1 << 19;
 
 fn hardly_repeats(entries: usize, values: usize) -> bool {
     entries * 8 > values * 7
@@ -26,7 +26,7 @@ impl Coded {
     /// `None` if too many of the `count` cells in `data` differ. The window has `total` values in all its columns.
     pub fn new(data: &[u8], width: Option<usize>, count: usize, total: usize) -> Option<Self> {
         let share = TRIAL_BUDGET as u64 * count as u64 / total.max(1) as u64;
-        let trial = share.clamp(64, 1 << 14) as usize;
+        let trial = share.clamp(32, 1 << 14) as usize;
         let is_hopeless = |entries, values| entries >= trial && hardly_repeats(entries, values);
         let (dictionary, ids) = Dictionary::of(data, width, count, is_hopeless)?;
         Some(Self { dictionary, ids, plain_len: data.len(), trial })

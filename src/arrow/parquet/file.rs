@@ -124,7 +124,20 @@ impl<'a> File<'a> {
         let mut footer = Vec::new();
         let metadata = ParquetMetaData::new(about, std::mem::take(&mut self.groups));
         ParquetMetaDataWriter::new(&mut footer, &metadata).finish().map_err(failed)?;
+        use_type_order(&mut footer, self.schema.num_columns());
         self.parts.put(&footer)?;
         self.parts.end_file()
     }
+}
+
+/// The parquet crate always declares IEEE total order for floats, and pyarrow then ignores their statistics. Ours also
+/// hold in the order that every reader knows, so this declares that one.
+fn use_type_order(footer: &mut [u8], columns: usize) {
+    // In Thrift, each column's order is a union of empty structs: a field header and two stop bytes.
+    const TYPE_ORDER: [u8; 3] = [0x1C, 0, 0];
+    const TOTAL_ORDER: [u8; 3] = [0x2C, 0, 0];
+    // Their list is the last field. A stop byte, the footer's length and the magic follow.
+    let end = footer.len() - 1 - size_of::<u32>() - MAGIC.len();
+    let orders = footer[..end].rchunks_exact_mut(TYPE_ORDER.len()).take(columns);
+    orders.filter(|order| **order == TOTAL_ORDER).for_each(|order| order.copy_from_slice(&TYPE_ORDER));
 }
