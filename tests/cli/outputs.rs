@@ -1,0 +1,90 @@
+//! Where output goes, and what is left after a failure.
+
+use std::io::{Read, Write};
+
+use crate::{Folder, logs};
+
+const ION: &[u8] = &[0xE0, 0x01, 0x00, 0xEA];
+const ZSTD: &[u8] = &[0x28, 0xB5, 0x2F, 0xFD];
+
+#[test]
+fn the_format_follows_the_name_unless_it_is_given() {
+    let folder = Folder::with(&[("in", b"{}")]);
+    let cases = [
+        ("a.ion", ION),
+        ("a.10n", ION),
+        ("a", ION),
+        ("a.jsonl", b"{}\n"),
+        ("a.ion.zst", ZSTD),
+        ("b.ion --format ndjson", b"{}\n"),
+    ];
+    for (words, start) in cases {
+        folder.run(&format!("convert in -o {words}")).bytes();
+        assert!(folder.read(words.split(' ').next().unwrap()).starts_with(start), "{words}");
+    }
+    assert_eq!(zstd::decode_all(&folder.read("a.ion.zst")[..]).unwrap(), folder.read("a.ion"));
+}
+
+#[test]
+fn sizes_take_units() {
+    let folder = Folder::with(&[("in", &logs(200_000))]);
+    let [bytes, units] = ["65536", "64KiB"].map(|size| folder.run(&format!("convert in --align {size}")).bytes());
+    assert!(bytes == units && bytes[65_536..].starts_with(ION));
+    assert!(folder.run("convert in --align 1MiB").bytes() == folder.run("convert in").bytes());
+}
+
+#[test]
+fn a_failed_run_leaves_every_old_file_as_it_was() {
+    let text = [&logs(9 << 20)[..], b"?\n?\n"].concat();
+    let folder = Folder::with(&[("in", &text), ("out", b"old"), ("bad", b"old"), ("rest", b"old")]);
+    for out in ["out", "new"] {
+        let flags = "--recover --max-errors 1 --rejects bad --envelope rest";
+        folder.run(&format!("convert in -o {out} {flags}")).expect(1, &["--max-errors"]);
+        assert_eq!(folder.names(), ["bad", "in", "out", "rest"]);
+        assert_eq!(["bad", "out", "rest"].map(|name| folder.read(name)), [b"old"; 3]);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn rejects_that_cannot_be_kept_leave_the_old_output() {
+    let folder = Folder::with(&[("in.ndjson", b"{}\n?\n"), ("out", b"old")]);
+    folder.run("convert in.ndjson -o out --recover --rejects /dev/full").expect(1, &["No space"]);
+    assert_eq!(folder.read("out"), b"old");
+}
+
+#[test]
+fn a_killed_run_leaves_the_old_file() {
+    let folder = Folder::with(&[("out.ion", b"old")]);
+    let mut child = folder.start("convert -o out.ion -j 1");
+    // The pipe takes all this only after the first windows have been written.
+    child.stdin.as_mut().unwrap().write_all(&logs(14 << 20)).unwrap();
+    child.kill().unwrap();
+    assert!(!child.wait().unwrap().success());
+    assert_eq!(folder.read("out.ion"), b"old");
+}
+
+#[test]
+fn no_output_may_be_an_input() {
+    let folder = Folder::with(&[("in", b"{}")]);
+    std::fs::hard_link(folder.0.path().join("in"), folder.0.path().join("link")).unwrap();
+    for flags in ["-o in", "-o ./in", "-o link", "--envelope in", "--recover --rejects in"] {
+        folder.run(&format!("convert in {flags}")).expect(2, &["input"]);
+        assert_eq!(folder.read("in"), b"{}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_quietly() {
+    let folder = Folder::with(&[("in", &logs(9 << 20))]);
+    let mut child = folder.start("convert in --format ndjson");
+    child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
+    let ended = child.wait_with_output().unwrap();
+    assert_eq!((ended.status.code(), &ended.stderr[..]), (Some(0), &b""[..]));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn standard_output_can_be_named() {
+    assert_eq!(Folder::with(&[]).pipe("convert -o /dev/stdout --format ndjson", b"[{}]").text(), "{}\n");
+}

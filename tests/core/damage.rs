@@ -1,0 +1,131 @@
+//! Errors and `--recover` on damaged input.
+
+use tapemill::{Backend, Options, Records, Recover, Rules, Tape};
+
+use crate::awkward::{Json, assert_agree, damage, document_stream, pick, seeded};
+use crate::run::{Route, printed, recovering};
+use crate::{backends, model};
+
+/// Compares random routes with the plain one on damaged inputs for every way of finding records.
+fn compare_routes(options: &Options) {
+    for mut rng in seeded(1000) {
+        let (records, inputs) = model::case(&mut rng);
+        let mut text = document_stream(&mut rng, &inputs.concat()).into_bytes();
+        (0..rng.u8(1..3)).for_each(|_| damage(&mut rng, &mut text));
+        let options = Options { records, envelope: true, ..options.clone() };
+        let route = Route::random(&mut rng);
+        assert_agree((&options.records, route), &text, |text| {
+            [route, Route::PLAIN].map(|by| by.run(&[text], &options))
+        });
+    }
+}
+
+#[test]
+fn the_first_fault_is_the_same_on_every_route() {
+    compare_routes(&Options::default());
+}
+
+#[test]
+fn limits_and_lenience_are_the_same_on_every_route() {
+    let rules = Rules { allow_nan: true, replace_invalid: true, max_depth: 3, max_record_size: 400 };
+    compare_routes(&Options { rules, ..Options::default() });
+}
+
+#[test]
+fn lines_are_recovered_the_same_on_every_route() {
+    compare_routes(&recovering(Some(true)));
+}
+
+#[test]
+fn the_pipeline_refuses_what_the_tape_refuses() {
+    let options = Options { records: Records::None, ..Options::default() };
+    for mut rng in seeded(1000) {
+        let values: Vec<_> = (0..4).map(|_| Json::any(&mut rng, 2)).collect();
+        let mut text = document_stream(&mut rng, &values).into_bytes();
+        damage(&mut rng, &mut text);
+        let route = Route::random(&mut rng);
+        assert_agree(route, &text, |text| {
+            let piped = tapemill::validate(&route.source(&[text]), &route.options(&options)).err();
+            let parsed = Tape::parse_with(text, Backend::Scalar, Rules::default()).err();
+            [piped, parsed].map(|error| error.map(|error| error.data().map(|place| place.offset)))
+        });
+    }
+}
+
+#[test]
+fn lines_in_are_records_out_plus_rejects() {
+    for mut rng in seeded(300) {
+        let (mut text, mut good, mut bad) = (Vec::new(), Vec::new(), Vec::new());
+        for (number, record) in (1..).zip(Json::family(&mut rng, 40)) {
+            let mut line = record.to_string().into_bytes();
+            if rng.u8(..4) == 0 {
+                damage(&mut rng, &mut line);
+                line.retain(|&byte| byte != b'\n');
+            }
+            match Tape::parse_with(&line, Backend::Scalar, Rules::default()) {
+                Ok(tape) => good.extend(tape.values().map(|value| value.to_string())),
+                Err(_) => bad.push((number, text.len() as u64)),
+            }
+            text.extend([&line, pick(&mut rng, &["\n", "\r\n"]).as_bytes()].concat());
+        }
+        let options = Options { records: Records::None, ..recovering(Some(true)) };
+        for backend in backends() {
+            let route = Route { backend, window: rng.usize(20..5000), ..Route::random(&mut rng) };
+            let done = route.run(&[&text], &options).unwrap();
+            assert_eq!(done.lines, printed(&good), "{route:?}");
+            assert_eq!(done.rejects.iter().map(|reject| (reject.0, reject.1)).collect::<Vec<_>>(), bad, "{route:?}");
+            assert_eq!((done.records, done.rejected), (good.len() as u64, bad.len() as u64));
+            assert_eq!((done.truncated, done.warnings.is_empty()), (false, bad.is_empty()));
+        }
+    }
+}
+
+#[test]
+fn a_document_cut_short_keeps_the_records_that_were_finished() {
+    let text = br#"{"n":1,"data":[{"a":"]"},{"a":[2]} ,{"a":3}],"z":0}"#;
+    let options = Options { records: Records::Path("data".parse().unwrap()), ..recovering(None) };
+    for (len, mut rng) in (1..text.len()).zip(seeded(10_000)) {
+        let route = Route::random(&mut rng);
+        let finished = [24, 34, 43].into_iter().filter(|&end| end <= len).count() as u64;
+        let found = route.run(&[&text[..len]], &options).map(|done| (done.records, done.truncated));
+        assert_eq!(found.ok(), (finished > 0).then_some((finished, true)), "{len} {route:?}");
+    }
+}
+
+#[test]
+fn a_number_that_the_cut_may_have_shortened_is_not_a_finished_record() {
+    let options = Options { records: Records::Path("data".parse().unwrap()), ..recovering(None) };
+    for mut rng in seeded(20) {
+        let done = Route::random(&mut rng).run(&[br#"{"data":[100,200,30"#], &options).unwrap();
+        assert_eq!((done.lines.as_str(), done.truncated), ("100\n200\n", true));
+    }
+}
+
+#[test]
+fn the_input_after_a_truncated_one_is_read_as_usual() {
+    for mut rng in seeded(50) {
+        let inputs: [&[u8]; 2] = [br#"[{"a":1},{"a":"2},{"a":3},{"a":4}]"#, br#"[{"b":1}]"#];
+        let done = Route::random(&mut rng).run(&inputs, &recovering(None)).unwrap();
+        assert_eq!((done.lines.as_str(), done.truncated), ("{\"a\":1}\n{\"b\":1}\n", true));
+    }
+}
+
+#[test]
+fn max_errors_allows_exactly_so_many() {
+    let allowing =
+        |most| Options { recover: Some(Recover { max_errors: Some(most), on_reject: None }), ..Options::default() };
+    for mut rng in seeded(50) {
+        let (route, text) = (Route::random(&mut rng), b"{}\n{}\n{\n{}\n[1,x]\n{}");
+        assert_eq!(route.run(&[text], &allowing(2)).map(|done| (done.records, done.rejected)), Ok((4, 2)));
+        let error = route.run(&[text], &allowing(1)).unwrap_err();
+        assert!(error.starts_with("Syntax at 5:4, byte 14") && error.contains("--max-errors"), "{error}");
+    }
+}
+
+#[test]
+fn an_unclosed_string_is_reported_without_reading_all_that_follows() {
+    let endless = std::io::Read::chain(&b"[{\"a\":1},{\"a\":\"x},{\"a\":2}"[..], std::io::repeat(b' '));
+    let source = tapemill::source::Reader::new("endless", endless);
+    let error = tapemill::validate(&source, &Options::default()).unwrap_err();
+    assert_eq!(error.data().map(|place| place.offset), Some(20), "{error}");
+}
