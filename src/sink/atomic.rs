@@ -20,8 +20,6 @@ pub(super) struct AtomicFile {
     temporary: Option<TempPath>,
     target: PathBuf,
     old: Option<FileId>,
-    /// Bytes written since the disk was last set going.
-    unsent: usize,
 }
 
 pub(super) fn folder_of(path: &Path) -> &Path {
@@ -51,7 +49,7 @@ impl AtomicFile {
         if let Some(old) = &old {
             inherit(&file, old)?;
         }
-        Ok(Self { name, file, temporary, old: old.and_then(|old| FileId::new(&target, &old)), target, unsent: 0 })
+        Ok(Self { name, file, temporary, old: old.and_then(|old| FileId::new(&target, &old)), target })
     }
 }
 
@@ -67,16 +65,6 @@ pub(super) fn close(file: File) -> io::Result<()> {
     Ok(())
 }
 
-/// ext4 and Btrfs start to write a file out when it replaces another, so that a crash does not lose both.
-/// Starting early does that work alongside the conversion, and not after it.
-fn start_writeback(_file: &File) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the descriptor is open, and the call only gives advice.
-    unsafe {
-        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(_file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
-    }
-}
-
 fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
     #[cfg(unix)]
     {
@@ -89,17 +77,11 @@ fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_vectored(&[IoSlice::new(bytes)])
+        self.file.write(bytes)
     }
 
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-        let len = self.file.write_vectored(slices)?;
-        self.unsent += len;
-        if self.old.is_some() && self.unsent >= 16 << 20 {
-            self.unsent = 0;
-            start_writeback(&self.file);
-        }
-        Ok(len)
+        self.file.write_vectored(slices)
     }
 
     fn flush(&mut self) -> io::Result<()> {

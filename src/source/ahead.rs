@@ -1,6 +1,7 @@
 //! Reads and inflates small inputs ahead of their turn, in parallel and in bounded memory.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -20,84 +21,138 @@ const GROWTH: usize = 6;
 const REMOTE_LANES: usize = 16;
 const MOST_INPUTS: usize = 4096;
 
-/// Opens the first of `inputs`, and as many after it as are worth reading now.
-pub(super) fn open_some<'a>(
-    inputs: &[Input<'a>],
+pub(super) struct Ahead {
     threads: usize,
-    open: impl Fn(&Input<'a>) -> Result<Text<'a>> + Sync,
-) -> Vec<Result<Text<'a>>> {
-    let threads = threads.clamp(1, 64);
-    let (lanes, growth) =
-        if inputs[0].content.is_remote() { (threads.max(REMOTE_LANES), 1) } else { (threads, GROWTH) };
-    let most_each = MOST / 4 * threads.min(4) * threads / lanes;
-    let is_small = |input: &&Input<'_>| input.size().is_some_and(|size| size <= (most_each / growth) as u64);
-    let batch = &inputs[..inputs.iter().take(MOST_INPUTS).take_while(is_small).count()];
-    if batch.len() < 2 {
-        return vec![open(&inputs[0])];
+    /// The buffers of earlier batches, one for each lane. Using them again saves page faults.
+    arenas: Mutex<Vec<Arc<Vec<u8>>>>,
+}
+
+impl Ahead {
+    pub fn new(threads: usize) -> Self {
+        Self { threads: threads.clamp(1, 64), arenas: Mutex::default() }
     }
 
-    let (next, held, done) = (AtomicUsize::new(0), AtomicUsize::new(0), Mutex::new(Vec::new()));
-    let work = || {
-        let mut scratch = Vec::new();
-        while held.load(Relaxed) < ENOUGH * threads {
-            let n = next.fetch_add(1, Relaxed);
-            let Some(input) = batch.get(n) else { break };
-            let text = open(input).map(|text| {
-                let (body, len) = load(text.body, most_each, &mut scratch);
-                held.fetch_add(len, Relaxed);
-                Text { body, ..text }
-            });
-            lock(&done).push((n, text));
+    /// Opens the first of `inputs`, and as many after it as are worth reading now.
+    pub fn open_some<'a>(
+        &self,
+        inputs: &[Input<'a>],
+        open: impl Fn(&Input<'a>) -> Result<Text<'a>> + Sync,
+    ) -> Vec<Result<Text<'a>>> {
+        let threads = self.threads;
+        let (lanes, growth) =
+            if inputs[0].content.is_remote() { (threads.max(REMOTE_LANES), 1) } else { (threads, GROWTH) };
+        let most_each = MOST / 4 * threads.min(4) * threads / lanes;
+        let is_small = |input: &&Input<'_>| input.size().is_some_and(|size| size <= (most_each / growth) as u64);
+        let batch = || inputs.iter().take(MOST_INPUTS).take_while(is_small).enumerate().fuse();
+        if batch().nth(1).is_none() {
+            return vec![open(&inputs[0])];
         }
-    };
-    // Not rayon: the caller is a worker that holds a lock, and must not be handed another worker's job meanwhile.
+
+        let (waiting, held, done) = (Mutex::new(batch()), AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let next = || (held.load(Relaxed) < ENOUGH * threads).then(|| lock(&waiting).next()).flatten();
+        in_parallel(batch().take(lanes).count(), || {
+            let (mut lane, mut texts) = (Lane { arena: self.free_arena(), len: 0 }, Vec::new());
+            while let Some((n, input)) = next() {
+                let (mut text, start) = (open(input), lane.len);
+                let (loaded, len) = match text.as_mut().map(|text| &mut text.body) {
+                    Ok(Body::Stream(stream)) => (Some(lane.load(stream, most_each)), lane.len - start),
+                    Ok(Body::Resident(resident)) => (None, resident.bytes().len()),
+                    Err(_) => (None, 0),
+                };
+                held.fetch_add(len, Relaxed);
+                texts.push((n, text, loaded));
+            }
+            let arena = Arc::new(lane.arena);
+            let join = |text, loaded: Option<Loaded>| match loaded {
+                Some(loaded) => loaded.join(text, &arena),
+                None => text,
+            };
+            lock(&done).extend(texts.into_iter().map(|(n, text, loaded)| (n, text.map(|text| join(text, loaded)))));
+            lock(&self.arenas).extend((arena.len() <= 4 * ENOUGH * threads / lanes).then_some(arena));
+        });
+        let mut done = std::mem::take(&mut *lock(&done));
+        done.sort_by_key(|(n, _)| *n);
+        done.into_iter().map(|(_, text)| text).collect()
+    }
+
+    fn free_arena(&self) -> Vec<u8> {
+        let mut arenas = lock(&self.arenas);
+        let free = arenas.iter().position(|arena| Arc::strong_count(arena) == 1);
+        free.and_then(|at| Arc::into_inner(arenas.swap_remove(at))).unwrap_or_default()
+    }
+}
+
+/// Runs `work` on this thread and on up to `lanes - 1` more, which share out the work among themselves.
+///
+/// Not rayon: the caller may be a worker that holds a lock, and must not be handed another worker's job meanwhile.
+pub(super) fn in_parallel(lanes: usize, work: impl Fn() + Sync) {
     thread::scope(|scope| {
-        for _ in 1..lanes.min(batch.len()) {
+        for _ in 1..lanes {
             // A lane that cannot start leaves its share to the others.
-            let _ = thread::Builder::new().spawn_scoped(scope, work);
+            let _ = thread::Builder::new().spawn_scoped(scope, &work);
         }
         work();
     });
-    let mut done = std::mem::take(&mut *lock(&done));
-    done.sort_unstable_by_key(|(n, _)| *n);
-    done.into_iter().map(|(_, text)| text).collect()
 }
 
-/// Reads up to `most` bytes of a body into memory, and says how many it now holds.
-fn load<'a>(body: Body<'a>, most: usize, scratch: &mut Vec<u8>) -> (Body<'a>, usize) {
-    let mut stream = match body {
-        Body::Stream(stream) => stream,
-        Body::Resident(resident) => return (Body::Resident(resident.clone()), resident.bytes().len()),
-    };
-    // Large reads into zeroed memory that is used again: `read_to_end` would start each input with tiny ones.
-    let mut len = 0;
-    let rest: Option<Box<dyn Read + Send>> = loop {
-        if len == scratch.len() {
-            scratch.resize(len + ENOUGH / 16, 0);
-        }
-        match stream.read(&mut scratch[len..]) {
-            Ok(0) => break None,
-            Ok(more) => len += more,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => break Some(Box::new(Failed(Some(error)))),
-        }
-        if len >= most {
-            break Some(stream);
-        }
-    };
-    let mut text = if len < ENOUGH { scratch[..len].to_vec() } else { std::mem::take(scratch) };
-    text.truncate(len);
-    match rest {
-        None => (Body::Resident(Arc::new(Loaded(text))), len),
-        Some(rest) => (Body::stream(Cursor::new(text).chain(rest)), len),
+/// The texts that one thread reads, one after another.
+struct Lane {
+    /// Longer than `len`, so that reads are large: `read_to_end` would start each input with tiny ones.
+    arena: Vec<u8>,
+    len: usize,
+}
+
+impl Lane {
+    /// Reads about `most` bytes at most. `stream` is left with the rest, and is closed if there is none.
+    fn load(&mut self, stream: &mut Box<dyn Read + Send + '_>, most: usize) -> Loaded {
+        const STEP: usize = 256 << 10;
+        let start = self.len;
+        let is_whole = loop {
+            if self.arena.len() < self.len + STEP {
+                self.arena.resize(self.len + STEP, 0);
+            }
+            match stream.read(&mut self.arena[self.len..][..STEP]) {
+                Ok(0) => {
+                    *stream = Box::new(io::empty());
+                    break true;
+                }
+                Ok(len) => self.len += len,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => {
+                    *stream = Box::new(Failed(Some(error)));
+                    break false;
+                }
+            }
+            if self.len - start >= most {
+                break false;
+            }
+        };
+        Loaded { range: start..self.len, is_whole }
     }
 }
 
-struct Loaded(Vec<u8>);
+struct Loaded {
+    range: Range<usize>,
+    is_whole: bool,
+}
 
-impl Resident for Loaded {
+impl Loaded {
+    /// Puts what was read back before the rest of `text`.
+    fn join<'a>(self, text: Text<'a>, arena: &Arc<Vec<u8>>) -> Text<'a> {
+        let read = Body::Resident(Arc::new(Share { arena: arena.clone(), range: self.range }));
+        let body = if self.is_whole { read } else { Body::stream(read.into_reader().chain(text.body.into_reader())) };
+        Text { body, ..text }
+    }
+}
+
+struct Share {
+    arena: Arc<Vec<u8>>,
+    range: Range<usize>,
+}
+
+impl Resident for Share {
     fn bytes(&self) -> &[u8] {
-        &self.0
+        &self.arena[self.range.clone()]
     }
 
     fn counts_as_stored(&self) -> bool {

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use memmap2::{Mmap, MmapOptions};
 
 use super::input::{Address, Content};
+use super::pipe::Pipe;
 use super::positioned::RangeReader;
 use super::{Body, Input, Resident};
 
@@ -41,11 +42,11 @@ impl FileId {
 pub(super) fn input(path: PathBuf, metadata: &Metadata, map: bool) -> io::Result<Input<'static>> {
     let name = path.display().to_string();
     if !metadata.is_file() {
-        return Ok(Input::reader(name, Pipe { path, file: None }));
+        return Ok(Input::reader(name, Pipe::new(move || File::open(&path))));
     }
     // Files under /proc have content but no size.
     if metadata.len() == 0 && File::open(&path)?.read(&mut [0])? > 0 {
-        return Ok(Input::reader(name, Pipe { path, file: None }));
+        return Ok(Input::reader(name, Pipe::new(move || File::open(&path))));
     }
     if !is_readable_by_all(metadata) {
         File::open(&path)?;
@@ -60,21 +61,6 @@ fn is_readable_by_all(_metadata: &Metadata) -> bool {
     return std::os::unix::fs::MetadataExt::mode(_metadata) & 0o444 == 0o444;
     #[cfg(not(unix))]
     return false;
-}
-
-/// Opened at the first read, since opening a named pipe waits for its writer.
-struct Pipe {
-    path: PathBuf,
-    file: Option<File>,
-}
-
-impl Read for Pipe {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match &mut self.file {
-            Some(file) => file.read(buffer),
-            none => none.insert(File::open(&self.path)?).read(buffer),
-        }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,9 +1,13 @@
 //! Finds the local files that a path or glob names.
 
+use std::ffi::OsString;
 use std::fs::{self, DirEntry, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::ahead::in_parallel;
 use super::glob::{self, Glob, Step};
 use super::{Listing, file};
 use crate::error::{Error, Result};
@@ -53,17 +57,42 @@ impl Walk {
         let mut entries: Vec<_> = fs::read_dir(here).and_then(|all| all.map(named).collect()).map_err(failed)?;
         entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         self.above.push(real);
-        for (name, entry) in entries {
-            let (path, map) = (path.join(&name), self.map);
-            match glob.step(&name.to_string_lossy(), || path.is_dir()) {
+        for (Found { path, step, known }, (name, _)) in examine(path, &entries, glob).zip(&entries) {
+            let map = self.map;
+            match step {
                 Step::Unmatched => {}
                 Step::Hidden => {
-                    self.listing.skip(&name, || file::input(path.clone(), &path.metadata()?, map)).map_err(failed)?;
+                    self.listing.skip(name, || file::input(path.clone(), &path.metadata()?, map)).map_err(failed)?;
                 }
-                Step::Into(rest) => self.visit(&path, entry.metadata().ok(), &rest)?,
+                Step::Into(rest) => self.visit(&path, known, &rest)?,
             }
         }
         self.above.pop();
         Ok(())
     }
+}
+
+struct Found<'a> {
+    path: PathBuf,
+    step: Step<'a>,
+    known: Option<Metadata>,
+}
+
+/// Matches the entries of a folder and gets their metadata, which for a large folder is worth several threads.
+fn examine<'a>(folder: &Path, entries: &[(OsString, DirEntry)], glob: &Glob<'a>) -> impl Iterator<Item = Found<'a>> {
+    const SHARE: usize = 512;
+    let find = |(name, entry): &(OsString, DirEntry)| {
+        let path = folder.join(name);
+        let step = glob.step(&name.to_string_lossy(), || path.is_dir());
+        let known = if let Step::Into(_) = step { entry.metadata().ok() } else { None };
+        Found { path, step, known }
+    };
+    let shares: Vec<_> = entries.chunks(SHARE).map(|share| (share, OnceLock::<Vec<_>>::new())).collect();
+    let next = AtomicUsize::new(0);
+    in_parallel((shares.len() / 2).min(4), || {
+        while let Some((share, found)) = shares.get(next.fetch_add(1, Ordering::Relaxed)) {
+            found.get_or_init(|| share.iter().map(find).collect());
+        }
+    });
+    shares.into_iter().flat_map(|(_, found)| found.into_inner().unwrap_or_default())
 }

@@ -88,6 +88,9 @@ pub(super) trait Content: Send + Sync {
     /// Says whether the next `open` will be followed by another.
     fn expect_again(&self, _again: bool) {}
 
+    /// Makes a read that is waiting for a pipe's writer fail, until the next `expect_again`.
+    fn stop_waiting(&self) {}
+
     /// Whether opening waits on a network.
     fn is_remote(&self) -> bool {
         false

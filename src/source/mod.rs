@@ -35,6 +35,7 @@ mod glob;
 mod input;
 mod location;
 mod memory;
+mod pipe;
 mod positioned;
 mod reader;
 mod split;

@@ -1,9 +1,10 @@
 //! Streams as a source, and the spool that lets a job with two passes read them twice.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::input::Content;
@@ -23,16 +24,14 @@ impl<'a> Reader<'a> {
 }
 
 impl Reader<'static> {
-    /// Standard input. If a file is redirected to it, an output that is the same file is refused.
+    /// Standard input, past the buffer of [`io::stdin`]. If a file is redirected to it, an output that is the same file is refused.
     pub fn stdin() -> Self {
         let id = FileId::of(Path::new("/dev/stdin"));
-        #[cfg(target_os = "linux")]
-        // SAFETY: the call changes only a pipe's capacity, which saves switches between the two processes.
-        // It fails harmlessly on anything else.
-        unsafe {
-            libc::fcntl(libc::STDIN_FILENO, libc::F_SETPIPE_SZ, 1 << 20);
-        }
-        Self(Input::new("<stdin>", Once { id, ..Once::new(io::stdin()) }))
+        #[cfg(unix)]
+        let stdin = super::pipe::Pipe::new(|| Ok(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?.into()));
+        #[cfg(not(unix))]
+        let stdin = io::stdin();
+        Self(Input::new("<stdin>", Once { id, ..Once::new(stdin) }))
     }
 }
 
@@ -45,6 +44,7 @@ impl ByteSource for Reader<'_> {
 pub(super) struct Once<R> {
     state: Mutex<State<R>>,
     id: Option<FileId>,
+    is_stopped: AtomicBool,
 }
 
 struct State<R> {
@@ -60,7 +60,7 @@ struct State<R> {
 impl<R> Once<R> {
     pub fn new(reader: R) -> Self {
         let state = State { reader: Some(reader), spool: None, spooled: 0, again: false, spent: false };
-        Self { state: Mutex::new(state), id: None }
+        Self { state: Mutex::new(state), id: None, is_stopped: AtomicBool::new(false) }
     }
 }
 
@@ -81,6 +81,11 @@ impl<R: Read + Send> Content for Once<R> {
 
     fn expect_again(&self, again: bool) {
         lock(&self.state).again = again;
+        self.is_stopped.store(false, Relaxed);
+    }
+
+    fn stop_waiting(&self) {
+        self.is_stopped.store(true, Relaxed);
     }
 
     fn file_id(&self) -> Option<&FileId> {
@@ -99,7 +104,16 @@ impl<R: Read> Read for Pass<R> {
         let mut state = lock(&self.stream.state);
         let len = match &state.spool {
             Some(spool) if self.at < state.spooled => spool.read_at(buffer, self.at)?,
-            _ => state.read_on(buffer)?,
+            _ => loop {
+                match state.read_on(buffer) {
+                    Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
+                    Err(_) if self.stream.is_stopped.load(Relaxed) => {
+                        return Err(io::Error::other("the job has stopped"));
+                    }
+                    Err(_) => {}
+                    Ok(len) => break len,
+                }
+            },
         };
         self.at += len as u64;
         Ok(len)

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Body, ByteSource, Input, Listing, ahead, decode};
+use super::ahead::Ahead;
+use super::{Body, ByteSource, Input, Listing, decode};
 use crate::error::{Error, Result};
 
 /// The inputs of one job.
@@ -46,15 +47,20 @@ impl<'a> Inputs<'a> {
         self.stored_bytes_read.load(Ordering::Relaxed)
     }
 
+    /// The pass has failed, so a worker that waits on a stalled pipe need not hold the error up.
+    pub fn stop_waiting(&self) {
+        self.list().iter().for_each(|input| input.content.stop_waiting());
+    }
+
     /// Starts a pass. If it is to be followed by another, streams keep what is read from them.
     pub fn texts(&self, again: bool, threads: usize) -> impl Iterator<Item = Result<Text<'_>>> + Send {
         self.stored_bytes_read.store(0, Ordering::Relaxed);
         let mut waiting: &[Input<'_>] = self.list();
         waiting.iter().for_each(|input| input.content.expect_again(again));
-        let mut ready = VecDeque::new();
+        let (ahead, mut ready) = (Ahead::new(threads), VecDeque::new());
         std::iter::from_fn(move || {
             if ready.is_empty() && !waiting.is_empty() {
-                ready = ahead::open_some(waiting, threads, |input| open(input, &self.stored_bytes_read)).into();
+                ready = ahead.open_some(waiting, |input| open(input, &self.stored_bytes_read)).into();
                 waiting = &waiting[ready.len()..];
             }
             ready.pop_front()

@@ -82,3 +82,14 @@ fn a_mapped_file_that_shrinks_is_an_error() {
         assert!(done.status.code() == Some(1) && said.contains("in.json: the file shrank"), "{}: {said}", done.status);
     }
 }
+
+#[test]
+fn a_stalled_pipe_does_not_hold_up_an_error() {
+    let scratch = Scratch::new();
+    let mut child = scratch.command(&["validate", "-j2"]).stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut open_until_the_end = child.stdin.take().unwrap();
+    // The fault is late in the first window, so the other worker is by then waiting for the rest of the second.
+    let text = format!("{}}}\n{}", "{}\n".repeat(1_390_000), "{}\n".repeat(20_000));
+    open_until_the_end.write_all(text.as_bytes()).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+}

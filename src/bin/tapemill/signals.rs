@@ -37,13 +37,14 @@ mod unix {
         }
     }
 
-    /// Lets the handler name the input that shrank.
+    /// Lets the handler name the input that shrank. Small files are never mapped.
     pub fn watch(inputs: &[Input<'_>]) {
         let watched = |input: &Input<'_>| {
             let message = format!("error: {}: the file shrank while it was read\n", input.name().escape_debug());
             Some(Watched { path: CString::new(input.name()).ok()?, size: input.size()?, message })
         };
-        WATCHED.get_or_init(|| inputs.iter().filter_map(watched).collect());
+        WATCHED
+            .get_or_init(|| inputs.iter().filter(|input| input.size() > Some(64 << 10)).filter_map(watched).collect());
     }
 
     /// A mapped page is gone. The output has no name yet, so leaving now keeps the old one.

@@ -1,0 +1,50 @@
+//! Pipes and devices, whose reads may wait without end.
+
+use std::fs::File;
+use std::io::{self, Read};
+
+/// Is opened at the first read, since opening a named pipe waits for its writer.
+pub(super) struct Pipe<F> {
+    open: F,
+    file: Option<File>,
+}
+
+impl<F: Fn() -> io::Result<File>> Pipe<F> {
+    pub fn new(open: F) -> Self {
+        Self { open, file: None }
+    }
+}
+
+impl<F: Fn() -> io::Result<File>> Read for Pipe<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            none => none.insert((self.open)().inspect(widen)?),
+        };
+        #[cfg(unix)]
+        wait_briefly(file)?;
+        file.read(buffer)
+    }
+}
+
+/// A larger pipe saves switches between its two ends.
+fn widen(_file: &File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call changes only a pipe's capacity, and fails harmlessly on anything else.
+    unsafe {
+        libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(_file), libc::F_SETPIPE_SZ, 1 << 20);
+    }
+}
+
+/// Gives `Interrupted` if nothing comes for a while, so that the caller can decide whether to go on waiting.
+#[cfg(unix)]
+fn wait_briefly(file: &File) -> io::Result<()> {
+    const MILLISECONDS: i32 = 100;
+    let mut wanted = libc::pollfd { fd: std::os::fd::AsRawFd::as_raw_fd(file), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the pointer is to one `pollfd`, as the count says.
+    match unsafe { libc::poll(&mut wanted, 1, MILLISECONDS) } {
+        -1 => Err(io::Error::last_os_error()),
+        0 => Err(io::ErrorKind::Interrupted.into()),
+        _ => Ok(()),
+    }
+}
