@@ -206,6 +206,7 @@ impl<'a> Pass<'a, '_> {
             *failure = Some((ticket, error));
         }
         drop(failure);
+        self.job.inputs.stop_waiting();
         self.stop_at(ticket);
     }
 
