@@ -100,7 +100,7 @@ def parse_job(arguments: Sequence[str]) -> Job:
     )
     ours.add_argument("inputs", nargs="+", metavar="INPUT", help="files, folders, globs or URLs")
     ours.add_argument("-o", "--output", required=True, metavar="DIR/", help="a shared folder or an s3:// prefix")
-    ours.add_argument("--split-size", default="256MiB", metavar="SIZE", help="input for each task (256MiB)")
+    ours.add_argument("--split-size", default="512MiB", metavar="SIZE", help="input for each task (512MiB)")
     ours.add_argument("--binary", default="tapemill", metavar="PATH", help="the program to ship (tapemill on PATH)")
     args = ours.parse_args(arguments[:cut])
     binary = shutil.which(args.binary)
