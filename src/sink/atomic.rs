@@ -99,7 +99,6 @@ impl Destination for AtomicFile {
     }
 
     fn restart(&mut self) -> io::Result<()> {
-        self.unsent = 0;
         self.file.set_len(0)?;
         io::Seek::rewind(&mut self.file)
     }
