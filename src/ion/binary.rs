@@ -77,11 +77,15 @@ pub(super) fn header(code: u8, len: usize) -> (u64, usize) {
     (bytes, 1 + usize::from(len >= 14) + usize::from(len >= 128))
 }
 
+#[inline]
 pub(super) fn push_encoded((bytes, len): (u64, usize), out: &mut Vec<u8>) {
-    out.extend_from_slice(&bytes.to_le_bytes()[..len]);
+    let end = out.len() + len;
+    out.extend_from_slice(&bytes.to_le_bytes());
+    out.truncate(end);
 }
 
 /// Appends a value of type `code` whose body is `bytes`.
+#[inline]
 pub(super) fn push_value(code: u8, bytes: &[u8], out: &mut Vec<u8>) {
     push_encoded(header(code, bytes.len()), out);
     out.extend_from_slice(bytes);

@@ -67,10 +67,16 @@ impl Fields {
     }
 
     #[inline]
-    pub fn first_sight(&mut self, paths: &Paths, path: PathId) -> Field {
+    pub fn first_sight(&mut self, fields: &[Field], paths: &Paths, path: PathId) -> Field {
         self.seen.push(path);
-        let Some(name) = paths.name(path) else { return Field { id_len: 0, slot: NOT_INDEXED, ..Field::UNSEEN } };
-        let symbol = self.run.symbol(name, &mut self.encoded.tables);
+        let (Some(key), Some(name)) = (paths.key(path), paths.name(path)) else {
+            return Field { id_len: 0, slot: NOT_INDEXED, ..Field::UNSEEN };
+        };
+        // A key's first path usually has its symbol already.
+        let symbol = match fields[paths.first_with(key) as usize].symbol {
+            0 => self.run.symbol(name, paths.name_hash(key), &mut self.encoded.tables),
+            symbol => symbol,
+        };
         let (id, id_len) = binary::var_uint(symbol.into());
         let [id @ .., _, _] = id.to_le_bytes();
         Field { id, id_len: id_len as i8, symbol, ..Field::UNSEEN }

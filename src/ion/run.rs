@@ -1,14 +1,13 @@
 //! A window's records as *runs*, which each have a symbol table, in *blocks*, between which a chunk may end.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use hashbrown::hash_table::{Entry, HashTable};
 
 use super::binary::{self, SYSTEM_SYMBOLS, code};
 use super::chunk;
 use super::ranges::Ranges;
+use crate::tape::spread;
 
 /// Index slots with a fixed meaning, then those of paths.
 pub(super) const NOT_INDEXED: u8 = 0;
@@ -64,11 +63,13 @@ pub(super) struct OpenRun {
     /// For each symbol: its hash and id, with its text in `names`.
     symbols: HashTable<(u32, u32)>,
     names: Vec<Range<usize>>,
-    hasher: RandomState,
+
     table_start: usize,
     /// Slots by the symbol ids of their paths, with 0 for keys that a short path lacks.
     slots: foldhash::HashMap<[u32; 3], u8>,
     paths: Vec<Box<[u8]>>,
+    /// The highest symbol in any of those paths.
+    newest_indexed: u32,
     /// The open block's ranges by slot, and 1 for each slot that it has used.
     pub ranges: [Ranges; 256],
     pub used: [u8; 256],
@@ -80,12 +81,12 @@ pub(super) struct OpenRun {
 
 impl Default for OpenRun {
     fn default() -> Self {
-        let (symbols, names, hasher, slots, paths, checksum) = Default::default();
+        let (symbols, names, slots, paths, checksum) = Default::default();
         let (ranges, used) = ([Ranges::EMPTY; 256], [0; 256]);
         Self {
             symbols,
             names,
-            hasher,
+            newest_indexed: 0,
             table_start: 0,
             slots,
             paths,
@@ -101,23 +102,25 @@ impl Default for OpenRun {
 
 impl OpenRun {
     /// The id of the symbol `name`, which joins the table on first sight.
-    pub fn symbol(&mut self, name: &str, tables: &mut Vec<u8>) -> u32 {
+    #[inline]
+    pub fn symbol(&mut self, name: &str, hash: u32, tables: &mut Vec<u8>) -> u32 {
         const FIRST_LOCAL: usize = SYSTEM_SYMBOLS.len() + 1;
-        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let hash = self.hasher.hash_one(name.as_bytes()) as u32;
         let is_it = |&(other, id): &(u32, u32)| {
             other == hash && tables[self.names[id as usize - FIRST_LOCAL].clone()] == *name.as_bytes()
         };
-        if let Some(&(_, id)) = self.symbols.find(spread(hash), is_it) {
-            return id;
-        }
-        if let Some(index) = SYSTEM_SYMBOLS.iter().position(|system| *system == name) {
+        let vacant = match self.symbols.entry(spread(hash), is_it, |&(hash, _)| spread(hash)) {
+            Entry::Occupied(known) => return known.get().1,
+            Entry::Vacant(vacant) => vacant,
+        };
+        if let Some(b'$' | b'n' | b'v' | b'i' | b's' | b'm') = name.bytes().next()
+            && let Some(index) = SYSTEM_SYMBOLS.iter().position(|system| *system == name)
+        {
             return index as u32 + 1;
         }
         let id = (FIRST_LOCAL + self.names.len()) as u32;
+        vacant.insert((hash, id));
         binary::push_value(code::STRING, name.as_bytes(), tables);
         self.names.push(tables.len() - name.len()..tables.len());
-        self.symbols.insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
         id
     }
 
@@ -131,14 +134,17 @@ impl OpenRun {
     /// The slot of the path with these symbols and keys. Slots go to the first comers, so a path has one for all of its
     /// values in the run, or for none.
     pub fn slot<'a>(&mut self, symbols: [u32; 3], keys: impl FnOnce() -> Vec<&'a str>) -> u8 {
-        if let Some(&slot) = self.slots.get(&symbols) {
-            return slot;
+        let (slot, newest) = ((FIRST_PATH_SLOT + self.paths.len()) as u8, symbols.into_iter().fold(0, u32::max));
+        if newest <= self.newest_indexed
+            && let Some(&known) = self.slots.get(&symbols)
+        {
+            return known;
         }
-        let slot = (FIRST_PATH_SLOT + self.paths.len()) as u8;
         let path = (slot != NO_SLOT).then(|| chunk::encode_path(&keys())).flatten();
         let Some(path) = path.filter(|path| path.len() <= LONGEST_PATH) else { return OVERFLOW };
         self.paths.push(path);
         self.slots.insert(symbols, slot);
+        self.newest_indexed = self.newest_indexed.max(newest);
         slot
     }
 
@@ -199,6 +205,7 @@ impl OpenRun {
         self.symbols.clear();
         self.names.clear();
         self.slots.clear();
+        self.newest_indexed = 0;
         self.kept_out.fill(false);
         self.table_start = encoded.tables.len();
     }

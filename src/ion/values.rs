@@ -188,10 +188,10 @@ impl Values {
     #[cold]
     #[inline(never)]
     fn first_sight(&mut self, context: &mut Context<'_>, entry: &Entry) -> *mut Field {
-        let field = &mut context.fields[entry.path as usize];
-        *field = self.fields.first_sight(&context.tape.buffer.paths, entry.path);
+        context.fields[entry.path as usize] =
+            self.fields.first_sight(context.fields, &context.tape.buffer.paths, entry.path);
         self.pause_at = 0;
-        field
+        &mut context.fields[entry.path as usize]
     }
 
     #[inline(always)]

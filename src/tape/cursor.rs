@@ -137,6 +137,21 @@ impl Cursor {
         }
     }
 
+    /// Steps over any white space and then `wanted`. The cursor need not have been ensured.
+    #[inline(always)]
+    pub unsafe fn skip_to(&mut self, wanted: u8, walk: &mut Walk<'_>) -> Option<()> {
+        self.ensure(walk)?;
+        // SAFETY: just ensured, and `skip_space` does so again.
+        unsafe {
+            if self.byte() != wanted {
+                self.skip_space(walk)?;
+                (self.byte() == wanted).then_some(())?;
+            }
+        }
+        self.at += 1;
+        Some(())
+    }
+
     /// Steps over the lead of the path `choice`, if it is here.
     #[inline(always)]
     pub unsafe fn take_lead<V: U8x64>(&mut self, shapes: *const Shape, choice: usize) -> bool {

@@ -3,6 +3,7 @@
 mod buffer;
 mod cursor;
 pub(crate) mod escape;
+mod keys;
 pub(crate) mod number;
 mod parser;
 mod paths;
@@ -18,6 +19,7 @@ mod walker;
 
 pub(crate) use buffer::{Entry, Record, Tag, TapeBuffer, TapeRef, flag};
 pub(crate) use cursor::is_space;
+pub(crate) use keys::spread;
 pub(crate) use parser::Parser;
 pub(crate) use paths::{ByPath, PathId, Paths, ROOT};
 pub(crate) use reference::expected;

@@ -1,12 +1,9 @@
 //! The paths that a tape's entries stand at. Everything downstream looks things up by path id, and hashes no key.
 
-use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
 use super::escape;
+use super::keys::{KeyId, Keys, Spelling};
 
 /// An index into [`Paths`]. A path's id is always above its parent's.
 pub(crate) type PathId = u32;
@@ -15,10 +12,10 @@ pub(crate) type PathId = u32;
 pub(crate) const ROOT: PathId = 0;
 
 /// With more paths than this, keys are probably ids, and the table starts afresh between batches.
-const CROWDED: usize = 32 * 1024;
+const CROWDED: usize = 18 * 1024;
 
 /// The longest lead that can be predicted.
-pub(super) const LEAD: usize = 51;
+const LEAD: usize = 51;
 
 /// What stage two expects at a path: one cache line, compared with the text in one go.
 #[derive(Debug, Clone, Copy)]
@@ -39,12 +36,11 @@ pub(super) struct Shape {
 #[derive(Debug, Clone, Copy)]
 struct Step {
     parent: PathId,
-    is_member: bool,
-    /// Where the key's spelling starts in `keys`. Its name is the same bytes, or follows them.
-    start: usize,
-    spelling_len: u32,
-    name: (u32, u32),
+    /// [`NO_KEY`] for the root and for elements.
+    key: KeyId,
 }
+
+const NO_KEY: KeyId = KeyId::MAX;
 
 /// Every path seen so far: the root, a member of an object at a path, or any element of a list at a path.
 ///
@@ -54,16 +50,17 @@ struct Step {
 pub(crate) struct Paths {
     pub(super) shapes: Vec<Shape>,
     steps: Vec<Step>,
-    keys: Vec<u8>,
-    members: HashTable<(u32, PathId)>,
-    hasher: RandomState,
+    keys: Keys,
+    /// The first path that ended with each key. Most keys have only one, and the others are in `further`.
+    first_paths: Vec<PathId>,
+    further: foldhash::HashMap<(PathId, KeyId), PathId>,
     epoch: u64,
 }
 
 impl Default for Paths {
     fn default() -> Self {
-        let (shapes, steps, keys, members, hasher) = Default::default();
-        let mut paths = Self { shapes, steps, keys, members, hasher, epoch: 0 };
+        let (shapes, steps, keys, first_paths, further) = Default::default();
+        let mut paths = Self { shapes, steps, keys, first_paths, further, epoch: 0 };
         paths.reset();
         paths
     }
@@ -91,17 +88,31 @@ impl Paths {
     /// The decoded key, if this is a member's path.
     #[inline]
     pub fn name(&self, path: PathId) -> Option<&str> {
-        let step = &self.steps[path as usize];
-        let name = &self.keys[step.start + step.name.0 as usize..][..step.name.1 as usize];
-        // SAFETY: `add_member` copied these bytes from a `str`.
-        step.is_member.then(|| unsafe { std::str::from_utf8_unchecked(name) })
+        self.key(path).map(|key| self.keys.name(key))
     }
 
     /// The key as JSON text without its quotes, if this is a member's path.
     #[inline]
     pub fn spelling(&self, path: PathId) -> Option<&[u8]> {
-        let step = &self.steps[path as usize];
-        step.is_member.then(|| &self.keys[step.start..][..step.spelling_len as usize])
+        self.key(path).map(|key| self.keys.spelling(key))
+    }
+
+    /// What paths share when they end with the same spelling of a key.
+    #[inline]
+    pub fn key(&self, path: PathId) -> Option<KeyId> {
+        Some(self.steps[path as usize].key).filter(|&key| key != NO_KEY)
+    }
+
+    /// The first path that ended with `key`.
+    #[inline]
+    pub fn first_with(&self, key: KeyId) -> PathId {
+        self.first_paths[key as usize]
+    }
+
+    /// A hash of the key's name, which outlasts the epoch.
+    #[inline]
+    pub fn name_hash(&self, key: KeyId) -> u32 {
+        self.keys.name_hash(key)
     }
 
     /// The path of the elements of a list at `list`.
@@ -129,36 +140,60 @@ impl Paths {
 
     /// As [`Self::member`], for a key whose JSON text is known.
     pub fn spelled_member(&mut self, object: PathId, spelling: &[u8], name: &str) -> PathId {
-        self.find_member(object, spelling).unwrap_or_else(|hash| self.add_member(object, spelling, name, hash))
+        self.member_by(object, &Spelling::new(spelling, spelling.len()), || Some(name)).unwrap_or(ROOT)
     }
 
-    /// The member's path, or else the hash to add it under.
-    #[inline]
-    pub(super) fn find_member(&self, object: PathId, spelling: &[u8]) -> Result<PathId, u32> {
-        let hash = self.hasher.hash_one((object, spelling)) as u32;
-        let same = |&(other, path): &(u32, PathId)| {
-            other == hash && self.parent(path) == object && self.spelling(path) == Some(spelling)
+    /// As [`Self::member`], asking for the name only if the key is new.
+    #[inline(always)]
+    pub(super) fn member_by<'n>(
+        &mut self,
+        object: PathId,
+        spelling: &Spelling<'_>,
+        name: impl FnOnce() -> Option<&'n str>,
+    ) -> Option<PathId> {
+        let new = self.count() as PathId;
+        let key = match self.keys.find(spelling) {
+            Ok(key) => {
+                let first = self.first_paths[key as usize];
+                let known = if self.parent(first) == object {
+                    first
+                } else {
+                    *self.further.entry((object, key)).or_insert(new)
+                };
+                if known != new {
+                    return Some(known);
+                }
+                key
+            }
+            Err(hash) => {
+                let key = self.keys.add(spelling, name()?, hash);
+                self.first_paths.push(new);
+                key
+            }
         };
-        self.members.find(spread(hash), same).map(|&(_, path)| path).ok_or(hash)
+        Some(self.add(Step { parent: object, key }))
     }
 
-    pub(super) fn add_member(&mut self, object: PathId, spelling: &[u8], name: &str, hash: u32) -> PathId {
-        let start = self.keys.len();
-        self.keys.extend_from_slice(spelling);
-        let name_start = if name.as_bytes() == spelling { 0 } else { spelling.len() };
-        if name_start > 0 || spelling.is_empty() {
-            self.keys.extend_from_slice(name.as_bytes());
+    /// Predicts the member `path` of `object` after `previous`, or else first, by the first `len` bytes of `lead`.
+    #[inline(always)]
+    pub(super) fn expect(&mut self, path: PathId, object: PathId, previous: Option<PathId>, lead: &[u8], len: usize) {
+        let (Ok(id), Some(lead), ..=LEAD) = (u16::try_from(path), lead.first_chunk(), len) else { return };
+        let shape = &mut self.shapes[path as usize];
+        (shape.lead, shape.lead_len) = (*lead, len as u8);
+        let choices = match previous {
+            Some(previous) => &mut self.shapes[previous as usize].next,
+            None => &mut self.shapes[object as usize].first,
+        };
+        if choices[0] != id {
+            *choices = [id, choices[0]];
         }
-        let (spelling_len, name) = (spelling.len() as u32, (name_start as u32, name.len() as u32));
-        let path = self.add(Step { parent: object, is_member: true, start, spelling_len, name });
-        self.members.insert_unique(spread(hash), (hash, path), |&(hash, _)| spread(hash));
-        path
     }
 
     fn add_keyless(&mut self, parent: PathId) -> PathId {
-        self.add(Step { parent, is_member: false, start: 0, spelling_len: 0, name: (0, 0) })
+        self.add(Step { parent, key: NO_KEY })
     }
 
+    #[inline(always)]
     fn add(&mut self, step: Step) -> PathId {
         self.steps.push(step);
         self.shapes.push(Shape { lead: [0; LEAD], lead_len: u8::MAX, next: [0; 2], first: [0; 2], element: ROOT });
@@ -166,7 +201,7 @@ impl Paths {
     }
 
     pub(super) fn reset_if_crowded(&mut self) {
-        if self.count() > CROWDED || self.keys.len() > 128 * CROWDED {
+        if self.count() > CROWDED || self.keys.bytes() > 128 * CROWDED {
             self.reset();
         }
     }
@@ -176,17 +211,12 @@ impl Paths {
         self.epoch = EPOCHS.fetch_add(1, Ordering::Relaxed);
         self.shapes.clear();
         self.steps.clear();
-        self.keys.clear();
-        self.members.clear();
-        self.members.shrink_to(2 * CROWDED, |&(hash, _)| spread(hash));
+        self.keys.clear(CROWDED * 3 / 2);
+        self.first_paths.clear();
+        self.further.clear();
+        self.further.shrink_to(CROWDED * 3 / 2);
         self.add_keyless(ROOT);
     }
-}
-
-/// The table takes bits from both ends of a 64-bit hash.
-#[inline]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }
 
 /// Something remembered for each path, such as a symbol id, a hint or a column.

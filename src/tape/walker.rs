@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use super::buffer::{Entry, Record, Tag, TapeBuffer};
 use super::cursor::{Cursor, is_space};
+use super::keys::Spelling;
 use super::number::{self, LOOK_BACK};
-use super::paths::{LEAD, PathId, ROOT};
+use super::paths::{PathId, ROOT};
 use super::rules::Rules;
 use super::scanner::{MARGIN, Scanner};
 use super::unescape;
@@ -329,9 +330,7 @@ impl<'a> Walk<'a> {
     ) -> Option<usize> {
         // SAFETY: see the cursor's rule.
         unsafe {
-            cursor.skip_space(self)?;
-            (cursor.byte() == b'"').then_some(())?;
-            cursor.at += 1;
+            cursor.skip_to(b'"', self)?;
             let (start, side) = (cursor.at, self.tape.side.len());
             while !cursor.go_to_stop() {
                 cursor.ensure(self)?;
@@ -340,14 +339,17 @@ impl<'a> Walk<'a> {
                 cold_path();
                 unescape::rest_of_string(self, cursor, start)?;
             }
-            let spelling = self.text.get(start..cursor.at)?;
+            let spelling =
+                Spelling::new(self.text.get(start..).filter(|_| cursor.at <= self.text.len())?, cursor.at - start);
             cursor.at += 1;
+            cursor.skip_to(b':', self)?;
             cursor.skip_space(self)?;
-            (cursor.byte() == b':').then_some(())?;
-            cursor.at += 1;
-            cursor.skip_space(self)?;
-            remember(self.tape, object, previous, spelling, side, self.text.get(lead..cursor.at)?)
-                .map(|path| path as usize)
+            let TapeBuffer { paths, side: decoded, .. } = &mut *self.tape;
+            let name = || if decoded.len() > side { str::from_utf8(&decoded[side..]).ok() } else { spelling.as_name() };
+            let path = paths.member_by(object, &spelling, name)?;
+            decoded.truncate(side);
+            paths.expect(path, object, previous, self.text.get(lead..)?, cursor.at - lead);
+            Some(path as usize)
         }
     }
 
@@ -386,39 +388,4 @@ fn boolean(bytes: [u8; 8]) -> Option<bool> {
     let is_false = word & 0xFF_FFFF_FFFF == u64::from_le_bytes(*b"false\0\0\0");
     let is_true = word as u32 == u32::from_le_bytes(*b"true");
     (u8::from(is_false) + u8::from(is_true) == 1).then_some(is_false)
-}
-
-/// Finds a member's path and links it into the predictions. An escaped key's name is in the side buffer from `side` on.
-#[inline(always)]
-fn remember(
-    tape: &mut TapeBuffer,
-    object: PathId,
-    previous: Option<PathId>,
-    spelling: &[u8],
-    side: usize,
-    lead: &[u8],
-) -> Option<PathId> {
-    let path = match tape.paths.find_member(object, spelling) {
-        Ok(path) => path,
-        Err(hash) => {
-            let name = if tape.side.len() > side { &tape.side[side..] } else { spelling };
-            tape.paths.add_member(object, spelling, std::str::from_utf8(name).ok()?, hash)
-        }
-    };
-    tape.side.truncate(side);
-    if let Ok(id) = u16::try_from(path)
-        && lead.len() <= LEAD
-    {
-        let shapes = &mut tape.paths.shapes;
-        shapes[path as usize].lead[..lead.len()].copy_from_slice(lead);
-        shapes[path as usize].lead_len = lead.len() as u8;
-        let choices = match previous {
-            Some(previous) => &mut shapes[previous as usize].next,
-            None => &mut shapes[object as usize].first,
-        };
-        if choices[0] != id {
-            *choices = [id, choices[0]];
-        }
-    }
-    Some(path)
 }
