@@ -1,4 +1,19 @@
 //! Converts JSON in bulk to Amazon Ion, Parquet, Arrow or NDJSON, without changing a value.
+//!
+//! [`convert`] is the whole job. Its stages are open too: [`Bitmaps`] is stage one, [`Tape`] is stage two, and
+//! [`RecordStreamer`] visits the records of input of any size. [`ion`] reads the output back.
+//!
+//! ```
+//! use tapemill::sink::Output;
+//! use tapemill::{Format, Options};
+//!
+//! let json = br#"{"at": "2030-01-01T00:00:00Z", "price": 19.99}"#;
+//! let mut ion = Vec::new();
+//! let report = tapemill::convert(json, Output::writer(&mut ion), &Format::default(), &Options::default())?;
+//! assert_eq!(report.records, 1);
+//! assert!(ion.starts_with(&[0xE0, 0x01, 0x00, 0xEA]));
+//! # Ok::<(), tapemill::Error>(())
+//! ```
 
 #[cfg(feature = "arrow")]
 pub mod arrow;

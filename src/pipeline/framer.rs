@@ -55,7 +55,13 @@ pub(super) struct Framer<'a> {
 impl Framer<'_> {
     /// Reads the text up to `stop`, which is an edge, or else the end of the input.
     pub fn read(&mut self, stop: usize, is_final: bool) -> Result<(), Halt> {
-        let read = self.walk(0..stop, self.text.len(), is_final, true);
+        let read = match self.walk(0..stop, self.text.len(), is_final, true) {
+            // An edge is exact unless there is a fault before it, or in the token after it.
+            Err(Halt::Damage(fault)) if !is_final && fault.at > skip_space(self.text, stop) => {
+                Err(Halt::Fatal(self.parser.mismatch("record edges", stop)))
+            }
+            read => read,
+        };
         self.finish(read)
     }
 

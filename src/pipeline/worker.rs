@@ -106,7 +106,7 @@ impl<'a> Worker<'a> {
         }
         let recovers = self.options.recover.is_some();
         let (mut failed, mut sources, mut bad_lines) = (Vec::new(), Vec::<Record>::new(), Vec::new());
-        let mut is_first = piece.offset == 0 && self.options.records == super::Records::Default;
+        let mut is_first = self.options.records == super::Records::Default;
         let mut flush = |tape: &mut TapeBuffer| {
             let mut tape = &mut *tape;
             if std::mem::take(&mut is_first) {

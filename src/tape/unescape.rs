@@ -37,7 +37,7 @@ pub(super) unsafe fn rest_of_string(walk: &mut Walk<'_>, cursor: &mut Cursor, st
     loop {
         cursor.ensure(walk)?;
         cursor.prefetch();
-        let side = &mut walk.tape.side;
+        let (side, round_start) = (&mut walk.tape.side, cursor.at);
         side.reserve(4 + 64);
         // SAFETY: the cursor was just ensured, and a round reads an escape of up to 12 bytes and then 64 more. It
         // writes up to 4 bytes and then 64, and counts only those that it wrote.
@@ -61,6 +61,8 @@ pub(super) unsafe fn rest_of_string(walk: &mut Walk<'_>, cursor: &mut Cursor, st
             let before = cursor.at;
             out.cast::<[u8; 64]>().write(cursor.bytes());
             cursor.go_to_stop();
+            // Only a faulty backend marks a stop that is neither a quote nor a backslash.
+            (cursor.at > round_start).then_some(())?;
             side.set_len(out.offset_from_unsigned(side.as_ptr()) + cursor.at - before);
         }
     }
