@@ -32,6 +32,11 @@ fn limits_and_lenience_are_the_same_on_every_route() {
 }
 
 #[test]
+fn documents_are_recovered_the_same_on_every_route() {
+    compare_routes(&recovering(Some(false)));
+}
+
+#[test]
 fn lines_are_recovered_the_same_on_every_route() {
     compare_routes(&recovering(Some(true)));
 }
