@@ -2,23 +2,12 @@
 
 use super::cast::Cast;
 use super::matcher::{Matcher, Progress, Verdict};
-use super::rule::Effect;
+use super::step::{Action, Step};
 use crate::error::{Fault, FaultKind};
 use crate::key_path;
+use crate::simd::cold_path;
 use crate::stage::{Stage, Tally};
-use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeBuffer, flag};
-
-/// What to do with an entry, by its path.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Step {
-    Pass,
-    /// Nothing inside the enclosing container changes, so go on at its end.
-    Leave,
-    Cast(Cast),
-    Drop,
-    /// Anything else: the path's verdict says what.
-    Judge,
-}
+use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeBuffer, TapeRef, Timestamp};
 
 struct Known {
     progress: Progress,
@@ -63,58 +52,44 @@ impl Stage for HintStage<'_> {
             };
             Known { progress, verdict, misfits: 0 }
         });
-        let may_shrink = |verdict: &Verdict| matcher.ignores_something && verdict.acts_inside;
-        let steps = steps.update(paths, |_, path| {
+        let steps = &*steps.update(paths, |_, path| {
             let verdict = &known[path as usize].verdict;
-            match verdict.effect {
-                _ if path != ROOT && !known[paths.parent(path) as usize].verdict.acts_inside => Step::Leave,
-                Effect { ignore: true, .. } if !verdict.keeps_object => Step::Drop,
-                effect if effect.ignore || effect.no_index || may_shrink(verdict) => Step::Judge,
-                Effect { cast, .. } => cast.map_or(Step::Pass, Step::Cast),
-            }
+            let is_reached = path == ROOT || known[paths.parent(path) as usize].verdict.acts_inside;
+            if is_reached { Step::new(verdict, matcher.ignores_something && verdict.acts_inside) } else { Step::LEAVE }
         });
 
-        let (mut gaps, mut at) = (Gaps::default(), 0);
-        while let Some(&Entry { tag, path, .. }) = tape.entries.get(at) {
-            let cast = match steps[path as usize] {
-                Step::Pass => None,
-                Step::Leave => {
+        let (mut gaps, mut next) = (Gaps::default(), 0);
+        let is_due = |entry: &Entry| steps[entry.path as usize].concerns(entry);
+        while let Some(at) = tape.entries[next..].iter().position(is_due).map(|ahead| next + ahead) {
+            let Entry { tag, path, .. } = tape.entries[at];
+            let step = &steps[path as usize];
+            next = at + 1;
+            if step.action != Action::Change {
+                let verdict = &known[path as usize].verdict;
+                match (step.action, tag) {
                     // This is the container's first child, and nothing has been dropped since the container.
-                    at += tape.entries[at - 1].span() - 2;
-                    continue;
-                }
-                Step::Cast(cast) => Some(cast),
-                Step::Drop => {
-                    at = gaps.drop(at, &mut tape.entries);
-                    continue;
-                }
-                Step::Judge => {
-                    let verdict = &known[path as usize].verdict;
-                    match tag {
-                        Tag::End => gaps.close(at, open.pop(), &mut tape.entries),
-                        Tag::Object if verdict.keeps_object => open.push(gaps.open(at)),
-                        Tag::List if verdict.keeps_list => open.push(gaps.open(at)),
-                        _ if verdict.effect.ignore => {
-                            at = gaps.drop(at, &mut tape.entries);
-                            continue;
-                        }
-                        Tag::Object | Tag::List => open.push(gaps.open(at)),
-                        _ => {}
+                    (Action::Leave, _) => next = at + tape.entries[at - 1].span() - 2,
+                    (_, Tag::End) => gaps.close(at, open.pop(), &mut tape.entries),
+                    (_, Tag::Object) if verdict.keeps_object => open.push(gaps.open(at)),
+                    (_, Tag::List) if verdict.keeps_list => open.push(gaps.open(at)),
+                    _ if verdict.effect.ignore => {
+                        next = gaps.drop(at, steps, &mut tape.entries);
+                        continue;
                     }
-                    if verdict.effect.no_index {
-                        tape.entries[at].flags |= flag::UNINDEXED;
-                    }
-                    verdict.effect.cast
+                    (_, Tag::Object | Tag::List) => open.push(gaps.open(at)),
+                    _ => {}
                 }
-            };
-            if cast.is_some_and(|cast| cast.apply(text, tape, at).is_none()) {
+            }
+            if step.cast_for(tag).is_some_and(|cast| cast.apply(text, tape, at).is_none()) {
                 let known = &mut known[path as usize];
                 if !(known.verdict.reaches_through && tape.entries[at].is_container()) {
                     misfit_paths.extend((known.misfits == 0).then_some(path));
                     known.misfits += 1;
                 }
             }
-            at += 1;
+            if step.flags != 0 && takes_flags(TapeRef { text, buffer: tape }, &tape.entries[at]) {
+                tape.entries[at].flags |= step.flags;
+            }
         }
         gaps.finish(tape);
 
@@ -127,6 +102,14 @@ impl Stage for HintStage<'_> {
     }
 }
 
+#[inline(always)]
+fn takes_flags(tape: TapeRef<'_>, entry: &Entry) -> bool {
+    match entry.tag {
+        Tag::String | Tag::Escaped => Timestamp::is_plausible(tape.content(entry)),
+        tag => matches!(tag, Tag::Int | Tag::Float | Tag::BigInt | Tag::Decimal),
+    }
+}
+
 /// Closes the gaps that dropped values leave, moving each stretch between two of them once.
 #[derive(Default)]
 struct Gaps {
@@ -136,13 +119,21 @@ struct Gaps {
 }
 
 impl Gaps {
-    /// Drops the value at `at`, and gives the index after it.
+    /// Drops the value at `at` and those right after it that go too, and gives the index after them.
     #[inline(always)]
-    fn drop(&mut self, at: usize, entries: &mut [Entry]) -> usize {
-        let span = entries[at].span();
+    fn drop(&mut self, at: usize, steps: &[Step], entries: &mut [Entry]) -> usize {
+        let mut end = at + entries[at].span();
+        while let Some(entry) = entries.get(end).filter(|entry| steps[entry.path as usize].action == Action::Drop) {
+            // As a branch, this lets the CPU run ahead without waiting for each entry.
+            if entry.is_container() {
+                cold_path();
+                end += entry.value as usize;
+            }
+            end += 1;
+        }
         self.catch_up(at, entries);
-        (self.dropped, self.unmoved) = (self.dropped + span, at + span);
-        self.unmoved
+        (self.dropped, self.unmoved) = (self.dropped + end - at, end);
+        end
     }
 
     #[inline(always)]

@@ -46,32 +46,32 @@ impl Cast {
         }
     }
 
-    /// Changes the entry at `at`, or leaves it as it is and gives `None` if it does not fit.
+    /// The values, besides null, that have the type already.
+    pub fn leaves(self) -> &'static [Tag] {
+        match self {
+            Self::String => &[Tag::String, Tag::Escaped],
+            Self::Number => &[Tag::Int, Tag::BigInt, Tag::Float, Tag::Decimal],
+            Self::Int => &[Tag::Int, Tag::BigInt],
+            Self::Bool => &[Tag::True, Tag::False],
+            _ => &[],
+        }
+    }
+
+    /// Changes the entry at `at`, which is none that it [`leaves`](Self::leaves), or gives `None` if it does not fit.
     #[inline(always)]
     pub fn apply(self, text: &[u8], tape: &mut TapeBuffer, at: usize) -> Option<()> {
         let entry = &mut tape.entries[at];
-        match (self, entry.tag) {
-            (_, Tag::Null | Tag::End)
-            | (Self::Number, Tag::Float | Tag::Decimal)
-            | (Self::Number | Self::Int, Tag::Int | Tag::BigInt)
-            | (Self::Bool, Tag::True | Tag::False) => {}
-            (Self::String, Tag::String | Tag::Escaped) => entry.flags |= flag::NEVER_TIME,
-            // No number looks like a time, and its text can stay where it is.
-            (Self::String, Tag::Int | Tag::Float | Tag::BigInt | Tag::Decimal) => {
-                entry.tag = if entry.flags & flag::MADE == 0 { Tag::String } else { Tag::Escaped };
-                entry.value = u64::from(entry.start) | u64::from(entry.len) << 32;
-            }
-            (_, Tag::Object | Tag::List) => return None,
-            _ => {
-                let old = *entry;
-                let new = self.replacement(old, text, tape)?;
-                tape.entries[at] = Entry { flags: new.flags | old.flags & flag::UNINDEXED, ..new };
-            }
+        // A number's text can stay where it is.
+        if self == Self::String && matches!(entry.tag, Tag::Int | Tag::Float | Tag::BigInt | Tag::Decimal) {
+            entry.tag = if entry.flags & flag::MADE == 0 { Tag::String } else { Tag::Escaped };
+            entry.value = u64::from(entry.start) | u64::from(entry.len) << 32;
+            return Some(());
         }
+        tape.entries[at] = self.replacement(*entry, text, tape)?;
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn replacement(self, entry: Entry, text: &[u8], tape: &mut TapeBuffer) -> Option<Entry> {
         let is_string = matches!(entry.tag, Tag::String | Tag::Escaped);
         let content = is_string.then(|| TapeRef { text, buffer: tape }.content(&entry));
@@ -80,8 +80,11 @@ impl Cast {
         let time = match (self, entry.tag, content) {
             (Self::String, Tag::True, _) => return Some(tape.made_string(entry.path, "true")),
             (Self::String, Tag::False, _) => return Some(tape.made_string(entry.path, "false")),
-            (Self::Int, Tag::True, _) => return tape.made_number(entry.path, b"1"),
-            (Self::Int, Tag::False, _) => return tape.made_number(entry.path, b"0"),
+            (Self::Int, Tag::True | Tag::False, _) => {
+                let (start, int) = (tape.side.len(), u8::from(entry.tag == Tag::True));
+                tape.side.push(b'0' + int);
+                return Some(Entry { flags: flag::MADE, ..Entry::new(Tag::Int, entry.path, start, 1, int.into()) });
+            }
             (Self::Number | Self::Int, _, Some(content)) => {
                 let fits = |&(tag, _): &(Tag, u64)| match tag {
                     Tag::Float => self == Self::Number,
@@ -119,7 +122,8 @@ impl Cast {
             _ => None,
         };
         let (bytes, len) = time?.text();
-        let made = tape.made_string(entry.path, str::from_utf8(&bytes[..len]).ok()?);
+        // SAFETY: a timestamp's text is ASCII.
+        let made = tape.made_string(entry.path, unsafe { str::from_utf8_unchecked(&bytes[..len]) });
         Some(Entry { flags: made.flags | flag::TIME, ..made })
     }
 }

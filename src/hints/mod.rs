@@ -4,6 +4,7 @@ mod apply;
 mod cast;
 mod matcher;
 mod rule;
+mod step;
 
 use std::sync::Arc;
 
