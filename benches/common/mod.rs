@@ -29,13 +29,13 @@ pub fn one_thread(backend: Backend) -> Options {
     Options { backend, threads: 1, ..Options::default() }
 }
 
-/// Exactly `size` bytes of events: the lines that fit, then a string that fills the rest.
+/// Exactly `size` bytes of events: the lines that fit, then a record that fills the rest.
 pub fn events(size: usize) -> Vec<u8> {
     let mut json = Kind::named("events").unwrap().generate(size, 1, Layout::LINES);
-    json.truncate(memchr::memrchr(b'\n', &json[..size - 3]).map_or(0, |at| at + 1));
-    json.push(b'"');
-    json.resize(size - 2, b'x');
-    json.extend(b"\"\n");
+    json.truncate(memchr::memrchr(b'\n', &json[..size - 9]).map_or(0, |at| at + 1));
+    json.extend(br#"{"x":""#);
+    json.resize(size - 3, b'x');
+    json.extend(b"\"}\n");
     json
 }
 
