@@ -1,6 +1,6 @@
 //! When to use a dictionary. Each window finds its own distinct values, so the ordered step has only those to look up.
 
-use super::distinct::{Dictionary, MOST_ENTRIES};
+use super::distinct::{Dictionary, Distinct, MOST_ENTRIES};
 use super::hybrid::bit_width;
 
 /// A chunk's dictionary takes no further window once it is this large.
@@ -15,7 +15,7 @@ fn hardly_repeats(entries: usize, values: usize) -> bool {
 
 /// A window's values as ids in a dictionary of its own.
 pub(super) struct Coded {
-    dictionary: Dictionary,
+    distinct: Distinct,
     pub ids: Vec<u16>,
     plain_len: usize,
     /// The entries at which a dictionary whose values hardly repeat is given up.
@@ -28,14 +28,14 @@ impl Coded {
         let share = TRIAL_BUDGET as u64 * count as u64 / total.max(1) as u64;
         let trial = share.clamp(32, 1 << 14) as usize;
         let is_hopeless = |entries, values| entries >= trial && hardly_repeats(entries, values);
-        let (dictionary, ids) = Dictionary::of(data, width, count, is_hopeless)?;
-        Some(Self { dictionary, ids, plain_len: data.len(), trial })
+        let (distinct, ids) = Distinct::of(data, width, count, is_hopeless)?;
+        Some(Self { distinct, ids, plain_len: data.len(), trial })
     }
 
     /// Whether the ids and the dictionary are smaller than the plain values.
     fn pays(&self) -> bool {
-        let bits = bit_width(self.dictionary.len()) as usize;
-        self.dictionary.plain.len() + self.ids.len() * bits / 8 < self.plain_len
+        let bits = bit_width(self.distinct.len()) as usize;
+        self.distinct.bytes() + self.ids.len() * bits / 8 < self.plain_len
     }
 }
 
@@ -53,18 +53,19 @@ pub(super) struct ChunkDictionary {
 }
 
 impl ChunkDictionary {
-    /// Takes in a window and gives the chunk's id for each of the window's, or `None` if the page is to do without.
-    pub fn admit(&mut self, window: Option<&Coded>, is_last: bool) -> Option<Vec<u16>> {
+    /// Takes in a window, whose cells are `data`, and gives the chunk's id for each of the window's,
+    /// or `None` if the page is to do without.
+    pub fn admit(&mut self, window: Option<&Coded>, data: &[u8], is_last: bool) -> Option<Vec<u16>> {
         let is_welcome = |window: &&Coded| {
             let needs_proof = self.windows == 0 && (is_last || self.is_doubted && !window.ids.is_empty());
-            self.dictionary.len() + window.dictionary.len() <= MOST_ENTRIES && (!needs_proof || window.pays())
+            self.dictionary.len() + window.distinct.len() <= MOST_ENTRIES && (!needs_proof || window.pays())
         };
         let Some(window) = window.filter(is_welcome) else {
             self.is_given_up = true;
             return None;
         };
         let dictionary = &mut self.dictionary;
-        let ids = dictionary.absorb(&window.dictionary);
+        let ids = dictionary.absorb(&window.distinct, data);
         self.values += window.ids.len();
         self.windows += usize::from(!ids.is_empty());
         self.is_used = true;

@@ -15,11 +15,39 @@ static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 const EMPTY: Slot = Slot { start: u32::MAX, tag: 0, id: 0 };
 
-/// An open-addressed table. It is looked up once for most values of a conversion, and never deletes.
+/// Distinct cells, copied and plainly encoded.
 #[derive(Default)]
 pub(super) struct Dictionary {
-    /// The cells, plainly encoded.
     pub plain: Vec<u8>,
+    distinct: Distinct,
+}
+
+impl Dictionary {
+    pub fn len(&self) -> usize {
+        self.distinct.len()
+    }
+
+    /// Adds the cells that `window` has found in `data`, for which there must be ids left, and gives the id of each.
+    pub fn absorb(&mut self, window: &Distinct, data: &[u8]) -> Vec<u16> {
+        if self.plain.is_empty() {
+            self.plain.reserve(window.bytes());
+        }
+        self.distinct.make_room(window.len());
+        let id = |&entry: &Entry| {
+            let cell = &data[entry.start as usize..][..entry.len as usize];
+            self.distinct.find(&self.plain, cell, entry.hash).unwrap_or_else(|slot| {
+                let start = self.plain.len() as u32;
+                self.plain.extend_from_slice(cell);
+                self.distinct.add(Entry { start, ..entry }, slot)
+            })
+        };
+        window.entries.iter().map(id).collect()
+    }
+}
+
+/// Where the distinct cells of some buffer are. This table is looked up once for most values of a conversion.
+#[derive(Default)]
+pub(super) struct Distinct {
     entries: Vec<Entry>,
     /// A power of two, with at most a third in use.
     slots: Vec<Slot>,
@@ -29,6 +57,7 @@ pub(super) struct Dictionary {
 struct Entry {
     hash: u32,
     start: u32,
+    len: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -39,12 +68,16 @@ struct Slot {
     id: u16,
 }
 
-impl Dictionary {
+impl Distinct {
     pub fn len(&self) -> usize {
         self.entries.len()
     }
 
-    /// The dictionary of the `count` cells in `data` and the id of each, unless it fills up or `stop` says so.
+    pub fn bytes(&self) -> usize {
+        self.entries.iter().map(|entry| entry.len as usize).sum()
+    }
+
+    /// The distinct ones of the `count` cells in `data` and the id of each, unless ids run out or `stop` says so.
     /// That is asked with the number of entries and of cells so far, whenever an entry is added.
     pub fn of(
         data: &[u8],
@@ -53,53 +86,44 @@ impl Dictionary {
         stop: impl Fn(usize, usize) -> bool,
     ) -> Option<(Self, Vec<u16>)> {
         match width {
-            Some(8) => Self::of_cells(data.as_chunks::<8>().0.iter().map(|cell| &cell[..]), count, stop),
-            Some(width) => Self::of_cells(data.chunks_exact(width), count, stop),
-            None => Self::of_cells(cell::prefixed(data), count, stop),
+            Some(8) => Self::of_cells(data, data.as_chunks::<8>().0.iter().map(|cell| &cell[..]), count, stop),
+            Some(width) => Self::of_cells(data, data.chunks_exact(width), count, stop),
+            None => Self::of_cells(data, cell::prefixed(data), count, stop),
         }
     }
 
     #[inline(always)]
     fn of_cells<'a>(
+        data: &[u8],
         cells: impl Iterator<Item = &'a [u8]>,
         count: usize,
         stop: impl Fn(usize, usize) -> bool,
     ) -> Option<(Self, Vec<u16>)> {
-        let (mut dictionary, mut ids, hasher) = (Self::default(), vec![0; count], HASHER.clone());
-        dictionary.make_room(count.min(256));
+        let (mut distinct, mut ids, hasher, mut start) = (Self::default(), vec![0; count], HASHER.clone(), 0);
+        distinct.make_room(count.min(256));
         for (n, (id, cell)) in ids.iter_mut().zip(cells).enumerate() {
             let mut hasher = hasher.build_hasher();
             hasher.write(cell);
-            let hash = hasher.finish() as u32;
-            *id = match dictionary.find(cell, hash) {
+            let (hash, len) = (hasher.finish() as u32, cell.len() as u32);
+            *id = match distinct.find(data, cell, hash) {
                 Ok(id) => id,
-                Err(_) if dictionary.len() == MOST_ENTRIES || stop(dictionary.len(), n) => return None,
-                Err(slot) => dictionary.add(cell, hash, slot),
+                Err(_) if distinct.len() == MOST_ENTRIES || stop(distinct.len(), n) => return None,
+                Err(slot) => distinct.add(Entry { hash, start, len }, slot),
             };
+            start += len;
         }
-        Some((dictionary, ids))
-    }
-
-    /// Adds the entries of `other`, for which there must be ids left, and gives the id of each.
-    pub fn absorb(&mut self, other: &Self) -> Vec<u16> {
-        self.make_room(other.len());
-        let ends = other.entries.iter().skip(1).map(|next| next.start as usize).chain([other.plain.len()]);
-        let id = |(&Entry { hash, start }, end): (&Entry, usize)| {
-            let cell = &other.plain[start as usize..end];
-            self.find(cell, hash).unwrap_or_else(|slot| self.add(cell, hash, slot))
-        };
-        other.entries.iter().zip(ends).map(id).collect()
+        Some((distinct, ids))
     }
 
     /// The cell's id, or else the slot to add it in.
     #[inline(always)]
-    fn find(&self, cell: &[u8], hash: u32) -> Result<u16, usize> {
+    fn find(&self, buffer: &[u8], cell: &[u8], hash: u32) -> Result<u16, usize> {
         let mut at = hash as usize;
         loop {
             at &= self.slots.len() - 1;
             let slot = self.slots[at];
             // Cells of varying width start with their length, so none is the start of another.
-            if slot.tag == (hash >> 16) as u16 && holds_at(&self.plain, slot.start as usize, cell) {
+            if slot.tag == (hash >> 16) as u16 && holds_at(buffer, slot.start as usize, cell) {
                 return Ok(slot.id);
             } else if slot.start == EMPTY.start {
                 return Err(at);
@@ -109,11 +133,10 @@ impl Dictionary {
     }
 
     #[inline(never)]
-    fn add(&mut self, cell: &[u8], hash: u32, slot: usize) -> u16 {
-        let (id, start) = (self.len() as u16, self.plain.len() as u32);
-        self.slots[slot] = Slot { start, tag: (hash >> 16) as u16, id };
-        self.entries.push(Entry { hash, start });
-        self.plain.extend_from_slice(cell);
+    fn add(&mut self, entry: Entry, slot: usize) -> u16 {
+        let id = self.len() as u16;
+        self.slots[slot] = Slot { start: entry.start, tag: (entry.hash >> 16) as u16, id };
+        self.entries.push(entry);
         if self.len() * 3 > self.slots.len() {
             self.make_room(self.len() * 2);
         }
@@ -126,7 +149,7 @@ impl Dictionary {
             return;
         }
         self.slots = vec![EMPTY; size];
-        for (id, &Entry { hash, start }) in self.entries.iter().enumerate() {
+        for (id, &Entry { hash, start, .. }) in self.entries.iter().enumerate() {
             let mut at = hash as usize & (size - 1);
             while self.slots[at].start != EMPTY.start {
                 at = (at + 1) & (size - 1);

@@ -4,6 +4,7 @@
 //! keep a chunk on one thread, so the page bodies are encoded here.
 
 mod bounds;
+mod closing;
 mod delta;
 mod dictionary;
 mod distinct;
@@ -14,11 +15,12 @@ mod page;
 mod writer;
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::basic::Type;
 
+use self::closing::Closing;
 use self::dictionary::ChunkDictionary;
 use self::file::File;
 use self::writer::ParquetWriter;
@@ -57,6 +59,8 @@ pub(crate) struct ParquetOutput<'a> {
 struct Group {
     dictionaries: Vec<ChunkDictionary>,
     bytes: u64,
+    /// The group before, until it is written.
+    closing: Weak<Closing>,
 }
 
 impl<'a> ParquetOutput<'a> {
@@ -76,7 +80,11 @@ impl<'a> ParquetOutput<'a> {
                 Leaf { column, kind: node.kind, physical, width, is_plain: AtomicBool::new(false) }
             })
             .collect();
-        let group = Group { dictionaries: leaves.iter().map(|_| ChunkDictionary::default()).collect(), bytes: 0 };
+        let group = Group {
+            dictionaries: leaves.iter().map(|_| ChunkDictionary::default()).collect(),
+            bytes: 0,
+            closing: Weak::new(),
+        };
         Ok(Self {
             layout,
             compression,

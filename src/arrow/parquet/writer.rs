@@ -1,13 +1,14 @@
 //! One worker's steps from a window's columns to its pages.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use arrow_buffer::BooleanBuffer;
 use parquet::basic::{Encoding, Type};
 
 use super::bounds::Bounds;
+use super::closing::Closing;
 use super::dictionary::{ChunkDictionary, Coded};
-use super::distinct::Dictionary;
 use super::levels::WindowLevels;
 use super::page::{Packed, Packer};
 use super::{Leaf, ParquetOutput, delta, hybrid};
@@ -40,11 +41,10 @@ pub(super) struct ParquetWriter<'a, 'b> {
     values: usize,
     plans: Vec<Plan>,
     /// The row group's dictionaries, if this window is its last.
-    closing: Option<Vec<Option<Dictionary>>>,
+    closing: Option<Arc<Closing>>,
     packer: Packer,
     body: Vec<u8>,
     pages: Vec<Packed>,
-    dictionary_pages: Option<Vec<Option<Packed>>>,
 }
 
 impl<'a, 'b> ParquetWriter<'a, 'b> {
@@ -60,7 +60,6 @@ impl<'a, 'b> ParquetWriter<'a, 'b> {
             packer: Packer::new(output.compression),
             body: Vec::new(),
             pages: Vec::new(),
-            dictionary_pages: None,
         }
     }
 }
@@ -108,14 +107,18 @@ impl Writer for ParquetWriter<'_, '_> {
                 Plan::Searched(coded) => coded,
                 _ => search(leaf, &columns[leaf.column], self.values),
             };
-            if let (Some(renumbered), Some(coded)) = (dictionary.admit(coded.as_ref(), closes), coded) {
+            if let (Some(renumbered), Some(coded)) =
+                (dictionary.admit(coded.as_ref(), &columns[leaf.column].data, closes), coded)
+            {
                 *plan = Plan::Ids { ids: coded.ids, renumbered, width: dictionary.id_width() };
             }
             leaf.is_plain.store(dictionary.is_given_up && !closes, Ordering::Relaxed);
         }
         if closes {
             group.bytes = 0;
-            self.closing = Some(group.dictionaries.iter_mut().map(ChunkDictionary::close).collect());
+            let closing = Arc::new(Closing::new(group.dictionaries.iter_mut().map(ChunkDictionary::close)));
+            group.closing = Arc::downgrade(&closing);
+            self.closing = Some(closing);
         }
         Ok(())
     }
@@ -130,18 +133,8 @@ impl Writer for ParquetWriter<'_, '_> {
             let nulls = count - cells.values() as usize;
             pages.push(Packed { nulls, bounds, ..packer.data_page(body, encoding, *count)? });
         }
-        if let Some(dictionaries) = self.closing.take() {
-            let mut page = |leaf, dictionary: Dictionary| {
-                let bounds = Bounds::of(leaf, &dictionary.plain);
-                Ok(Packed { bounds, ..packer.dictionary_page(&dictionary.plain, dictionary.len())? })
-            };
-            let pages = output
-                .leaves
-                .iter()
-                .zip(dictionaries)
-                .map(|(leaf, used)| used.map(|used| page(leaf, used)).transpose());
-            self.dictionary_pages = Some(pages.collect::<Result<_>>()?);
-        }
+        let closing = self.closing.clone().or_else(|| lock(&output.group).closing.upgrade());
+        closing.inspect(|closing| closing.help(&output.leaves, packer));
         Ok(())
     }
 
@@ -149,7 +142,8 @@ impl Writer for ParquetWriter<'_, '_> {
         let (leaves, mut file) = (&self.output.leaves, lock(&self.output.file));
         file.add(leaves, std::mem::take(&mut self.pages), self.window.rows())?;
         self.window.clear();
-        self.dictionary_pages.take().map_or(Ok(()), |dictionaries| file.close_group(leaves, dictionaries, last))
+        let Some(closing) = self.closing.take() else { return Ok(()) };
+        file.close_group(leaves, closing.finish(leaves, &mut self.packer)?, last)
     }
 }
 
