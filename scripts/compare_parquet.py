@@ -61,33 +61,23 @@ class OverLimit(RunFailed):
 
 
 def with_duckdb(duckdb: Any, task: Task) -> None:
-    with duckdb.connect(
-        config={"threads": task.threads, "temp_directory": str(Path(task.out).parent)}
-    ) as db:
+    with duckdb.connect(config={"threads": task.threads, "temp_directory": str(Path(task.out).parent)}) as db:
         options = {"sample_size": -1} if task.thorough else {}
         rows = db.read_json(task.source, format="newline_delimited", **options)
-        rows.write_parquet(
-            task.out, compression="uncompressed" if task.codec == "none" else task.codec
-        )
+        rows.write_parquet(task.out, compression="uncompressed" if task.codec == "none" else task.codec)
 
 
 def with_polars(polars: Any, task: Task) -> None:
     options = {"infer_schema_length": None} if task.thorough else {}
     rows = polars.scan_ndjson(task.source, **options)
-    rows.sink_parquet(
-        task.out, compression="uncompressed" if task.codec == "none" else task.codec
-    )
+    rows.sink_parquet(task.out, compression="uncompressed" if task.codec == "none" else task.codec)
 
 
 def with_pyarrow(pyarrow: Any, task: Task) -> None:
     pyarrow.set_cpu_count(task.threads)
     pyarrow.set_io_thread_count(task.threads)
-    options = pyarrow.json.ReadOptions(
-        block_size=LARGEST_BLOCK if task.thorough else None
-    )
-    pyarrow.parquet.write_table(
-        pyarrow.json.read_json(task.source, options), task.out, compression=task.codec
-    )
+    options = pyarrow.json.ReadOptions(block_size=LARGEST_BLOCK if task.thorough else None)
+    pyarrow.parquet.write_table(pyarrow.json.read_json(task.source, options), task.out, compression=task.codec)
 
 
 def with_chdb(chdb: Any, task: Task) -> None:
@@ -100,10 +90,7 @@ def with_chdb(chdb: Any, task: Task) -> None:
         f"output_format_parquet_compression_method = {quoted(task.codec)}",
     ]
     if task.thorough:
-        settings += [
-            f"input_format_max_{unit}_to_read_for_schema_inference = {1 << 62}"
-            for unit in ("rows", "bytes")
-        ]
+        settings += [f"input_format_max_{unit}_to_read_for_schema_inference = {1 << 62}" for unit in ("rows", "bytes")]
     chdb.query(
         f"INSERT INTO FUNCTION file({quoted(task.out)}, Parquet) "
         f"SELECT * FROM file({quoted(task.source)}, JSONEachRow) SETTINGS {', '.join(settings)}"
@@ -147,9 +134,7 @@ def run_peer(task: Task) -> None:
 def count_rows(path: str) -> int:
     """In a process of its own, as a child's peak memory starts from its parent's."""
     code = "import sys, pyarrow.parquet as pq; print(pq.read_metadata(sys.argv[1]).num_rows)"
-    done = subprocess.run(
-        [sys.executable, "-c", code, path], capture_output=True, text=True, check=False
-    )
+    done = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=False)
     if done.returncode:
         raise RunFailed("its output cannot be read")
     return int(done.stdout)
@@ -169,23 +154,11 @@ def measure(task: Task, binary: str) -> Result:
         seconds = time.perf_counter() - start
         stdout.seek(0)
         stderr.seek(0)
-        if status and (
-            status == signal.SIGALRM or peak_bytes(usage) > task.most_memory
-        ):
-            raise OverLimit(
-                f"stopped after {seconds:.0f} s, at {peak_bytes(usage) // MIB} MiB"
-            )
+        if status and (status == signal.SIGALRM or peak_bytes(usage) > task.most_memory):
+            raise OverLimit(f"stopped after {seconds:.0f} s, at {peak_bytes(usage) // MIB} MiB")
         if status:
-            lines = stderr.read().decode(errors="replace").strip().splitlines() or [
-                f"wait status {status}"
-            ]
-            raise RunFailed(
-                ascii(
-                    next(
-                        (line for line in reversed(lines) if "rror" in line), lines[-1]
-                    )[:90]
-                )
-            )
+            lines = stderr.read().decode(errors="replace").strip().splitlines() or [f"wait status {status}"]
+            raise RunFailed(ascii(next((line for line in reversed(lines) if "rror" in line), lines[-1])[:90]))
         if task.tool != OURS:
             seconds = float(stdout.read().split()[-1])
     return Result(
@@ -212,13 +185,7 @@ def compare(tasks: list[Task], binary: str, rounds: int) -> dict[str, Result | s
             known = best.get(task.tool)
             if isinstance(known, str):
                 continue
-            modes = (
-                [known.thorough]
-                if known
-                else [False]
-                if task.tool == OURS
-                else [False, True]
-            )
+            modes = [known.thorough] if known else [False] if task.tool == OURS else [False, True]
             for thorough in modes:
                 try:
                     result = measure(replace(task, thorough=thorough), binary)
@@ -227,9 +194,7 @@ def compare(tasks: list[Task], binary: str, rounds: int) -> dict[str, Result | s
                     if isinstance(failure, OverLimit):
                         break
                 else:
-                    best[task.tool] = (
-                        known if known and known.seconds < result.seconds else result
-                    )
+                    best[task.tool] = known if known and known.seconds < result.seconds else result
                     break
     return best
 
@@ -240,9 +205,7 @@ def report(source: Path, results: dict[str, Result | str]) -> float | None:
     if isinstance(ours, str):
         sys.exit(f"{OURS} failed on {source}: {ours}")
     print(f"\n{source.name}: {size / 1e6:.0f} MB, {ours.rows} rows")
-    print(
-        f"  {'tool':9}{'seconds':>9}{'GB/s':>7}{'ratio':>7}{'out MB':>9}{'peak MiB':>10}"
-    )
+    print(f"  {'tool':9}{'seconds':>9}{'GB/s':>7}{'ratio':>7}{'out MB':>9}{'peak MiB':>10}")
     ratios = []
     for tool, result in results.items():
         if isinstance(result, str):
@@ -261,9 +224,7 @@ def report(source: Path, results: dict[str, Result | str]) -> float | None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="*", type=Path, help="NDJSON files")
     parser.add_argument("--binary", default="target/release/tapemill")
     parser.add_argument("--codec", choices=["snappy", "zstd", "none"], default="snappy")
@@ -274,12 +235,8 @@ def main() -> None:
         default=3,
         help="runs of each tool, of which the best counts",
     )
-    parser.add_argument(
-        "--most-seconds", type=int, default=60, help="stop a peer that takes longer"
-    )
-    parser.add_argument(
-        "--most-mib", type=int, default=4096, help="stop a peer that takes more memory"
-    )
+    parser.add_argument("--most-seconds", type=int, default=60, help="stop a peer that takes longer")
+    parser.add_argument("--most-mib", type=int, default=4096, help="stop a peer that takes more memory")
     parser.add_argument(
         "--peer",
         action="append",
@@ -305,9 +262,7 @@ def main() -> None:
                 args.most_seconds,
                 args.most_mib * MIB,
             )
-            tasks = [
-                Task(tool, str(source.resolve()), out, *settings) for tool in tools
-            ]
+            tasks = [Task(tool, str(source.resolve()), out, *settings) for tool in tools]
             ratios.append(report(source, compare(tasks, args.binary, args.rounds)))
     if known := [ratio for ratio in ratios if ratio]:
         print(
