@@ -10,7 +10,9 @@ mod utf8;
 
 pub use backend::Backend;
 pub(crate) use backend::Engine;
-pub(crate) use summary::{Depth, SECTION, Summary};
+#[cfg(feature = "gpu")]
+pub(crate) use summary::Depth;
+pub(crate) use summary::{SECTION, Summary};
 
 use crate::error::{Fault, FaultKind, Position, Result};
 

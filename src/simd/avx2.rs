@@ -101,10 +101,10 @@ impl U8x64 for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn same_start(a: *const u8, b: *const u8, len: usize) -> bool {
+    unsafe fn same_start(a: *const u8, b: *const u8, step: usize) -> bool {
         // Most keys fit in the first half.
         let same = equal(_mm256_loadu_si256(a.cast()), _mm256_loadu_si256(b.cast())).trailing_ones() as usize;
-        same >= len || same == 32 && Self::load(a).simd_eq(Self::load(b)).trailing_ones() as usize >= len
+        same + 1 >= step || same == 32 && Self::load(a).simd_eq(Self::load(b)).trailing_ones() as usize + 1 >= step
     }
 
     #[inline(always)]

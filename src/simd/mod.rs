@@ -36,11 +36,12 @@ pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Bi
     /// Bit `i` of the result is the parity of bits `0..=i`.
     unsafe fn prefix_xor(bits: u64) -> u64;
 
-    /// Whether the first `len` bytes are equal; never, if `len` is over 64. Both must have 64 readable bytes.
+    /// Whether the first `len` bytes are equal, where `step` is `len + 1`; never, if `len` is over 64. Both must have 64
+    /// readable bytes.
     #[inline(always)]
-    unsafe fn same_start(a: *const u8, b: *const u8, len: usize) -> bool {
+    unsafe fn same_start(a: *const u8, b: *const u8, step: usize) -> bool {
         // SAFETY: the caller vouches for the CPU and for both pointers.
-        unsafe { Self::load(a).simd_eq(Self::load(b)).trailing_ones() as usize >= len }
+        unsafe { Self::load(a).simd_eq(Self::load(b)).trailing_ones() as usize + 1 >= step }
     }
 
     /// One bit for each of the 32 readable bytes before `end` that is not an ASCII digit, the last byte highest.
@@ -180,6 +181,17 @@ pub(crate) fn prefetch_for_write(address: *const u8) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
+}
+
+/// Hides how `value` was made, so that the compiler cannot move part of that work into a longer chain of dependencies.
+#[inline(always)]
+pub(crate) fn opaque(mut value: usize) -> usize {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags));
+    }
+    value
 }
 
 /// Marks the branch that calls it as rare.

@@ -9,10 +9,10 @@ use super::buffer::{Entry, Tag};
 use super::paths::{PathId, Shape};
 use super::scanner::{STRIDE, View};
 use super::walker::Walk;
-use crate::simd::{U8x64, cold_path, prefetch};
+use crate::simd::{U8x64, cold_path, opaque, prefetch};
 
 /// The bits that one unaligned load of a bitmap is sure to give.
-const REACH: usize = 56;
+pub(super) const REACH: usize = 56;
 /// How far ahead memory is asked for, so that stage one finds the next slice in cache.
 const PREFETCH_DISTANCE: usize = 20 * 1024;
 
@@ -27,13 +27,13 @@ pub(super) struct Cursor {
 impl Cursor {
     /// A cursor that must be ensured before its first step.
     pub fn unready(at: usize, out: *mut Entry) -> Self {
-        Self { at, view: View { text: std::ptr::null(), bits: std::ptr::null(), safe: 0 }, out }
+        Self { at, view: View { text: std::ptr::null(), bits: std::ptr::null() }, out }
     }
 
     /// Makes it safe to take a step from here.
     #[inline(always)]
     pub fn ensure(&mut self, walk: &mut Walk<'_>) -> Option<()> {
-        if self.at >= self.view.safe {
+        if self.at >= walk.safe {
             cold_path();
             self.park(walk);
             let is_ready = walk.refresh();
@@ -50,11 +50,11 @@ impl Cursor {
 
     #[inline(always)]
     pub fn resume(walk: &Walk<'_>) -> Self {
-        let Self { at, view: View { text, bits, safe }, out } = &walk.parked;
+        let Self { at, view: View { text, bits }, out } = &walk.parked;
         // SAFETY: these are references. Plain reads would be merged, and the fields then kept in vector registers.
         unsafe {
             use std::ptr::read_volatile as read;
-            Self { at: read(at), view: View { text: read(text), bits: read(bits), safe: read(safe) }, out: read(out) }
+            Self { at: read(at), view: View { text: read(text), bits: read(bits) }, out: read(out) }
         }
     }
 
@@ -80,33 +80,35 @@ impl Cursor {
         unsafe { *self.pointer() }
     }
 
-    /// At least [`REACH`] bits from here on, of the quotes (0), escapes (1) or structurals (2).
+    /// At least [`REACH`] bits from `skip` bytes on, which is 0 or 1, of the stops (0) or the structurals (1).
     #[inline(always)]
-    unsafe fn bits(&self, bitmap: usize) -> u64 {
+    unsafe fn bits(&self, bitmap: usize, skip: usize) -> u64 {
         // SAFETY: within the margin.
         let word = unsafe { self.view.bits.wrapping_add(bitmap * STRIDE + self.at / 8).cast::<u64>().read_unaligned() };
-        word >> (self.at % 8)
+        word >> opaque(self.at % 8 + skip)
     }
 
     /// The distance to the next structural character, or 64 if none is within [`REACH`].
     #[inline(always)]
     pub unsafe fn next_structural(&self) -> usize {
         // SAFETY: within the margin.
-        unsafe { self.bits(2) }.trailing_zeros() as usize
+        unsafe { self.bits(1, 0) }.trailing_zeros() as usize
+    }
+
+    /// The distance from the next byte to a quote or escape, or 64 if none is within [`REACH`].
+    #[inline(always)]
+    pub unsafe fn stop_after_quote(&self) -> usize {
+        // SAFETY: within the margin.
+        unsafe { self.bits(0, 1) }.trailing_zeros() as usize
     }
 
     /// Goes to the next quote or escape and says so, or goes as far as it can see.
     #[inline(always)]
     pub unsafe fn go_to_stop(&mut self) -> bool {
         // SAFETY: within the margin.
-        let stops = unsafe { self.bits(0) | self.bits(1) };
-        if stops == 0 {
-            cold_path();
-            self.at += REACH;
-            return false;
-        }
-        self.at += stops.trailing_zeros() as usize;
-        true
+        let stops = unsafe { self.bits(0, 0) };
+        self.at += if stops == 0 { REACH } else { stops.trailing_zeros() as usize };
+        stops != 0
     }
 
     #[inline(always)]
@@ -152,16 +154,16 @@ impl Cursor {
         Some(())
     }
 
-    /// Steps over the lead of the path `choice`, if it is here.
+    /// Steps over a bracket or comma and then the lead of the path `choice`, if that is what follows.
     #[inline(always)]
     pub unsafe fn take_lead<V: U8x64>(&mut self, shapes: *const Shape, choice: usize) -> bool {
         // SAFETY: choices are ids of existing paths, and a shape is 64 bytes.
         unsafe {
             let shape = shapes.add(choice);
-            let len = usize::from((*shape).lead_len);
-            let is_here = V::same_start(self.pointer(), shape.cast(), len);
+            let step = usize::from((*shape).step);
+            let is_here = V::same_start(self.pointer().add(1), shape.cast(), step);
             if is_here {
-                self.at += len;
+                self.at += step;
             }
             is_here
         }
@@ -170,5 +172,10 @@ impl Cursor {
 
 #[inline(always)]
 pub(crate) fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
+    const SPACES: &[bool; 256] = &{
+        let mut spaces = [false; 256];
+        (spaces[0x20], spaces[0x09], spaces[0x0A], spaces[0x0D]) = (true, true, true, true);
+        spaces
+    };
+    SPACES[usize::from(byte)]
 }

@@ -23,8 +23,8 @@ const LEAD: usize = 51;
 pub(super) struct Shape {
     /// The bytes from the `{` or `,` before this member to its value: `"key":` with its white space.
     pub lead: [u8; LEAD],
-    /// Over 64 when there is no lead, which then matches nothing.
-    pub lead_len: u8,
+    /// One more than the lead's length, or 255 when there is no lead, which then matches nothing.
+    pub step: u8,
     /// The usual and the second choice for the next member, with `ROOT` for none.
     pub next: [u16; 2],
     /// The same for the first member of an object here.
@@ -123,7 +123,7 @@ impl Paths {
             self.shapes[list as usize].element = element;
             // After an element's comma comes another element, with nothing to compare.
             let shape = &mut self.shapes[element as usize];
-            (shape.lead_len, shape.next[0]) = (0, u16::try_from(element).unwrap_or(0));
+            (shape.step, shape.next[0]) = (1, u16::try_from(element).unwrap_or(0));
         }
         self.shapes[list as usize].element
     }
@@ -179,7 +179,7 @@ impl Paths {
     pub(super) fn expect(&mut self, path: PathId, object: PathId, previous: Option<PathId>, lead: &[u8], len: usize) {
         let (Ok(id), Some(lead), ..=LEAD) = (u16::try_from(path), lead.first_chunk(), len) else { return };
         let shape = &mut self.shapes[path as usize];
-        (shape.lead, shape.lead_len) = (*lead, len as u8);
+        (shape.lead, shape.step) = (*lead, len as u8 + 1);
         let choices = match previous {
             Some(previous) => &mut self.shapes[previous as usize].next,
             None => &mut self.shapes[object as usize].first,
@@ -196,7 +196,7 @@ impl Paths {
     #[inline(always)]
     fn add(&mut self, step: Step) -> PathId {
         self.steps.push(step);
-        self.shapes.push(Shape { lead: [0; LEAD], lead_len: u8::MAX, next: [0; 2], first: [0; 2], element: ROOT });
+        self.shapes.push(Shape { lead: [0; LEAD], step: u8::MAX, next: [0; 2], first: [0; 2], element: ROOT });
         (self.steps.len() - 1) as PathId
     }
 

@@ -7,7 +7,7 @@ use crate::index::{Backend, Indexer, Words};
 
 /// The bytes that are indexed at a time.
 const SLICE: usize = 16 * 1024;
-/// From any position below [`View::safe`], this many bytes of text and their bits can be read, and
+/// From any position that a view is good for, this many bytes of text and their bits can be read, and
 /// [`LOOK_BACK`] bytes of text before it.
 pub(super) const MARGIN: usize = 128;
 const PADDED: usize = LOOK_BACK + 2 * MARGIN;
@@ -21,16 +21,15 @@ pub(super) const STRIDE: usize = WORDS * 8;
 pub(super) struct View {
     /// Where byte 0 of the text would be. Near the text's ends this points into a padded copy.
     pub text: *const u8,
-    /// Where the quote bit of byte 0 would be. Escapes and structurals follow, each a [`STRIDE`] further on.
+    /// Where byte 0 would have its bit for quotes and escapes. That for structurals is a [`STRIDE`] further on.
     pub bits: *const u8,
-    /// The first position that needs a new view.
-    pub safe: usize,
 }
 
 pub(super) struct Scanner {
     indexer: Box<dyn Indexer>,
     backend: Backend,
-    bitmaps: Box<[[u64; WORDS]; 3]>,
+    /// Stops, which are quotes and escapes together, then structurals, quotes and escapes.
+    bitmaps: Box<[[u64; WORDS]; 4]>,
     /// The positions that the bitmaps cover. The start is a multiple of 64.
     start: usize,
     end: usize,
@@ -52,7 +51,7 @@ struct Audit {
 
 impl Scanner {
     pub fn new(indexer: Box<dyn Indexer>, backend: Backend) -> Self {
-        let bitmaps = Box::new([[0; WORDS]; 3]);
+        let bitmaps = Box::new([[0; WORDS]; 4]);
         let padded = [0; PADDED];
         Self { indexer, backend, bitmaps, start: 0, end: 0, bad: 0, padded, audit: None, failure: None }
     }
@@ -98,17 +97,18 @@ impl Scanner {
         self.run_audit(text);
     }
 
-    /// A view from `at` on, or `None` if `at` is past a bad byte or the end. Positions never go back between seeks.
+    /// A view from `at` on and the first position that needs a new one, or `None` if `at` is past a bad byte or the end.
+    /// Positions never go back between seeks.
     #[inline]
-    pub fn view(&mut self, text: &[u8], at: usize) -> Option<View> {
+    pub fn view(&mut self, text: &[u8], at: usize) -> Option<(View, usize)> {
         if at + MARGIN < self.end && at >= LOOK_BACK && self.bad == usize::MAX {
-            return Some(View { text: text.as_ptr(), bits: self.bits(), safe: self.end - MARGIN });
+            return Some((View { text: text.as_ptr(), bits: self.bits() }, self.end - MARGIN));
         }
         self.advance(text, at)
     }
 
     #[inline(never)]
-    fn advance(&mut self, text: &[u8], at: usize) -> Option<View> {
+    fn advance(&mut self, text: &[u8], at: usize) -> Option<(View, usize)> {
         while at + MARGIN >= self.end && self.end < text.len() && self.bad == usize::MAX {
             let keep_from = at.min(self.end) & !63;
             let kept = (keep_from - self.start) / 64..(self.end - self.start) / 64;
@@ -122,13 +122,13 @@ impl Scanner {
         }
         let indexed = if self.end == text.len() || self.bad != usize::MAX { last + 1 } else { self.end - MARGIN };
         if at >= LOOK_BACK && at + MARGIN < text.len() {
-            return Some(View { text: text.as_ptr(), bits: self.bits(), safe: indexed.min(text.len() - MARGIN) });
+            return Some((View { text: text.as_ptr(), bits: self.bits() }, indexed.min(text.len() - MARGIN)));
         }
         let copied = &text[at.saturating_sub(LOOK_BACK)..text.len().min(at + 2 * MARGIN)];
         self.padded.fill(0);
         self.padded[LOOK_BACK.saturating_sub(at)..][..copied.len()].copy_from_slice(copied);
         let text = self.padded.as_ptr().wrapping_add(LOOK_BACK).wrapping_sub(at);
-        Some(View { text, bits: self.bits(), safe: indexed.min(at + MARGIN + 1) })
+        Some((View { text, bits: self.bits() }, indexed.min(at + MARGIN + 1)))
     }
 
     #[inline(always)]
@@ -140,12 +140,16 @@ impl Scanner {
     fn index(&mut self, text: &[u8], rest: &[u8]) {
         let len = rest.len().min(SLICE);
         let first = (self.end - self.start) / 64;
-        let [quotes, escapes, structurals] = self.bitmaps.each_mut().map(|words| {
+        let [stops, structurals, quotes, escapes] = self.bitmaps.each_mut().map(|words| {
             let (filled, after) = words[first..].split_at_mut(len.div_ceil(64));
             after[..4].fill(0);
             filled
         });
-        match self.indexer.index(rest, Words { quotes, escapes, structurals }) {
+        let bad = self.indexer.index(rest, Words { quotes, escapes, structurals });
+        for ((stop, quote), escape) in stops.iter_mut().zip(quotes).zip(escapes) {
+            *stop = *quote | *escape;
+        }
+        match bad {
             Ok(bad) => self.bad = bad.map_or(usize::MAX, |at| self.end + at.min(len)),
             Err(error) => return self.fail(Fault::new(FaultKind::Backend, self.end, error.to_string())),
         }
@@ -157,10 +161,10 @@ impl Scanner {
         let Some(audit) = &mut self.audit else { return };
         while audit.at < audit.until.min(self.end) && audit.at <= self.bad {
             let (at, bit) = (audit.at, audit.at - self.start);
-            let found = self.bitmaps.each_ref().map(|words| words[bit / 64] >> (bit % 64) & 1 == 1);
+            let [_, found @ ..] = self.bitmaps.each_ref().map(|words| words[bit / 64] >> (bit % 64) & 1 == 1);
             let agrees = match audit.scalar.step(text[at]) {
                 Some(class) => {
-                    at != self.bad && found == [Class::Quote, Class::Escape, Class::Structural].map(|c| c == class)
+                    at != self.bad && found == [Class::Structural, Class::Quote, Class::Escape].map(|c| c == class)
                 }
                 None => at == self.bad,
             };

@@ -6,17 +6,20 @@
 use std::ops::Range;
 
 use super::buffer::{Entry, Record, Tag, TapeBuffer};
-use super::cursor::{Cursor, is_space};
+use super::cursor::{Cursor, REACH, is_space};
 use super::keys::Spelling;
 use super::number::{self, LOOK_BACK};
 use super::paths::{PathId, ROOT};
 use super::rules::Rules;
 use super::scanner::{MARGIN, Scanner};
 use super::unescape;
-use crate::simd::{Kernel, U8x64, cold_path};
+use crate::simd::{Kernel, U8x64, cold_path, opaque};
 
 /// Stands for the closing bracket when no container is open. No byte equals it.
 const NO_CLOSER: u32 = 256;
+
+/// The last four bytes of `true` and of `false`.
+const BOOLEANS: &[[u8; 4]; 2] = &[*b"true", *b"alse"];
 
 /// Records that may be taken in one go: objects that each follow `separator` directly and start before `stop`.
 #[derive(Debug, Clone, Copy)]
@@ -41,6 +44,8 @@ pub(super) struct Walk<'a> {
     pub tape: &'a mut TapeBuffer,
     open: Open,
     pub parked: Cursor,
+    /// The first position at which the cursor needs a new view.
+    pub safe: usize,
 }
 
 /// The innermost open container. While one is open, its entry holds the enclosing one's `closer` in `len` and that
@@ -88,7 +93,7 @@ impl<'a> Walk<'a> {
         let (first_entry, side) = (tape.entries.len(), tape.side.len());
         let open = Open { closer: NO_CLOSER, offset: 0, depth_left: rules.max_depth, first_entry, side };
         let parked = Cursor::unready(within.start, tape.entries.as_mut_ptr().wrapping_add(first_entry));
-        Self { text, start: within.start, limit: within.end, run, rules, scanner, tape, open, parked }
+        Self { text, start: within.start, limit: within.end, run, rules, scanner, tape, open, parked, safe: 0 }
     }
 
     #[inline(always)]
@@ -100,10 +105,11 @@ impl<'a> Walk<'a> {
     #[inline(never)]
     pub fn refresh(&mut self) -> Option<()> {
         let (at, entries) = (self.parked.at, self.offset_of(self.parked.out) / size_of::<Entry>());
-        let view = self.scanner.view(self.text, at).filter(|_| self.is_within_limits(at))?;
+        let (view, safe) = self.scanner.view(self.text, at).filter(|_| self.is_within_limits(at))?;
         // SAFETY: the cursor has written this many entries.
         unsafe { self.tape.entries.set_len(entries) };
-        self.tape.entries.reserve(view.safe - at + MARGIN);
+        self.tape.entries.reserve(safe - at + MARGIN);
+        self.safe = safe;
         self.parked = Cursor { at, view, out: self.tape.entries.as_mut_ptr().wrapping_add(entries) };
         Some(())
     }
@@ -143,20 +149,27 @@ impl<'a> Walk<'a> {
                 let (start, byte) = (cursor.at, cursor.byte());
                 cursor.prefetch();
                 if byte == b'"' {
-                    cursor.at += 1;
-                    while !cursor.go_to_stop() {
-                        cursor.ensure(self)?;
-                        cursor.prefetch();
-                    }
-                    if cursor.byte() == b'"' {
-                        cursor.push(Tag::String, path, start + 1, cursor.at - start - 1, 0);
+                    let len = cursor.stop_after_quote();
+                    if len < 64 && *cursor.pointer().add(1 + len) == b'"' {
+                        cursor.push(Tag::String, path, start + 1, len, 0);
+                        cursor.at = opaque(start + 2) + len;
                     } else {
                         cold_path();
+                        cursor.at += 1 + if len < 64 { len } else { REACH };
+                        cursor.ensure(self)?;
+                        while !cursor.go_to_stop() {
+                            cursor.ensure(self)?;
+                            cursor.prefetch();
+                        }
                         let content = start + 1;
-                        let value = outlined!(escaped_string(content));
-                        cursor.push(Tag::Escaped, path, content, cursor.at - content, value);
+                        let (tag, value) = if cursor.byte() == b'"' {
+                            (Tag::String, 0)
+                        } else {
+                            (Tag::Escaped, outlined!(escaped_string(content)))
+                        };
+                        cursor.push(tag, path, content, cursor.at - content, value);
+                        cursor.at += 1;
                     }
-                    cursor.at += 1;
                 } else if byte.wrapping_sub(b'-') <= b'9' - b'-' {
                     let len = cursor.next_structural();
                     if let Some((tag, value)) = number::parse_short::<V>(cursor.pointer(), len) {
@@ -172,20 +185,17 @@ impl<'a> Walk<'a> {
                     let tag = if byte == b'{' { Tag::Object } else { Tag::List };
                     cursor.push(tag, path, start, self.open.closer as usize, self.open.offset as u64);
                     (self.open.offset, self.open.closer) = (offset, u32::from(byte) + 2);
-                    cursor.at += 1;
                     cursor.ensure(self)?;
-                    if cursor.byte() != byte + 2 {
-                        let shape = &*shapes.add(path);
-                        let choice = if byte == b'{' { shape.first[0].into() } else { shape.element as usize };
-                        let is_predicted = if byte == b'{' {
-                            cursor.take_lead::<V>(shapes, choice)
-                        } else {
-                            choice != 0 && cursor.byte() > b' '
-                        };
-                        if is_predicted {
-                            path = choice;
-                            continue;
-                        }
+                    let (shape, [_, next]) = (&*shapes.add(path), cursor.bytes());
+                    if next == byte + 2 {
+                        cursor.at += 1;
+                    } else if byte == b'[' && shape.element != ROOT && next > b' ' {
+                        (cursor.at, path) = (start + 1, shape.element as usize);
+                        continue;
+                    } else if byte == b'{' && cursor.take_lead::<V>(shapes, shape.first[0].into()) {
+                        path = shape.first[0].into();
+                        continue;
+                    } else {
                         cold_path();
                         let first = outlined!(first_child(path));
                         shapes = self.tape.paths.shapes.as_ptr();
@@ -197,7 +207,10 @@ impl<'a> Walk<'a> {
                 } else if u32::from_ne_bytes(cursor.bytes()) == u32::from_ne_bytes(*b"null") {
                     cursor.push(Tag::Null, path, start, 4, 0);
                     cursor.at += 4;
-                } else if let Some(is_false) = boolean(cursor.bytes()) {
+                } else if let is_false = (byte == b'f')
+                    && cursor.pointer().add(is_false.into()).cast::<[u8; 4]>().read() == BOOLEANS[usize::from(is_false)]
+                {
+                    // Which of the two it is takes no branch.
                     let len = 4 + usize::from(is_false);
                     cursor.push(if is_false { Tag::False } else { Tag::True }, path, start, len, 0);
                     cursor.at += len;
@@ -213,7 +226,6 @@ impl<'a> Walk<'a> {
                     cursor.ensure(self)?;
                     let byte = cursor.byte();
                     if byte == b',' {
-                        cursor.at += 1;
                         let choice = usize::from((*shapes.add(path)).next[0]);
                         if cursor.take_lead::<V>(shapes, choice) {
                             path = choice;
@@ -230,7 +242,6 @@ impl<'a> Walk<'a> {
                             shapes = self.tape.paths.shapes.as_ptr();
                             continue 'value;
                         }
-                        cursor.at -= 1;
                     } else if u32::from(byte) == self.open.closer {
                         cursor.at += 1;
                         let container = self.tape.entries.as_mut_ptr().byte_add(self.open.offset);
@@ -270,8 +281,7 @@ impl<'a> Walk<'a> {
         (self.open.first_entry, self.open.side) =
             (self.offset_of(cursor.out) / size_of::<Entry>(), self.tape.side.len());
         // SAFETY: the position is below `safe`.
-        let goes_on =
-            end + 1 < self.run.stop.min(cursor.view.safe) && unsafe { cursor.bytes() } == [self.run.separator, b'{'];
+        let goes_on = end + 1 < self.run.stop.min(self.safe) && unsafe { cursor.bytes() } == [self.run.separator, b'{'];
         if goes_on {
             cursor.at += 1;
             self.start = cursor.at;
@@ -285,16 +295,17 @@ impl<'a> Walk<'a> {
         unsafe { unescape::rest_of_string(self, cursor, start) }
     }
 
-    /// Goes to the first value of a container that was not as predicted, and gives its path unless there is none.
+    /// Goes from the bracket to the first value of a container that was not as predicted, and gives its path unless there is none.
     #[inline(always)]
     unsafe fn first_child<V: U8x64>(&mut self, cursor: &mut Cursor, container: usize) -> Option<Option<usize>> {
-        let (lead, is_object) = (cursor.at, self.open.closer == u32::from(b'}'));
+        let (lead, is_object) = (cursor.at + 1, self.open.closer == u32::from(b'}'));
         let choice = usize::from(self.tape.paths.shapes[container].first[1]);
         // SAFETY: see the cursor's rule.
         unsafe {
             if is_object && cursor.take_lead::<V>(self.tape.paths.shapes.as_ptr(), choice) {
                 return Some(Some(choice));
             }
+            cursor.at = lead;
             cursor.skip_space(self)?;
             if u32::from(cursor.byte()) == self.open.closer {
                 Some(None)
@@ -309,6 +320,7 @@ impl<'a> Walk<'a> {
     /// Goes from a comma to a value that was not as predicted, and gives its path.
     #[inline(always)]
     unsafe fn next_child<V: U8x64>(&mut self, cursor: &mut Cursor, previous: usize) -> Option<usize> {
+        cursor.at += 1;
         if self.open.closer != u32::from(b'}') {
             return Some(previous);
         }
@@ -379,13 +391,4 @@ impl<'a> Walk<'a> {
         cursor.at += len;
         Some(())
     }
-}
-
-/// Whether the bytes start with `false` rather than `true`, if with either. Which one it is takes no branch.
-#[inline(always)]
-fn boolean(bytes: [u8; 8]) -> Option<bool> {
-    let word = u64::from_le_bytes(bytes);
-    let is_false = word & 0xFF_FFFF_FFFF == u64::from_le_bytes(*b"false\0\0\0");
-    let is_true = word as u32 == u32::from_le_bytes(*b"true");
-    (u8::from(is_false) + u8::from(is_true) == 1).then_some(is_false)
 }
