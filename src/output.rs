@@ -11,7 +11,7 @@ use crate::tape::TapeRef;
 /// For each window the pipeline calls `write` any number of times, then the four other steps once, in the order
 /// below. What a window gives must depend on its records alone, never on which windows this worker saw before.
 pub(crate) trait Writer {
-    /// Takes the window's next records, a few kilobytes of text at a time. Runs in parallel.
+    /// Takes the window's next records, some 64 KiB of text at a time. Runs in parallel.
     fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault>;
 
     /// Forgets all that `write` took for this window, which is about to be read again.
@@ -50,11 +50,13 @@ pub(crate) trait Destination: Write + Send {
     }
 
     /// Whether [`Self::restart`] works here.
+    #[cfg(feature = "arrow")]
     fn can_restart(&self) -> bool {
         false
     }
 
     /// Takes back all that has been written.
+    #[cfg(feature = "arrow")]
     fn restart(&mut self) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }

@@ -76,7 +76,7 @@ impl Cast {
         let is_string = matches!(entry.tag, Tag::String | Tag::Escaped);
         let content = is_string.then(|| TapeRef { text, buffer: tape }.content(&entry));
         let bool = |is_true| Entry { tag: if is_true { Tag::True } else { Tag::False }, flags: flag::MADE, ..entry };
-        let (int, unix) = (i128::from(entry.value as i64), Timestamp::from_unix_nanos);
+        let (int, unix) = (i128::from(entry.value as i64), Timestamp::from_unix);
         let time = match (self, entry.tag, content) {
             (Self::String, Tag::True, _) => return Some(tape.made_string(entry.path, "true")),
             (Self::String, Tag::False, _) => return Some(tape.made_string(entry.path, "false")),
@@ -114,9 +114,9 @@ impl Cast {
                 }
                 Timestamp::parse(content, Forms::Hinted).filter(|&time| is_storable(time))
             }
-            (Self::UnixSeconds, Tag::Int, _) => unix(int * 1_000_000_000, 0),
-            (Self::UnixMillis, Tag::Int, _) => unix(int * 1_000_000, 3),
-            (Self::UnixMicros, Tag::Int, _) => unix(int * 1000, 6),
+            (Self::UnixSeconds, Tag::Int, _) => unix(int, 0),
+            (Self::UnixMillis, Tag::Int, _) => unix(int, 3),
+            (Self::UnixMicros, Tag::Int, _) => unix(int, 6),
             (Self::UnixNanos, Tag::Int, _) => unix(int, 9),
             (Self::UnixNanos, Tag::BigInt, _) => unix(TapeRef { text, buffer: tape }.str(&entry).parse().ok()?, 9),
             _ => None,

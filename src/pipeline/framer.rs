@@ -9,7 +9,7 @@ use crate::key_path::KeyPath;
 use crate::tape::{Parser, Run, TapeBuffer, TapeRef, Value, expected, skip_space};
 
 /// The bytes of JSON whose tape is handed on at a time, so that text, tape and output stay in cache.
-const BATCH: usize = 16 * 1024;
+const BATCH: usize = 64 * 1024;
 
 /// Takes a tape of records.
 pub(super) type Flush<'a> = dyn FnMut(&mut TapeBuffer) -> Result<(), Fault> + 'a;

@@ -119,10 +119,12 @@ impl Destination for Counted<'_> {
         self.destination.part_size()
     }
 
+    #[cfg(feature = "arrow")]
     fn can_restart(&self) -> bool {
         self.destination.can_restart()
     }
 
+    #[cfg(feature = "arrow")]
     fn restart(&mut self) -> io::Result<()> {
         self.bytes = 0;
         self.destination.restart()

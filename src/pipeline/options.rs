@@ -36,8 +36,10 @@ pub struct Options {
     /// The third step.
     pub hints: Option<Hints>,
     /// Called after each window with the stored bytes read in this pass, and their total if it is known.
-    pub progress: Option<Arc<dyn Fn(u64, Option<u64>) + Send + Sync>>,
+    pub progress: Option<Arc<OnProgress>>,
 }
+
+type OnProgress = dyn Fn(u64, Option<u64>) + Send + Sync;
 
 /// How much of a run the scalar reference repeats. A difference stops the run with [`Error::Mismatch`](crate::Error).
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -94,10 +94,12 @@ impl Destination for AtomicFile {
         &self.name
     }
 
+    #[cfg(feature = "arrow")]
     fn can_restart(&self) -> bool {
         true
     }
 
+    #[cfg(feature = "arrow")]
     fn restart(&mut self) -> io::Result<()> {
         self.file.set_len(0)?;
         io::Seek::rewind(&mut self.file)

@@ -130,14 +130,6 @@ impl TapeBuffer {
         self.side.extend_from_slice(content.as_bytes());
         Entry { flags: flag::MADE, ..Entry::new(Tag::Escaped, path, 0, 0, value) }
     }
-
-    /// Stores a number's text in the side buffer and gives an entry for it, or `None` if it is not a JSON number.
-    pub fn made_number(&mut self, path: PathId, text: &[u8]) -> Option<Entry> {
-        let (tag, value) = super::number::parse(text)?;
-        let entry = Entry { flags: flag::MADE, ..Entry::new(tag, path, self.side.len(), text.len(), value) };
-        self.side.extend_from_slice(text);
-        Some(entry)
-    }
 }
 
 /// A tape with its text: what transforms and writers read.

@@ -124,7 +124,8 @@ fn timestamps_agree_with_jiff() {
         let Some(time) = time else { continue };
         assert!(Timestamp::is_plausible(text.as_bytes()));
         assert_eq!(time.to_string(), text.replace("+00:00", "Z"));
-        if let Some(utc) = Timestamp::from_unix_nanos(time.unix_nanos(), time.digits) {
+        if let Some(utc) = Timestamp::from_unix(time.unix_nanos() / 10i128.pow(9 - u32::from(time.digits)), time.digits)
+        {
             assert_eq!(instant(&utc.to_string()), instant(text), "{text}");
         }
     }

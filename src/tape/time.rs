@@ -85,11 +85,17 @@ impl Timestamp {
             && (self.day <= 28 || self.day <= days())
     }
 
-    /// The UTC time that is `nanos` after 1970, cut to `digits` fraction digits, if it is in the years 1 to 9999.
-    pub fn from_unix_nanos(nanos: i128, digits: u8) -> Option<Self> {
-        let fraction = nanos.rem_euclid(NANOS_A_SECOND) as u32 / nanos_per_unit(digits);
-        let time = Self::from_unix_seconds(nanos.div_euclid(NANOS_A_SECOND).try_into().ok()?)?;
-        Some(Self { digits, fraction, ..time }).filter(Self::is_real)
+    /// The UTC time that is `count` units of `10^-digits` seconds after 1970, if it is in the years 1 to 9999.
+    #[inline]
+    pub fn from_unix(count: i128, digits: u8) -> Option<Self> {
+        let per_second = 1_000_000_000 / nanos_per_unit(digits);
+        let (seconds, fraction) = match i64::try_from(count) {
+            Ok(count) => (count.div_euclid(per_second.into()), count.rem_euclid(per_second.into()) as u32),
+            Err(_) => {
+                (count.div_euclid(per_second.into()).try_into().ok()?, count.rem_euclid(per_second.into()) as u32)
+            }
+        };
+        Some(Self { digits, fraction, ..Self::from_unix_seconds(seconds)? }).filter(Self::is_real)
     }
 
     /// Gives the years 0 and 10000 too, which a real time can reach in UTC.

@@ -169,7 +169,8 @@ fn bounds(entry: &IndexEntry) -> impl Iterator<Item = (&'static str, [String; 2]
     let float = |float| float_text(float, &mut zmij::Buffer::new()).to_owned();
     let time = |nanos: i128| {
         let digits = [0, 3, 6].into_iter().find(|digits| nanos % 10i128.pow(9 - digits) == 0).unwrap_or(9);
-        Timestamp::from_unix_nanos(nanos, digits as u8).map_or_else(|| format!("{nanos} ns"), |time| time.to_string())
+        Timestamp::from_unix(nanos / 10i128.pow(9 - digits), digits as u8)
+            .map_or_else(|| format!("{nanos} ns"), |time| time.to_string())
     };
     let ints = entry.ints.as_ref().map(|ints| ("ints", [ints.start(), ints.end()].map(i64::to_string)));
     let floats = entry.floats.as_ref().map(|floats| ("floats", [*floats.start(), *floats.end()].map(float)));
