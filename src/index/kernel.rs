@@ -2,12 +2,12 @@
 
 use super::{Indexer, SECTION, Summary, Words, utf8};
 use crate::error::Result;
-use crate::simd::{Isa, Kernel, U8x64, prefetch};
+use crate::simd::{Isa, Kernel, U8x64, cold_path, prefetch};
 
 /// Blocks that are tested for non-ASCII bytes together: a test for each block would often be mispredicted.
 const GROUP: usize = 16;
 /// How far ahead of the scan memory is asked for.
-const PREFETCH_DISTANCE: usize = 4096;
+const PREFETCH_DISTANCE: usize = 8192;
 
 pub(super) struct Simd {
     isa: Isa,
@@ -49,6 +49,8 @@ struct Strings {
     escaped: u64,
     /// All ones if the next block starts inside a string.
     inside: u64,
+    /// Not zero if this slice has had an escape.
+    escapes_seen: u64,
 }
 
 /// ```text
@@ -64,19 +66,28 @@ struct StringBits {
 }
 
 impl Strings {
+    /// `expects_escapes` changes only the speed: a test for them pays where they are rare, and is mispredicted elsewhere.
     #[inline(always)]
-    fn next<V: U8x64>(&mut self, block: V) -> StringBits {
+    fn next<V: U8x64>(&mut self, block: V, expects_escapes: bool) -> StringBits {
         const EVEN: u64 = 0x5555_5555_5555_5555;
         // SAFETY: `block` proves that the CPU has `V`.
         unsafe {
-            // In a run of backslashes every other one starts an escape. Adding a run's first bit clears the run, which
-            // singles out the runs that start on an even bit.
-            let runs = block.simd_eq(V::splat(b'\\')) & !self.escaped;
-            let even_runs = runs & !runs.wrapping_add(runs & !(runs << 1) & EVEN);
-            let escapes = runs & (even_runs ^ !EVEN);
-            let quotes = block.simd_eq(V::splat(b'"')) & !(escapes << 1 | self.escaped);
+            let (backslashes, mut quotes) = (block.simd_eq(V::splat(b'\\')), block.simd_eq(V::splat(b'"')));
+            let mut escapes = 0;
+            if expects_escapes || backslashes | self.escaped != 0 {
+                if !expects_escapes {
+                    cold_path();
+                }
+                // In a run of backslashes every other one starts an escape. Adding a run's first bit clears the run,
+                // which singles out the runs that start on an even bit.
+                let runs = backslashes & !self.escaped;
+                let even_runs = runs & !runs.wrapping_add(runs & !(runs << 1) & EVEN);
+                escapes = runs & (even_runs ^ !EVEN);
+                quotes &= !(escapes << 1 | self.escaped);
+                (self.escaped, self.escapes_seen) = (escapes >> 63, self.escapes_seen | escapes);
+            }
             let inside = V::prefix_xor(quotes) ^ self.inside;
-            *self = Self { escaped: escapes >> 63, inside: ((inside as i64) >> 63) as u64 };
+            self.inside = ((inside as i64) >> 63) as u64;
             StringBits { escapes, quotes, inside }
         }
     }
@@ -97,6 +108,7 @@ impl Kernel for Index<'_> {
         let (whole, words) = (text.len() / 64, text.len().div_ceil(64));
         assert!(self.out.escapes.len() >= words && self.out.structurals.len() >= words);
         let mut strings = self.carry.strings;
+        let had_escapes = std::mem::take(&mut strings.escapes_seen);
         let mut word = 0;
         while word < words {
             // The first block has no bytes before it and the last may be short, so they are read from a copy.
@@ -110,11 +122,18 @@ impl Kernel for Index<'_> {
                 (text.as_ptr().wrapping_add(word * 64), GROUP.min(whole - word))
             };
             // SAFETY: `from` has three bytes before it and `count` blocks after it, and `out` has `words` words.
-            if let Some(bad) = unsafe { self.group::<V>(&mut strings, from, word, count) } {
+            let bad = unsafe {
+                match had_escapes | strings.escapes_seen {
+                    0 => self.group::<V, false>(&mut strings, from, word, count),
+                    _ => self.group::<V, true>(&mut strings, from, word, count),
+                }
+            };
+            if let Some(bad) = bad {
                 return Some(word * 64 + bad).filter(|&at| at < text.len());
             }
             word += count;
         }
+
         *self.carry = Carry { strings, last_bytes: *text.last_chunk().unwrap_or(&self.carry.last_bytes) };
         None
     }
@@ -123,7 +142,7 @@ impl Kernel for Index<'_> {
 impl Index<'_> {
     /// Indexes `count` blocks into the words from `word` on, and gives the offset of their first bad byte.
     #[inline(always)]
-    unsafe fn group<V: U8x64>(
+    unsafe fn group<V: U8x64, const EXPECTS_ESCAPES: bool>(
         &mut self,
         strings: &mut Strings,
         from: *const u8,
@@ -139,7 +158,7 @@ impl Index<'_> {
             for n in 0..count {
                 prefetch(from.wrapping_add(n * 64 + PREFETCH_DISTANCE));
                 let block = V::load(from.add(n * 64));
-                let bits = strings.next(block);
+                let bits = strings.next(block, EXPECTS_ESCAPES);
                 let controls = block.simd_le(V::splat(0x1F));
                 let marks = V::table(&BY_LOW_NIBBLE).swizzle(block & V::splat(0x0F)).simd_eq(block | V::splat(0x20));
                 *self.out.quotes.get_unchecked_mut(word + n) = bits.quotes;
@@ -152,11 +171,14 @@ impl Index<'_> {
                 }
             }
             if !seen.is_ascii() {
+                let mut errors = V::splat(0);
                 for n in 0..count {
-                    let errors = utf8::errors::<V>(from.add(n * 64));
-                    if !errors.is_zero() {
-                        let at = n * 64 + errors.simd_eq(V::splat(0)).trailing_ones() as usize;
-                        return Some(bad.map_or(at, |control| at.min(control)));
+                    errors = errors | utf8::errors::<V>(from.add(n * 64));
+                }
+                for n in if errors.is_zero() { 0..0 } else { 0..count } {
+                    let good = utf8::errors::<V>(from.add(n * 64)).simd_eq(V::splat(0)).trailing_ones() as usize;
+                    if good < 64 {
+                        return Some(bad.unwrap_or(usize::MAX).min(n * 64 + good));
                     }
                 }
             }
@@ -191,7 +213,7 @@ impl Kernel for Summarize<'_> {
                     let braces = block | V::splat(0x20);
                     (block, braces.simd_eq(V::splat(b'{')), braces.simd_eq(V::splat(b'}')))
                 };
-                let inside = strings.next(block).inside;
+                let inside = strings.next(block, true).inside;
                 summary.depth[0].add_block(opens & !inside, closes & !inside);
                 summary.depth[1].add_block(opens & inside, closes & inside);
             }

@@ -173,7 +173,7 @@ pub(crate) fn prefetch(address: *const u8) {
 
 /// Asks for the cache line at `address`, which need not be valid, all the way into the nearest cache.
 #[inline(always)]
-pub(crate) fn prefetch_for_write(address: *const u8) {
+pub(crate) fn prefetch_near(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and SSE is part of x86-64.
     unsafe {

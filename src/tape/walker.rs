@@ -175,6 +175,11 @@ impl<'a> Walk<'a> {
                     if let Some((tag, value)) = number::parse_short::<V>(cursor.pointer(), len) {
                         cursor.push(tag, path, start, len, value);
                         cursor.at += len;
+                        // In a list of numbers there is no lead to compare.
+                        if self.open.closer == u32::from(b']') && cursor.at < self.safe && cursor.byte() == b',' {
+                            cursor.at += 1;
+                            continue;
+                        }
                     } else {
                         cold_path();
                         outlined!(word(path));
