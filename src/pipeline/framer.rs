@@ -57,7 +57,9 @@ impl Framer<'_> {
     pub fn read(&mut self, stop: usize, is_final: bool) -> Result<(), Halt> {
         let read = match self.walk(0..stop, self.text.len(), is_final, true) {
             // An edge is exact unless there is a fault before it, or in the token after it.
-            Err(Halt::Damage(fault)) if !is_final && fault.at > skip_space(self.text, stop) => {
+            Err(Halt::Damage(Fault { at, .. }))
+                if !is_final && (at > skip_space(self.text, stop) || at == self.text.len()) =>
+            {
                 Err(Halt::Fatal(self.parser.mismatch("record edges", stop)))
             }
             read => read,
