@@ -31,8 +31,11 @@ impl Encoder {
         let fields = self.fields.update(&tape.buffer.paths, |_, _| Field::UNSEEN);
         let mut records = &tape.buffer.records[..];
         while let Some(first) = records.first() {
-            if (first.end - first.start) as usize > large {
-                values.fields.end_run(fields);
+            // A large record gets a block to itself, and one that may fill a chunk gets a table without others' keys.
+            match (first.end - first.start) as usize {
+                len if len > align / 3 => values.fields.end_run(fields),
+                len if len > large => values.fields.run.end_block(&mut values.fields.encoded),
+                _ => {}
             }
             // The hot loop stops after any record that may end a block or a run, and before any large one.
             let block_end = if self.checked_for.is_some() { 0 } else { values.fields.run.block_start + full_block };

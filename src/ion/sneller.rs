@@ -20,9 +20,8 @@ pub(super) fn refusal(kind: FaultKind, at: usize, what: &str) -> Fault {
 /// The integer that stands for a whole float.
 #[inline(always)]
 pub(super) fn as_int(float: f64) -> Option<i64> {
-    let int = float as i64;
-    // The cast saturates, and 2^63 - 1 is no double.
-    (int as f64 == float && int != i64::MAX).then_some(int)
+    const LIMIT: f64 = (1u64 << 63) as f64;
+    (float.trunc() == float && (-LIMIT..LIMIT).contains(&float)).then_some(float as i64)
 }
 
 #[derive(Default)]
@@ -63,14 +62,18 @@ impl State {
         self.depth <= MAX_DEPTH
     }
 
-    /// Closes a container. Its fields, from index `first` on, reach to the end of `data`: they are put in order of
-    /// symbol id, with only the last of a repeated one. Gives the new end.
+    #[inline(always)]
+    pub fn leave(&mut self) {
+        self.depth -= 1;
+    }
+
+    /// Puts a struct's fields, which start at index `first` and reach to the end of `data`, in order of symbol id, with
+    /// only the last of a repeated one. Gives the new end.
     #[inline]
-    pub fn leave(&mut self, first: usize, data: &mut [u8]) -> usize {
+    pub fn sort(&mut self, first: usize, data: &mut [u8]) -> usize {
         let is_sorted = self.fields[first..].is_sorted_by(|a, b| a.0 < b.0);
         let end = if is_sorted { data.len() } else { self.reorder(first, data) };
         self.fields.truncate(first);
-        self.depth -= 1;
         end
     }
 

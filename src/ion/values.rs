@@ -201,7 +201,9 @@ impl Values {
             (entry.len as u16, 1 + u8::from(entry.len >= two) + u8::from(entry.len >= three));
         if entry.len >= 24_000 {
             cold_path();
-            (text_len, header_len) = (u16::MAX, binary::header(0, entry.len as usize / 4 * 3).1 as u8);
+            // Ion is shorter than JSON, unless it is nearly all brackets.
+            let likely_len = (entry.len as usize / 4 * 3).max(entry.value as usize * 2);
+            (text_len, header_len) = (u16::MAX, binary::header(0, likely_len).1 as u8);
         }
         out.0 = out.0.wrapping_add(header_len.into());
         let code = if entry.tag == Tag::Object { code::STRUCT } else { code::LIST };
@@ -215,8 +217,11 @@ impl Values {
         // SAFETY: a length that passes the test puts `body` in the data, where `open` left room for the header.
         unsafe {
             if SNELLER {
-                let written = std::slice::from_raw_parts_mut(data, self.offset(out));
-                out.0 = data.add(self.sneller.leave(field.open.first_field as usize, written));
+                self.sneller.leave();
+                if code == code::STRUCT {
+                    let written = std::slice::from_raw_parts_mut(data, self.offset(out));
+                    out.0 = data.add(self.sneller.sort(field.open.first_field as usize, written));
+                }
             }
             let len = self.offset(out).wrapping_sub(body);
             if len >= 1 << 14 || header_len != 1 + u8::from(len >= 14) + u8::from(len >= 128) {
