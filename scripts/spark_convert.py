@@ -227,7 +227,9 @@ def convert(context: SparkContext, job: Job, splits: Sequence[str]) -> list[Part
         schemas = context.parallelize(splits, len(splits)).map(partial(infer_split, job)).collect()
         job = replace(job, write=job.write + Flags(files={"--schema": merge(job.binary, schemas)}))
     tapemill(job.binary, "parts", "begin", *job.access, "--", job.folder, *job.inputs)
-    parts = context.parallelize(list(enumerate(splits)), len(splits)).map(partial(convert_split, job)).collect()
+    parts: list[Part] = (
+        context.parallelize(list(enumerate(splits)), len(splits)).map(partial(convert_split, job)).collect()
+    )
     listed = ({"name": p.name, "records": p.stats["records"], "bytes": p.stats["bytes_out"]} for p in parts)
     tapemill(
         job.binary, "parts", "finish", *job.access, "--", job.folder, stdin="".join(map(json.dumps, listed)).encode()

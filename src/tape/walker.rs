@@ -71,7 +71,8 @@ impl Kernel for &mut Walk<'_> {
         // SAFETY: the entries of finished records have been written.
         unsafe { self.tape.entries.set_len(self.open.first_entry) };
         self.tape.side.truncate(self.open.side);
-        end.ok_or_else(|| self.start..self.parked.at.clamp(self.start, self.scanner.bad.max(self.start)))
+        // A broken character starts up to three bytes before stage one can tell.
+        end.ok_or_else(|| self.start..self.parked.at.min(self.scanner.bad.saturating_sub(3)).max(self.start))
     }
 }
 
