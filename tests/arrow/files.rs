@@ -122,3 +122,22 @@ fn each_part_is_a_complete_file() {
         assert_rows(&parts.concat(), &json);
     }
 }
+
+#[test]
+fn a_footer_lists_any_number_of_row_groups() {
+    // A part's size also bounds its row groups, before compression. Thrift spells lists of 15 and more another way.
+    let line = format!("{{\"f\":0.5,\"s\":\"{}\"}}\n", "x".repeat(1 << 16));
+    let mut counts = Vec::new();
+    for rows in [14 * 64 - 32, 15 * 64 - 32, 16 * 64 - 32] {
+        let folder = tempfile::tempdir().unwrap();
+        let output = Output::parts(folder.path(), 64 << 10, "table", &Default::default()).unwrap();
+        let format = Format::Parquet(Default::default());
+        tapemill::convert(&line.repeat(rows).into_bytes(), output, &format, &each_value()).unwrap();
+        let file = std::fs::read(folder.path().join("part-00000.table")).unwrap();
+        let metadata = metadata(&file);
+        assert_eq!(metadata.file_metadata().num_rows(), rows as i64);
+        assert_eq!(read_parquet(file).iter().map(|batch| batch.num_rows()).sum::<usize>(), rows);
+        counts.push(metadata.num_row_groups());
+    }
+    assert_eq!(counts, [14, 15, 16]);
+}

@@ -1,26 +1,22 @@
 //! Gathers pages into row groups, and row groups into files.
 
 use parquet::basic::{CompressionCodec, Encoding};
-use parquet::file::metadata::{
-    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
-};
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
 
 use super::bounds::Bounds;
+use super::footer::{Footer, MAGIC};
 use super::page::Packed;
 use super::{Leaf, failed};
 use crate::arrow::Compression;
 use crate::arrow::parts::Parts;
 use crate::error::Result;
 
-const MAGIC: &[u8] = b"PAR1";
-const CREATED_BY: &str = concat!("tapemill version ", env!("CARGO_PKG_VERSION"));
-
 pub(super) struct File<'a> {
     parts: Parts<'a>,
     schema: SchemaDescPtr,
     codec: CompressionCodec,
-    groups: Vec<RowGroupMetaData>,
+    footer: Footer,
     /// The row group that is being gathered.
     chunks: Vec<Chunk>,
     rows: u64,
@@ -51,14 +47,14 @@ impl Chunk {
 }
 
 impl<'a> File<'a> {
-    pub fn new(parts: Parts<'a>, schema: SchemaDescPtr, compression: Compression) -> Self {
+    pub fn new(parts: Parts<'a>, schema: SchemaDescPtr, compression: Compression) -> Result<Self> {
         let codec = match compression {
             Compression::Zstd => CompressionCodec::ZSTD,
             Compression::Snappy => CompressionCodec::SNAPPY,
             Compression::None => CompressionCodec::UNCOMPRESSED,
         };
         let chunks = schema.columns().iter().map(|_| Chunk::default()).collect();
-        Self { parts, schema, codec, groups: Vec::new(), chunks, rows: 0 }
+        Ok(Self { parts, footer: Footer::new(schema.clone())?, schema, codec, chunks, rows: 0 })
     }
 
     /// Adds a window: a page for each leaf.
@@ -90,7 +86,7 @@ impl<'a> File<'a> {
                 .set_column_metadata(columns)
                 .set_num_rows(self.rows as i64)
                 .set_file_offset(start as i64);
-            self.groups.push(group.build().map_err(failed)?);
+            self.footer.add(group.build().map_err(failed)?)?;
             self.parts.rows += std::mem::take(&mut self.rows);
         }
         if self.parts.is_due(last) { self.finish() } else { Ok(()) }
@@ -119,25 +115,7 @@ impl<'a> File<'a> {
 
     fn finish(&mut self) -> Result<()> {
         self.start()?;
-        let about =
-            FileMetaData::new(1, self.parts.rows as i64, Some(CREATED_BY.to_owned()), None, self.schema.clone(), None);
-        let mut footer = Vec::new();
-        let metadata = ParquetMetaData::new(about, std::mem::take(&mut self.groups));
-        ParquetMetaDataWriter::new(&mut footer, &metadata).finish().map_err(failed)?;
-        use_type_order(&mut footer, self.schema.num_columns());
-        self.parts.put(&footer)?;
+        self.footer.put(&mut self.parts)?;
         self.parts.end_file()
     }
-}
-
-/// The parquet crate always declares IEEE total order for floats, and pyarrow then ignores their statistics. Ours also
-/// hold in the order that every reader knows, so this declares that one.
-fn use_type_order(footer: &mut [u8], columns: usize) {
-    // In Thrift, each column's order is a union of empty structs: a field header and two stop bytes.
-    const TYPE_ORDER: [u8; 3] = [0x1C, 0, 0];
-    const TOTAL_ORDER: [u8; 3] = [0x2C, 0, 0];
-    // Their list is the last field. A stop byte, the footer's length and the magic follow.
-    let end = footer.len() - 1 - size_of::<u32>() - MAGIC.len();
-    let orders = footer[..end].rchunks_exact_mut(TYPE_ORDER.len()).take(columns);
-    orders.filter(|order| **order == TOTAL_ORDER).for_each(|order| order.copy_from_slice(&TYPE_ORDER));
 }

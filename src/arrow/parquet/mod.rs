@@ -9,6 +9,7 @@ mod delta;
 mod dictionary;
 mod distinct;
 mod file;
+mod footer;
 mod hybrid;
 mod levels;
 mod page;
@@ -91,7 +92,7 @@ impl<'a> ParquetOutput<'a> {
             leaves,
             group_bytes: GROUP_BYTES.min(destination.part_size().unwrap_or(u64::MAX)),
             group: Mutex::new(group),
-            file: Mutex::new(File::new(Parts::new(destination), schema, compression)),
+            file: Mutex::new(File::new(Parts::new(destination), schema, compression)?),
         })
     }
 
