@@ -13,6 +13,8 @@ pub(super) struct Cutter<'a> {
     tail: Option<Tail>,
     /// An input whose fault has been found, so that the rest of it is dropped.
     abandoned: Option<u64>,
+    /// The last span ended in an overlong line, whose rest is passed over.
+    is_skipping: bool,
 }
 
 /// The bytes after the last edge.
@@ -27,7 +29,7 @@ struct Tail {
 
 impl<'a> Cutter<'a> {
     pub fn new(framing: &'a Framing, max_record_size: usize) -> Self {
-        Self { framing, max_record_size, tail: None, abandoned: None }
+        Self { framing, max_record_size, tail: None, abandoned: None, is_skipping: false }
     }
 
     /// Puts the tail before the first piece, and takes a new one off the last, which `survey` is about if it is open.
@@ -41,6 +43,14 @@ impl<'a> Cutter<'a> {
     ) {
         if pieces.first().is_some_and(|piece| Some(piece.input.ordinal) == self.abandoned) {
             pieces.remove(0).release();
+        }
+        if let Some(first) = pieces.first_mut().filter(|_| self.is_skipping) {
+            let line_end = memchr::memchr(b'\n', first.text(buffer));
+            first.skip = line_end.unwrap_or(first.stop);
+            self.is_skipping = line_end.is_none() && first.ending == Ending::Open;
+            if self.is_skipping {
+                return;
+            }
         }
         let (mut tail_len, mut scan, mut next_probe) = (0, Scan::default(), FIRST_PROBE);
         if let (Some(tail), Some(first)) = (self.tail.take(), pieces.first_mut()) {
@@ -72,7 +82,8 @@ impl<'a> Cutter<'a> {
         let is_broken = is_due && is_broken(piece, text);
         if is_broken || is_overlong {
             piece.ending = if is_broken { Ending::Final } else { Ending::Overlong };
-            self.abandoned = Some(piece.input.ordinal);
+            self.is_skipping = piece.input.by_lines;
+            self.abandoned = Some(piece.input.ordinal).filter(|_| !self.is_skipping);
             return;
         }
         let (len, depth) = (text.len(), piece.depth);

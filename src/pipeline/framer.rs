@@ -67,13 +67,13 @@ impl Framer<'_> {
         self.finish(read)
     }
 
-    /// Reads the text up to `stop` a line at a time. `set_aside` gets each bad line, or fails.
+    /// Reads `lines` one at a time. `set_aside` gets each bad line, or fails.
     pub fn read_lines(
         &mut self,
-        stop: usize,
+        lines: Range<usize>,
         set_aside: &mut dyn FnMut(Fault, Range<usize>) -> Result<(), Halt>,
     ) -> Result<(), Halt> {
-        let (mut start, mut read) = (0, Ok(()));
+        let (mut start, stop, mut read) = (lines.start, lines.end, Ok(()));
         while start < stop && read.is_ok() {
             let end = memchr::memchr(b'\n', &self.text[start..stop]).map_or(stop, |len| start + len);
             let line = start..end - usize::from(self.text[start..end].ends_with(b"\r"));

@@ -144,10 +144,11 @@ impl<'a> Ledger<'a> {
                 self.current.place = Place { is_abandoned: true, ..Place::default() };
                 Ok(())
             }
-            Some(Halt::Damage(mut fault)) if self.options.recover.is_none() && fault.kind == FaultKind::Syntax => {
-                let would_help =
-                    self.current.records > 0 || piece.input.by_lines || lines::stated(name, self.options) == Some(true);
-                if would_help && *self.framing != Framing::Single {
+            Some(Halt::Damage(mut fault)) if fault.kind == FaultKind::Syntax && *self.framing != Framing::Single => {
+                let stated = lines::stated(name, self.options);
+                if self.options.recover.is_some() && stated.is_none() {
+                    fault.cause += "; if the input is line-delimited, --ndjson yes sets bad lines aside";
+                } else if self.current.records > 0 || piece.input.by_lines || stated == Some(true) {
                     fault.cause += "; --recover gets past damage";
                 }
                 Err(fault.locate(name, text, origin))

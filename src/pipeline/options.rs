@@ -95,6 +95,7 @@ pub struct Reject<'a> {
     /// What is wrong.
     pub cause: &'a str,
     /// The piece. That of a broken record ends with the line of its fault, or 1 KiB after the fault.
+    /// A line that is far over the record size limit is cut at that limit, and `cause` says so.
     pub raw: &'a [u8],
 }
 

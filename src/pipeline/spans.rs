@@ -29,6 +29,8 @@ pub(super) struct Piece<'a> {
     pub bytes: Bytes,
     /// Where the bytes start in the input's body.
     pub offset: u64,
+    /// The bytes before this end an overlong line, which has been set aside.
+    pub skip: usize,
     /// The piece's records lie before this. The bytes after it only serve to word an error.
     pub stop: usize,
     /// The nesting depth at the start.
@@ -141,6 +143,7 @@ impl<'a> Spans<'a> {
                 input: open.input.clone(),
                 bytes,
                 offset: open.offset,
+                skip: 0,
                 stop: len,
                 depth: 0,
                 ending,

@@ -101,10 +101,22 @@ impl<'a> Worker<'a> {
         if start.is_abandoned {
             return Outcome { end: start, extent: Some(Position::START), ..outcome };
         }
-        if piece.ending == Ending::Overlong {
-            return Outcome { halt: Some(Halt::Fatal(self.parser.rules.too_large(0))), ..outcome };
-        }
         let recovers = self.options.recover.is_some();
+        let extent =
+            || (piece.input.resident.is_none() || recovers).then(|| Position::START.after(&text[..piece.stop]));
+        if piece.ending == Ending::Overlong {
+            let (mut fault, kept) = (self.parser.rules.too_large(0), self.parser.rules.max_record_size);
+            if !(recovers && piece.input.by_lines) {
+                return Outcome { halt: Some(Halt::Fatal(fault)), ..outcome };
+            }
+            // A line that holds an array of records may have none that is too large.
+            if self.framing.cut_depth(Some(text)) > 0 && *self.framing != Framing::Survey {
+                let cause = format!("a line of more than {kept} bytes (--ndjson no reads it record by record)");
+                return Outcome { halt: Some(Halt::Fatal(Fault { cause: cause.into(), ..fault })), ..outcome };
+            }
+            fault.cause += "; only that many bytes of the line are kept";
+            return Outcome { end: start, rejects: vec![(fault, 0..kept)], extent: extent(), ..outcome };
+        }
         let (mut failed, mut sources, mut bad_lines) = (Vec::new(), Vec::<Record>::new(), Vec::new());
         let mut is_first = self.options.records == super::Records::Default;
         let mut flush = |tape: &mut TapeBuffer| {
@@ -135,7 +147,7 @@ impl<'a> Worker<'a> {
         let mut framer =
             Framer { text, framing: self.framing, place: start, parser, tape, flush: &mut flush, first, batch_end: 0 };
         let read = if piece.input.by_lines {
-            framer.read_lines(piece.stop, &mut |fault, line| {
+            framer.read_lines(piece.skip..piece.stop, &mut |fault, line| {
                 if !recovers {
                     return Err(Halt::Damage(fault));
                 }
@@ -146,10 +158,9 @@ impl<'a> Worker<'a> {
             framer.read(piece.stop, piece.ending == Ending::Final)
         };
         let Framer { place: end, first, .. } = framer;
-        outcome.rejects.append(&mut bad_lines);
-        outcome.rejects.sort_by_key(|(_, text)| text.start);
-        let extent = (piece.input.resident.is_none() || recovers).then(|| Position::START.after(&text[..piece.stop]));
-        Outcome { end, first, extent, halt: read.err(), ..outcome }
+        bad_lines.append(&mut outcome.rejects);
+        bad_lines.sort_unstable_by_key(|(_, text)| text.start);
+        Outcome { end, first, rejects: bad_lines, extent: extent(), halt: read.err(), ..outcome }
     }
 
     /// Whether an unfinished piece has a fault that more text cannot mend.
@@ -169,13 +180,15 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// The path of an array that is more than half of an object of some size, which is then probably an envelope.
+/// The path of an array that is more than half of an object, which is then probably an envelope. In a small object, only
+/// an array of objects counts.
 fn dominant_array(record: Value<'_>) -> Option<KeyPath> {
     let size = record.entries[0].len;
     let (mut value, mut keys) = (record, Vec::new());
-    while value.entries[0].tag == Tag::Object && size >= 1024 {
+    while value.entries[0].tag == Tag::Object {
         value = value.children().find(|member| member.entries[0].len > size / 2)?;
         keys.push(value.key()?);
     }
-    (value.entries[0].tag == Tag::List && !keys.is_empty()).then(|| KeyPath::new(keys))
+    let is_telling = size >= 1024 || value.entries.get(1).is_some_and(|first| first.tag == Tag::Object);
+    (value.entries[0].tag == Tag::List && !keys.is_empty() && is_telling).then(|| KeyPath::new(keys))
 }

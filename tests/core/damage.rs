@@ -86,6 +86,37 @@ fn lines_in_are_records_out_plus_rejects() {
 }
 
 #[test]
+fn a_line_far_over_the_size_limit_is_set_aside() {
+    let long = format!("\"{}\"", "a".repeat(700_000));
+    let text = format!("1\n{long}\n2\n?\n{long}\r\n{long}\n3\n{long}");
+    let starts: Vec<_> = text.match_indices('\n').map(|(at, _)| at as u64 + 1).collect();
+    let bad = [2, 4, 5, 6, 8].map(|line| (line, starts[line as usize - 2]));
+    let options = Options { rules: Rules { max_record_size: 100, ..Rules::default() }, ..recovering(Some(true)) };
+    for mut rng in seeded(10) {
+        let route = Route { window: rng.usize(1000..400_000), ..Route::random(&mut rng) };
+        let done = route.run(&[text.as_bytes(), b"4"], &options).unwrap();
+        assert_eq!((done.lines.as_str(), done.rejected, done.truncated), ("1\n2\n3\n4\n", 5, false), "{route:?}");
+        assert_eq!(done.rejects.iter().map(|reject| (reject.0, reject.1)).collect::<Vec<_>>(), bad, "{route:?}");
+    }
+    let array = format!("[{}{{}}]", "{},".repeat(200_000));
+    let error = Route { window: 1000, ..Route::PLAIN }.run(&[array.as_bytes()], &options).unwrap_err();
+    assert!(error.contains("--ndjson no"), "{error}");
+}
+
+#[test]
+fn a_bad_first_line_names_the_flag_that_recover_needs() {
+    let error = Route::PLAIN.run(&[b"id\n{}\n{}\n"], &recovering(None)).unwrap_err();
+    assert!(error.contains("--ndjson yes"), "{error}");
+}
+
+#[test]
+fn a_small_envelope_is_pointed_out() {
+    let warnings = |text: &[u8]| Route::PLAIN.run(&[text], &Options::default()).unwrap().warnings.concat();
+    assert!(warnings(br#"{"items":[{"a":1},{"a":2}]}"#).contains("--records items"));
+    assert_eq!(warnings(br#"{"point":[1000,2000,3000]}"#), "");
+}
+
+#[test]
 fn a_document_cut_short_keeps_the_records_that_were_finished() {
     let text = br#"{"n":1,"data":[{"a":"]"},{"a":[2]} ,{"a":3}],"z":0}"#;
     let options = Options { records: Records::Path("data".parse().unwrap()), ..recovering(None) };
