@@ -9,7 +9,8 @@ use super::chunk::Metadata;
 
 /// Neighbouring blocks of one run, with the strings of the table that they need.
 pub(super) struct Piece {
-    pub table: Vec<u8>,
+    /// `None` if the table before serves them too.
+    pub table: Option<Vec<u8>>,
     pub data: Data,
     pub checksum: u32,
 }
@@ -43,10 +44,11 @@ impl Chunk {
     pub fn unpadded_len(&self) -> u64 {
         let mut starts = Vec::new();
         self.metadata.write_head(self.first_table().len(), &mut starts);
-        for piece in self.pieces.iter().skip(1) {
-            binary::push_table_start(None, piece.table.len(), &mut starts);
+        for table in self.tables().skip(1) {
+            binary::push_table_start(None, table.len(), &mut starts);
         }
-        (starts.len() + self.pieces.iter().map(|piece| piece.table.len() + piece.data.len()).sum::<usize>()) as u64
+        let records: usize = self.pieces.iter().map(|piece| piece.data.len()).sum();
+        (starts.len() + self.tables().map(<[u8]>::len).sum::<usize>() + records) as u64
     }
 
     /// Makes everything but the records, once the metadata's length is known.
@@ -57,10 +59,12 @@ impl Chunk {
         checksum.update(&head[metadata_end..]);
         for (n, piece) in self.pieces.iter().enumerate() {
             let mut table = Vec::new();
-            if n > 0 {
-                binary::push_table_start(None, piece.table.len(), &mut table);
+            if let Some(strings) = &piece.table {
+                if n > 0 {
+                    binary::push_table_start(None, strings.len(), &mut table);
+                }
+                table.extend_from_slice(strings);
             }
-            table.extend_from_slice(&piece.table);
             checksum.update(&table);
             checksum.combine(&Hasher::new_with_initial_len(piece.checksum, piece.data.len() as u64));
             self.framing.push(table);
@@ -84,7 +88,11 @@ impl Chunk {
         self.framing.iter().zip(records.chain([&[][..]])).flat_map(|(framing, records)| [&framing[..], records])
     }
 
+    pub fn tables(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
+        self.pieces.iter().filter_map(|piece| piece.table.as_deref())
+    }
+
     fn first_table(&self) -> &[u8] {
-        self.pieces.first().map_or(&[], |piece| &piece.table)
+        self.tables().next().unwrap_or_default()
     }
 }

@@ -7,7 +7,7 @@ use crc32fast::Hasher;
 use super::assembly::{Chunk, Data, Piece};
 use super::chunk::{self, HEAD_OVERHEAD, Metadata, TABLE_OVERHEAD};
 use super::ranges::Ranges;
-use super::run::{Encoded, OVERFLOW, Run};
+use super::run::{Block, Encoded, OVERFLOW, Run};
 use super::{Dialect, IonOptions};
 
 pub(super) struct Packer {
@@ -22,6 +22,8 @@ pub(super) struct Packer {
     entries: [Option<u16>; 256],
     /// Whether the open chunk has taken values of the current run that had no slot.
     run_overflowed: bool,
+    /// How many bytes of the current run's table the open chunk's last table starts with, if it has one.
+    shared: Option<usize>,
 }
 
 impl Packer {
@@ -36,6 +38,7 @@ impl Packer {
             index_len: 0,
             entries: [None; 256],
             run_overflowed: false,
+            shared: None,
         };
         packer.start_chunk(0, 0);
         packer
@@ -50,20 +53,21 @@ impl Packer {
                 done.push(self.seal(false));
             }
             (self.entries, self.run_overflowed) = ([None; 256], false);
+            let table = &window.tables[window.blocks[run.blocks.end - 1].table.clone()];
+            let common = |last: &[u8]| last.iter().zip(table).take_while(|(a, b)| a == b).count();
+            self.shared = self.open.tables().next_back().map(common);
             let mut first = run.blocks.start;
             for next in run.blocks.clone() {
                 let ranges = &window.ranges[window.blocks[next].ranges.clone()];
-                let needed =
-                    |first| TABLE_OVERHEAD + window.blocks[next].table.len() + data_of(window, first..next + 1).len();
                 let is_empty = self.open.pieces.is_empty() && first == next;
-                let len = self.len + needed(first) + self.index_len;
+                let len = self.len + self.piece_len(window, first..next + 1) + self.index_len;
                 if !is_empty && len + self.index_budget() > align && len + self.index_growth(run, ranges) > align {
                     self.push_piece(window, first..next);
                     done.push(self.seal(false));
                     first = next;
                 }
                 // The index gives way to a record that only just fits.
-                let room = (align + TABLE_OVERHEAD).checked_sub(self.len + needed(first));
+                let room = (align + TABLE_OVERHEAD).checked_sub(self.len + self.piece_len(window, first..next + 1));
                 self.index(run, ranges, room.unwrap_or(usize::MAX));
                 self.open.metadata.records += window.blocks[next].records;
             }
@@ -87,9 +91,20 @@ impl Packer {
         // A CRC is linear, so the prefix's share of the running one can be taken out again.
         let mut prefix = Hasher::new_with_initial(blocks.start.checked_sub(1).map_or(0, |n| window.blocks[n].checksum));
         prefix.combine(&Hasher::new_with_initial_len(0, data.len() as u64));
-        self.len += TABLE_OVERHEAD + last.table.len() + data.len();
-        let table = window.tables[last.table.clone()].to_vec();
+        self.len += self.piece_len(window, blocks);
+        let table = self.new_table(window, last).map(<[u8]>::to_vec);
         self.open.pieces.push(Piece { table, data: Data::InWindow(data), checksum: last.checksum ^ prefix.finalize() });
+    }
+
+    /// The table that the current run needs up to `block`, unless the one in force has the same symbols.
+    fn new_table<'w>(&self, window: &'w Encoded, block: &Block) -> Option<&'w [u8]> {
+        Some(&window.tables[block.table.clone()]).filter(|table| Some(table.len()) > self.shared)
+    }
+
+    /// A bound on what these blocks of the current run add to the open chunk.
+    fn piece_len(&self, window: &Encoded, blocks: Range<usize>) -> usize {
+        let table = self.new_table(window, &window.blocks[blocks.end - 1]).unwrap_or_default();
+        TABLE_OVERHEAD + table.len() + data_of(window, blocks).len()
     }
 
     /// The most that the index may take.
@@ -162,7 +177,7 @@ impl Packer {
     fn start_chunk(&mut self, ordinal: u64, offset: u64) {
         let metadata = Metadata { ordinal, index_is_complete: true, ..Metadata::default() };
         self.open = Chunk { metadata, offset, ..Chunk::default() };
-        (self.len, self.index_len) = (HEAD_OVERHEAD, 0);
+        (self.len, self.index_len, self.shared) = (HEAD_OVERHEAD, 0, None);
         (self.entries, self.run_overflowed) = ([None; 256], false);
     }
 }

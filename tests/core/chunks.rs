@@ -110,8 +110,10 @@ fn small_inputs_share_a_chunk() {
 
 #[test]
 fn padding_tables_and_index_take_at_most_three_percent() {
-    for name in ["logs", "events", "prose", "tiny"] {
-        let text = Kind::named(name).unwrap().generate(10 << 20, 5, Layout::LINES);
+    let flags: Vec<_> = (0..500).map(|n| format!(r#""has_answered_question_{n}":true"#)).collect();
+    let wide = ("wide", format!("{{{}}}\n", flags.join(",")).repeat(2500).into_bytes());
+    let generated = |name| (name, Kind::named(name).unwrap().generate(10 << 20, 5, Layout::LINES));
+    for (name, text) in ["logs", "events", "prose", "tiny"].into_iter().map(generated).chain([wide]) {
         let file = convert(&text, &Format::default(), &Options::default());
         check_layout(&file, 1 << 20, false);
         let overhead = top_level(&file).into_iter().filter(|value| [PAD, ANNOTATED].contains(&value.0));
