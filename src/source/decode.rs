@@ -33,6 +33,8 @@ impl Wrapping {
             [0xFD, b'7', b'z', b'X', ..] => Self::Unread("xz"),
             [0x04, 0x22, 0x4D, 0x18, ..] => Self::Unread("LZ4"),
             [b'P', b'K', 3, 4, ..] => Self::Unread("a zip archive"),
+            [0xE0, 1, 0, 0xEA, ..] => Self::Unread("binary Ion, which `tapemill cat` reads"),
+            [b'P', b'A', b'R', b'1', ..] => Self::Unread("Parquet"),
             _ => Self::None,
         }
     }

@@ -75,6 +75,29 @@ fn no_output_may_be_an_input() {
 }
 
 #[test]
+fn no_output_replaces_another_or_a_file_of_settings() {
+    let folder = Folder::with(&[("in", b"{}"), ("hints", b"{}")]);
+    for words in ["convert in --hints hints -o ./hints", "validate in --recover --rejects ./side --envelope side"] {
+        folder.run(words).expect(2, &["different files"]);
+    }
+    assert_eq!((folder.names().len(), folder.read("hints")), (2, b"{}".to_vec()));
+}
+
+#[test]
+fn a_dash_sends_a_side_file_to_standard_output() {
+    let folder = Folder::with(&[("in", br#"{"n":1,"r":[]}"#)]);
+    assert_eq!(folder.run("validate in --records r --envelope -").text(), "{\"n\":1}\n");
+    assert_eq!(folder.names(), ["in"]);
+}
+
+#[test]
+fn binary_output_under_a_name_for_text_gets_a_warning() {
+    let folder = Folder::with(&[("in", b"{}")]);
+    folder.run("convert in -o out.json").expect(0, &["binary Ion", "--format ndjson"]);
+    folder.run("convert in -o out.json --format ion").bytes();
+}
+
+#[test]
 fn a_closed_pipe_ends_the_run_quietly() {
     let folder = Folder::with(&[("in", &logs(9 << 20))]);
     let mut child = folder.start("convert in --format ndjson");

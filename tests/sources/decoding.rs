@@ -77,6 +77,8 @@ fn a_compressed_stream_that_is_cut_or_damaged_is_an_error() {
 #[test]
 fn other_wrappings_are_named() {
     assert_fails(ndjson(b"BZh91AY&SY"), "bzip2");
+    assert_fails(ndjson(b"\xE0\x01\x00\xEA\x20"), "tapemill cat");
+    assert_fails(ndjson(b"PAR1"), "Parquet");
     assert_fails(ndjson(b"\xFF\xFE\0\0{\0\0\0}\0\0\0"), "UTF-32");
     assert_fails(ndjson(&gzip(gzip("{}"))), "compressed twice");
 }

@@ -8,6 +8,7 @@ use tapemill::{Error, Format, Result};
 
 use crate::outputs::OutputArgs;
 use crate::read_args::ReadArgs;
+use crate::report::say;
 use crate::settings;
 
 #[derive(clap::Args)]
@@ -70,7 +71,12 @@ impl Args {
             (None, Some("ndjson" | "jsonl")) => FormatName::Ndjson,
             (None, Some("parquet")) => FormatName::Parquet,
             (None, Some("arrow")) => FormatName::Arrow,
-            (None, _) => FormatName::Ion,
+            (None, other) => {
+                if let Some(other @ ("json" | "csv" | "txt")) = other {
+                    say(format!("warning: OUT ends in .{other} but gets binary Ion; --format ndjson writes text"));
+                }
+                FormatName::Ion
+            }
         };
         let is_table = matches!(name, FormatName::Parquet | FormatName::Arrow);
         if name != FormatName::Ion && (self.align.is_some() || self.dialect.is_some()) {

@@ -72,9 +72,10 @@ impl InputArgs {
         Ok(Box::new(self.access.validate(splits.collect::<Result<_>>()?)?))
     }
 
-    /// Opens a file that is written beside the output.
+    /// Opens a file that is written beside the output. `-` is standard output.
     pub fn side_output(&self, place: &Path, source: &dyn ByteSource) -> Result<Output<'static>> {
-        let output = Output::new(place, &self.access.credentials())?;
+        let output =
+            if place.as_os_str() == "-" { Output::stdout() } else { Output::new(place, &self.access.credentials()) }?;
         output.check_apart_from(&source.validate()?.inputs)?;
         Ok(output)
     }

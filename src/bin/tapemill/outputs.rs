@@ -33,12 +33,7 @@ impl OutputArgs {
     pub fn open(&self, extension: &str, read: &ReadArgs, source: &dyn ByteSource) -> Result<Output<'static>> {
         let usage = |message: &str| Err(Error::Usage(message.to_owned()));
         let place = self.output.as_ref().filter(|place| place.as_os_str() != "-");
-        let stdout = PathBuf::from("/dev/stdout");
-        let files: Vec<_> =
-            read.side_files().chain([place.unwrap_or(&stdout)]).filter_map(|file| real_file(file)).collect();
-        if (1..files.len()).any(|n| files[..n].contains(&files[n])) {
-            return usage("OUT, --envelope and --rejects must be different files");
-        }
+        read.check_outputs(Some(place.map_or(Path::new("-"), PathBuf::as_path)))?;
         let credentials = read.inputs.access.credentials();
         let is_binary = extension != "ndjson";
         let output = match place {
@@ -58,8 +53,9 @@ impl OutputArgs {
     }
 }
 
-/// One spelling of a file that may not exist yet. `None` for a device or pipe, which outputs may share.
-fn real_file(place: &Path) -> Option<PathBuf> {
+/// One spelling of an output that may not exist yet. `None` for a device or pipe, which outputs may share.
+pub fn real_file(place: &Path) -> Option<PathBuf> {
+    let place = if place.as_os_str() == "-" { Path::new("/dev/stdout") } else { place };
     if place.exists() {
         return place.canonicalize().ok().filter(|real| real.is_file());
     }

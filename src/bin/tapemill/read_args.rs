@@ -1,7 +1,7 @@
 //! The flags that say how JSON is read, which `convert`, `validate` and `schema` share.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use clap::ValueEnum;
@@ -11,6 +11,7 @@ use tapemill::source::ByteSource;
 use tapemill::{Backend, Error, KeyPath, Options, Records, Recover, Report, Result, Rules, Verify};
 
 use crate::inputs::InputArgs;
+use crate::outputs::real_file;
 use crate::report::{Progress, ReportArgs};
 use crate::settings;
 use crate::transform_args::TransformArgs;
@@ -147,9 +148,20 @@ impl ReadArgs {
         Ok(options)
     }
 
-    /// The files that are written beside the output.
-    pub fn side_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.envelope.iter().chain(&self.rejects)
+    /// Fails if `out` or a side file would replace another of them, or a file of settings.
+    pub fn check_outputs(&self, out: Option<&Path>) -> Result<()> {
+        let settings = self.hints.iter().chain(self.transforms.files());
+        let mut taken: Vec<_> = settings.filter_map(|file| real_file(file)).collect();
+        for file in [out, self.envelope.as_deref(), self.rejects.as_deref()].into_iter().flatten().filter_map(real_file)
+        {
+            if taken.contains(&file) {
+                let message =
+                    "OUT, --envelope and --rejects must be different files, and not those of --hints or --jolt";
+                return Err(Error::Usage(message.to_owned()));
+            }
+            taken.push(file);
+        }
+        Ok(())
     }
 
     /// Runs `job` on the inputs with a progress bar, then writes the side files and the report.
@@ -163,9 +175,7 @@ impl ReadArgs {
         mut options: Options,
         job: impl FnOnce(&dyn ByteSource, &Options) -> Result<(Report, Option<Output<'static>>)>,
     ) -> Result<()> {
-        if self.envelope.is_some() && self.envelope == self.rejects {
-            return Err(Error::Usage("--envelope and --rejects name one file".to_owned()));
-        }
+        self.check_outputs(None)?;
         let source = self.inputs.source()?;
         let open =
             |path: &Option<PathBuf>| path.as_ref().map(|path| self.inputs.side_output(path, &*source)).transpose();

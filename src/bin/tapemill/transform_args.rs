@@ -27,6 +27,10 @@ pub struct TransformArgs {
 }
 
 impl TransformArgs {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.jolt.iter().chain(&self.jolt_context)
+    }
+
     pub fn apply(&self, options: &mut Options) -> Result<()> {
         if let Some(spec) = &self.jolt {
             let jolt = settings::load(spec, Jolt::compile)?;
