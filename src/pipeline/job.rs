@@ -8,12 +8,13 @@ use super::cutter::Cutter;
 use super::edges::Survey;
 use super::framing::Framing;
 use super::ledger::Ledger;
-use super::spans::{Ending, Span, Spans};
+use super::spans::{Ending, Piece, Span, Spans};
 use super::worker::Worker;
 use super::{Options, Report};
 use crate::error::{Error, Fault, Result};
 use crate::index::Engine;
 use crate::output::Writer;
+use crate::sink::check_parts;
 use crate::source::{ByteSource, Inputs};
 use crate::stage::{Tally, lock};
 use crate::tape::TapeRef;
@@ -41,6 +42,7 @@ pub(crate) struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(source: &'a dyn ByteSource, options: &'a Options) -> Result<Self> {
         let (engine, inputs) = (Engine::new(options.backend)?, Inputs::new(source)?);
+        check_parts(inputs.listing())?;
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         let threads = NonZero::new(options.threads).map_or_else(cores, NonZero::get).min(1024);
         let notes = inputs.warnings();
@@ -148,6 +150,7 @@ impl<'a> Pass<'a, '_> {
     /// Takes a span through every step, and tells whether the run goes on.
     fn window(&self, worker: &mut Worker<'_>, mut span: Span<'a>, buffer: &mut [u8]) -> Result<bool> {
         let (ticket, end, framing) = (span.ticket, &self.end, &self.job.framing);
+        span.pieces.iter().for_each(Piece::prepare);
         let open = span.pieces.last().filter(|piece| piece.ending == Ending::Open);
         let survey = open
             .map(|piece| Survey::of(piece.text(buffer), piece.input.by_lines, worker.parser.indexer()))

@@ -64,6 +64,13 @@ impl Piece<'_> {
         }
     }
 
+    /// Maps the piece's pages all at once.
+    pub fn prepare(&self) {
+        if let (Bytes::Resident(range), Some(resident)) = (&self.bytes, &self.input.resident) {
+            resident.prepare(range.clone());
+        }
+    }
+
     /// Gives back the mapped pages before `stop`.
     pub fn release(&self) {
         if let (Bytes::Resident(range), Some(resident)) = (&self.bytes, &self.input.resident) {

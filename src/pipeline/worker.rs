@@ -181,7 +181,7 @@ impl<'a> Worker<'a> {
 }
 
 /// The path of an array that is more than half of an object, which is then probably an envelope. In a small object, only
-/// an array of objects counts.
+/// an array of several objects counts.
 fn dominant_array(record: Value<'_>) -> Option<KeyPath> {
     let size = record.entries[0].len;
     let (mut value, mut keys) = (record, Vec::new());
@@ -189,6 +189,7 @@ fn dominant_array(record: Value<'_>) -> Option<KeyPath> {
         value = value.children().find(|member| member.entries[0].len > size / 2)?;
         keys.push(value.key()?);
     }
-    let is_telling = size >= 1024 || value.entries.get(1).is_some_and(|first| first.tag == Tag::Object);
+    let is_telling =
+        size >= 1024 || value.children().take(2).filter(|item| item.entries[0].tag == Tag::Object).count() == 2;
     (value.entries[0].tag == Tag::List && !keys.is_empty() && is_telling).then(|| KeyPath::new(keys))
 }

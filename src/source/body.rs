@@ -14,6 +14,9 @@ pub(crate) enum Body<'a> {
 pub(crate) trait Resident: Send + Sync {
     fn bytes(&self) -> &[u8];
 
+    /// These bytes are about to be read. A prefetch does nothing on a page that is not mapped yet.
+    fn prepare(&self, _range: Range<usize>) {}
+
     /// These bytes are used, so their pages may be dropped. They stay readable.
     fn release(&self, _range: Range<usize>) {}
 
@@ -79,6 +82,10 @@ impl Resident for Tail<'_> {
         &self.whole.bytes()[self.start..]
     }
 
+    fn prepare(&self, range: Range<usize>) {
+        self.whole.prepare(range.start + self.start..range.end + self.start);
+    }
+
     fn release(&self, range: Range<usize>) {
         self.whole.release(range.start + self.start..range.end + self.start);
     }
@@ -97,6 +104,10 @@ struct ResidentReader<'a> {
 impl Read for ResidentReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         const RELEASE_EVERY: usize = 4 << 20;
+        const LEAST_PREPARED: usize = 256 << 10;
+        if buffer.len() >= LEAST_PREPARED {
+            self.resident.prepare(self.at..self.at + buffer.len());
+        }
         let len = (&self.resident.bytes()[self.at..]).read(buffer)?;
         self.at += len;
         if len == 0 || self.at - self.released >= RELEASE_EVERY {

@@ -157,6 +157,15 @@ impl Resident for Mapped {
         &self.map
     }
 
+    #[cfg(target_os = "linux")]
+    fn prepare(&self, range: Range<usize>) {
+        let len = range.end.min(self.map.len()).saturating_sub(range.start);
+        if len > 0 {
+            // Advice that is refused costs only time.
+            let _ = self.map.advise_range(memmap2::Advice::PopulateRead, range.start, len);
+        }
+    }
+
     #[cfg(unix)]
     fn release(&self, range: Range<usize>) {
         let len = range.end.min(self.map.len()).saturating_sub(range.start);

@@ -29,6 +29,10 @@ impl<'a> Inputs<'a> {
         Ok(Self { listing: source.validate()?, stored_bytes_read: AtomicU64::new(0) })
     }
 
+    pub fn listing(&self) -> &Listing<'a> {
+        &self.listing
+    }
+
     pub fn list(&self) -> &[Input<'a>] {
         &self.listing.inputs
     }

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 use tapemill::sink::{Output, Part, PartFolder};
-use tapemill::source::Credentials;
+use tapemill::source::{Credentials, Location};
 
 use crate::support::{Scratch, assert_fails, exits, rows};
 
@@ -66,6 +66,7 @@ fn a_folder_that_differs_from_its_manifest_is_refused() {
     assert!(cat().contains("part-00777.ion: this part is not one of those"));
     fs::remove_file(scratch.path("out/part-00001.ion")).unwrap();
     assert!(cat().contains("part-00001.ion: this part is missing"));
+    assert_fails(tapemill::validate(&Location::new(scratch.path("out")), &Default::default()), "this part is missing");
 }
 
 #[test]
