@@ -16,6 +16,8 @@ const CROWDED: usize = 18 * 1024;
 
 /// The longest lead that can be predicted.
 const LEAD: usize = 51;
+// One step reads a comma, a lead, a quote and 64 more bytes.
+const _: () = assert!(LEAD + 66 <= super::scanner::MARGIN);
 
 /// What stage two expects at a path: one cache line, compared with the text in one go.
 #[derive(Debug, Clone, Copy)]
