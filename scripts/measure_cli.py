@@ -44,15 +44,15 @@ def seconds(*command: str | Path, stdin: Path | None = None) -> float:
     return time.perf_counter() - start
 
 
-def write_seconds(source: Path, target: Path) -> float:
-    """Writes as many bytes as `source` has, from a buffer that stays in cache."""
-    piece, start = bytes(1 << 20), time.perf_counter()
-    with target.open("wb", buffering=0) as file:
-        for _ in range(source.stat().st_size >> 20):
-            file.write(piece)
-    elapsed = time.perf_counter() - start
+def write_seconds(target: Path) -> float:
+    """Writes as many bytes as `target` has in its place, from a buffer that stays in cache."""
+    piece, pieces = bytes(1 << 20), target.stat().st_size >> 20
     target.unlink()
-    return elapsed
+    start = time.perf_counter()
+    with target.open("wb", buffering=0) as file:
+        for _ in range(pieces):
+            file.write(piece)
+    return time.perf_counter() - start
 
 
 def measure(binary: Path, file: Path, folder: Path, rounds: int) -> dict[str, float]:
@@ -81,7 +81,7 @@ def measure(binary: Path, file: Path, folder: Path, rounds: int) -> dict[str, fl
             "pipe": seconds(*one, stdin=plain),
             "file": seconds(*one, plain, "-o", ion),
             "cat": seconds(binary, "cat", "-j1", ion),
-            "write": write_seconds(ion, folder / "zeros"),
+            "write": write_seconds(ion),
         }
         best = {name: min(value, best.get(name, value)) for name, value in times.items()}
     return best | {"plain and write": best["plain"] + best["write"]}

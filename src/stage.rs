@@ -1,7 +1,6 @@
 //! What the pipeline asks of a step between the tape and the writer, and how any step reports a warning.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
 use crate::error::Fault;
 use crate::tape::TapeBuffer;
@@ -52,9 +51,4 @@ impl Tally {
     pub fn lines(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|(message, count)| format!("{}: {count}", crate::error::printable(message)))
     }
-}
-
-/// Locks state that workers share. A panic elsewhere already ends the run, so poison means nothing more.
-pub(crate) fn lock<T>(shared: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -4,7 +4,10 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use crate::stage::lock;
+/// Locks state that workers share. A panic elsewhere already ends the run, so poison means nothing more.
+pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// State that is visited once by each window, in order of tickets.
 pub(crate) struct Turns<T> {

@@ -17,8 +17,9 @@ use super::parts::Parts;
 use super::shred::Shredder;
 use crate::error::{Error, Fault, Result};
 use crate::output::{Destination, Writer};
-use crate::stage::{Tally, lock};
+use crate::stage::Tally;
 use crate::tape::TapeRef;
+use crate::turns::lock;
 
 const MAGIC: &[u8] = b"ARROW1";
 const ALIGNMENT: usize = 8;

@@ -12,7 +12,7 @@ use super::run::{NO_SLOT, NOT_INDEXED};
 use super::scalars::{Minute, Out, push_long_number};
 use super::sneller;
 use crate::error::{Fault, FaultKind};
-use crate::simd::{cold_path, prefetch_near};
+use crate::simd::{cold_path, prefetch};
 use crate::tape::number::Parts;
 use crate::tape::{Entry, Forms, Record, Tag, TapeRef, Timestamp, flag};
 
@@ -135,7 +135,7 @@ impl Values {
                     let (from, len) = (text.wrapping_add(entry.start as usize), entry.len as usize);
                     if len < short {
                         debug_assert!(entry.start as usize + STRIDE <= context.tape.text.len());
-                        prefetch_near(out.0.wrapping_add(AHEAD));
+                        prefetch::<true>(out.0.wrapping_add(AHEAD));
                         if Timestamp::is_plausible(std::slice::from_raw_parts(from, STRIDE)) {
                             cold_path();
                             if self.timestamp::<SNELLER>(
@@ -285,7 +285,7 @@ impl Values {
             if content.len() <= AHEAD && content.as_ptr_range().end.addr() + STRIDE <= home.as_ptr_range().end.addr() {
                 let from = home.as_ptr().with_addr(content.as_ptr().addr());
                 for at in (0..content.len()).step_by(STRIDE) {
-                    prefetch_near(out.0.wrapping_add(at + AHEAD));
+                    prefetch::<true>(out.0.wrapping_add(at + AHEAD));
                     out.0.add(at).copy_from_nonoverlapping(from.add(at), STRIDE);
                 }
             } else {

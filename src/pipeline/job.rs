@@ -16,9 +16,9 @@ use crate::index::Engine;
 use crate::output::Writer;
 use crate::sink::check_parts;
 use crate::source::{ByteSource, Inputs};
-use crate::stage::{Tally, lock};
+use crate::stage::Tally;
 use crate::tape::TapeRef;
-use crate::turns::Turns;
+use crate::turns::{Turns, lock};
 
 /// The bytes of JSON in a window, unless a format asks for another size.
 pub(super) const WINDOW: usize = 4 << 20;

@@ -8,8 +8,9 @@ use super::{Options, Records, Report};
 use crate::error::{Fault, Result};
 use crate::output::Writer;
 use crate::source::ByteSource;
-use crate::stage::{Tally, lock};
+use crate::stage::Tally;
 use crate::tape::{TapeRef, Value};
+use crate::turns::lock;
 
 /// Streams the records out of documents of any size, in order and in bounded memory, on the calling thread.
 ///

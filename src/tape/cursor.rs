@@ -65,7 +65,7 @@ impl Cursor {
 
     #[inline(always)]
     pub fn prefetch(&self) {
-        prefetch(self.pointer().wrapping_add(PREFETCH_DISTANCE));
+        prefetch::<false>(self.pointer().wrapping_add(PREFETCH_DISTANCE));
     }
 
     #[inline(always)]

@@ -84,6 +84,14 @@ fn no_output_replaces_another_or_a_file_of_settings() {
 }
 
 #[test]
+#[cfg(feature = "arrow")]
+fn the_output_does_not_replace_the_schema() {
+    let folder = Folder::with(&[("in", b"1"), ("avro", b"\"long\"")]);
+    folder.run("convert in --schema avro --format arrow -o avro").expect(2, &["different files"]);
+    assert_eq!(folder.read("avro"), b"\"long\"");
+}
+
+#[test]
 fn a_dash_sends_a_side_file_to_standard_output() {
     let folder = Folder::with(&[("in", br#"{"n":1,"r":[]}"#)]);
     assert_eq!(folder.run("validate in --records r --envelope -").text(), "{\"n\":1}\n");

@@ -53,8 +53,12 @@ enum DialectName {
 pub fn run(args: Args) -> Result<()> {
     let (format, extension) = args.format()?;
     let options = args.read.options()?;
+    #[cfg(feature = "arrow")]
+    let schema = args.table.schema.as_ref();
+    #[cfg(not(feature = "arrow"))]
+    let schema = None;
     args.read.run_into(options, |source, options| {
-        let mut output = args.output.open(&extension, &args.read, source)?;
+        let mut output = args.output.open(&extension, &args.read, schema, source)?;
         Ok((tapemill::convert_uncommitted(source, &mut output, &format, options)?, Some(output)))
     })
 }

@@ -30,10 +30,16 @@ impl OutputArgs {
     }
 
     /// Opens the output for files with this extension, such as `ion.zst`.
-    pub fn open(&self, extension: &str, read: &ReadArgs, source: &dyn ByteSource) -> Result<Output<'static>> {
+    pub fn open(
+        &self,
+        extension: &str,
+        read: &ReadArgs,
+        schema: Option<&PathBuf>,
+        source: &dyn ByteSource,
+    ) -> Result<Output<'static>> {
         let usage = |message: &str| Err(Error::Usage(message.to_owned()));
         let place = self.output.as_ref().filter(|place| place.as_os_str() != "-");
-        read.check_outputs(Some(place.map_or(Path::new("-"), PathBuf::as_path)))?;
+        read.check_outputs(Some(place.map_or(Path::new("-"), PathBuf::as_path)), schema)?;
         let credentials = read.inputs.access.credentials();
         let is_binary = extension != "ndjson";
         let output = match place {

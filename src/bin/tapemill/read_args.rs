@@ -149,14 +149,13 @@ impl ReadArgs {
     }
 
     /// Fails if `out` or a side file would replace another of them, or a file of settings.
-    pub fn check_outputs(&self, out: Option<&Path>) -> Result<()> {
-        let settings = self.hints.iter().chain(self.transforms.files());
+    pub fn check_outputs(&self, out: Option<&Path>, schema: Option<&PathBuf>) -> Result<()> {
+        let settings = self.hints.iter().chain(self.transforms.files()).chain(schema);
         let mut taken: Vec<_> = settings.filter_map(|file| real_file(file)).collect();
         for file in [out, self.envelope.as_deref(), self.rejects.as_deref()].into_iter().flatten().filter_map(real_file)
         {
             if taken.contains(&file) {
-                let message =
-                    "OUT, --envelope and --rejects must be different files, and not those of --hints or --jolt";
+                let message = "OUT, --envelope and --rejects must be different files, and not those of --hints, --jolt or --schema";
                 return Err(Error::Usage(message.to_owned()));
             }
             taken.push(file);
@@ -175,7 +174,7 @@ impl ReadArgs {
         mut options: Options,
         job: impl FnOnce(&dyn ByteSource, &Options) -> Result<(Report, Option<Output<'static>>)>,
     ) -> Result<()> {
-        self.check_outputs(None)?;
+        self.check_outputs(None, None)?;
         let source = self.inputs.source()?;
         let open =
             |path: &Option<PathBuf>| path.as_ref().map(|path| self.inputs.side_output(path, &*source)).transpose();

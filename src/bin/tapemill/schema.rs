@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<()> {
 pub struct TableArgs {
     /// A saved schema or an Avro schema that every record must fit. By default it is inferred from them all
     #[arg(long, value_name = "FILE", help_heading = "Parquet and Arrow")]
-    schema: Option<PathBuf>,
+    pub schema: Option<PathBuf>,
     /// How the file is compressed inside. Arrow has no snappy [default: zstd]
     #[arg(long, help_heading = "Parquet and Arrow")]
     compression: Option<CompressionName>,

@@ -13,8 +13,7 @@ use crate::error::{Error, Result};
 use crate::output::Destination;
 use crate::sink::Output;
 use crate::source::{ByteSource, Input};
-use crate::stage::lock;
-use crate::turns::Turns;
+use crate::turns::{Turns, lock};
 
 /// A worker takes small chunks until it has this many bytes.
 const BATCH: usize = 256 << 10;
