@@ -168,11 +168,14 @@ impl Resident for Mapped {
 
     #[cfg(unix)]
     fn release(&self, range: Range<usize>) {
-        let len = range.end.min(self.map.len()).saturating_sub(range.start);
+        // A fault maps the whole folio around it, so reading this range may have brought back pages before it.
+        const LARGEST_FOLIO: usize = 2 << 20;
+        let start = range.start.saturating_sub(LARGEST_FOLIO);
+        let len = range.end.min(self.map.len()).saturating_sub(start);
         if len > 0 {
             // SAFETY: the mapping is shared and read-only, so a dropped page comes back from the file as it was.
             // Advice that is refused costs only memory.
-            let _ = unsafe { self.map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, range.start, len) };
+            let _ = unsafe { self.map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, len) };
         }
     }
 
