@@ -98,7 +98,7 @@ impl Minute {
         Some(seconds)
     }
 
-    /// A time whose year leaves 1 to 9999 in UTC gives `None`, since Ion stores it that way and readers refuse it.
+    /// A time whose year leaves 1 to 9999 in UTC gives `None`, since Ion stores it that way and ion-rs refuses it.
     #[inline(never)]
     fn of(text: &[u8], forms: Forms) -> Option<Self> {
         let time = Timestamp { second: 0, ..Timestamp::parse(text, forms)? };
