@@ -23,6 +23,7 @@ mod index;
 pub mod ion;
 mod json;
 mod key_path;
+mod memory;
 mod output;
 mod pipeline;
 mod simd;

@@ -56,12 +56,6 @@ pub(super) fn var_uint(mut value: u64) -> (u64, usize) {
     (bytes, len)
 }
 
-/// The header for a length under 128, as little-endian bytes. It has two of them from a length of 14 on.
-#[inline(always)]
-pub(super) const fn short_header(code: u8, len: usize) -> u16 {
-    u16::from_le_bytes([code | if len < 14 { len as u8 } else { code::LONG }, 0x80 | len as u8])
-}
-
 /// The shortest header for `len` bytes of type `code`, as little-endian bytes, and their count.
 #[inline(always)]
 pub(super) fn header(code: u8, len: usize) -> (u64, usize) {

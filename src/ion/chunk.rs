@@ -38,11 +38,11 @@ pub(super) struct Metadata {
 }
 
 /// The number of keys, then each key's length in 16 bits and its UTF-8. `None` if a key is too long for that.
-pub(super) fn encode_path(keys: &[&str]) -> Option<Box<[u8]>> {
+pub(super) fn encode_path(keys: &[impl AsRef<[u8]>]) -> Option<Box<[u8]>> {
     let mut bytes = vec![u8::try_from(keys.len()).ok()?];
-    for key in keys {
+    for key in keys.iter().map(AsRef::as_ref) {
         bytes.extend_from_slice(&u16::try_from(key.len()).ok()?.to_le_bytes());
-        bytes.extend_from_slice(key.as_bytes());
+        bytes.extend_from_slice(key);
     }
     Some(bytes.into())
 }

@@ -2,107 +2,118 @@
 
 use super::binary;
 use super::ranges::Ranges;
-use super::run::{Encoded, NO_SLOT, NOT_INDEXED, OpenRun};
-use crate::tape::{Entry, PathId, Paths, ROOT, flag};
+use super::run::{Checkpoint, Encoded, NO_SLOT, NOT_INDEXED, OpenRun};
+use crate::tape::{ByPath, PathId, Paths, flag};
 
 #[derive(Clone, Copy)]
-#[repr(C, align(32))]
+#[repr(C, align(16))]
 pub(super) struct Field {
     /// The symbol id as it is written, which is nothing for a list element or a record.
-    pub id: [u8; 6],
+    pub id: [u8; 5],
     /// Negative until the run has seen the path.
     pub id_len: i8,
     pub slot: u8,
-    pub symbol: u32,
-    /// The least JSON sizes at which a container here has needed a header of two bytes, and of three. A wrong guess
-    /// costs a move, and never shows in the output.
-    pub longer_header_from: [u16; 2],
-    /// The container that is open at this path, which is one at most.
-    pub open: Open,
-}
-
-/// A container whose header is still to be written.
-#[derive(Clone, Copy)]
-pub(super) struct Open {
-    pub body: usize,
-    /// Its first field in the Sneller dialect's sorter.
-    pub first_field: u32,
+    /// That of the last container here. A wrong guess costs a move, and never shows in the output.
     pub header_len: u8,
-    pub code: u8,
-    /// Its size in JSON, or the most that this holds.
-    pub text_len: u16,
+    pub symbol: u32,
+    /// Where the ranges of its slot are, in bytes: zero if it is not indexed, and negative if that is not known yet.
+    pub ranges: i32,
 }
 
 impl Field {
-    pub const UNSEEN: Self = Self {
-        id: [0; 6],
-        id_len: -1,
-        slot: NO_SLOT,
-        symbol: 0,
-        longer_header_from: [20, 200],
-        open: Open { body: usize::MAX / 2, first_field: 0, header_len: 0, code: 0, text_len: 0 },
-    };
+    const UNSEEN: Self = Self { id: [0; 5], id_len: -1, slot: NO_SLOT, header_len: 2, symbol: 0, ranges: -1 };
 }
 
 #[derive(Default)]
 pub(super) struct Fields {
     pub encoded: Encoded,
     pub run: OpenRun,
+    pub by_path: ByPath<Field>,
     /// The paths that the open run has seen.
     seen: Vec<PathId>,
 }
 
 impl Fields {
-    pub fn end_run(&mut self, fields: &mut [Field]) {
+    #[inline(always)]
+    pub fn meet(&mut self, paths: &Paths) -> *mut Field {
+        self.by_path.update(paths, |_, _| Field::UNSEEN);
+        self.by_path.as_raw()
+    }
+
+    pub fn end_run(&mut self) {
         self.run.end_run(&mut self.encoded);
-        // Ids from before the paths started afresh may be out of range, or be reset for nothing.
-        for path in self.seen.drain(..) {
-            fields.get_mut(path as usize).into_iter().for_each(|field| *field = Field::UNSEEN);
-        }
+        self.forget();
     }
 
     pub fn restart(&mut self) {
         self.run.restart(&mut self.encoded);
-        self.seen.clear();
+        self.forget();
+    }
+
+    pub fn go_back(&mut self, checkpoint: &Checkpoint) {
+        if self.run.go_back(checkpoint, &mut self.encoded) {
+            self.forget();
+        }
+    }
+
+    fn forget(&mut self) {
+        // Ids from before the paths started afresh may be out of range, or be reset for nothing.
+        for path in self.seen.drain(..) {
+            if let Some(field) = self.by_path.get_mut(path as usize) {
+                *field = Field { header_len: field.header_len, ..Field::UNSEEN };
+            }
+        }
     }
 
     #[inline]
-    pub fn first_sight(&mut self, fields: &[Field], paths: &Paths, path: PathId) -> Field {
+    pub fn first_sight(&mut self, paths: &Paths, path: PathId) {
         self.seen.push(path);
+        let unseen = self.by_path[path as usize];
         let (Some(key), Some(name)) = (paths.key(path), paths.name(path)) else {
-            return Field { id_len: 0, slot: NOT_INDEXED, ..Field::UNSEEN };
+            self.by_path[path as usize] = Field { id_len: 0, slot: NOT_INDEXED, ranges: 0, ..unseen };
+            return;
         };
         // A key's first path usually has its symbol already.
-        let symbol = match fields[paths.first_with(key) as usize].symbol {
+        let symbol = match self.by_path[paths.first_with(key) as usize].symbol {
             0 => self.run.symbol(name, paths.name_hash(key), &mut self.encoded.tables),
             symbol => symbol,
         };
         let (id, id_len) = binary::var_uint(symbol.into());
-        let [id @ .., _, _] = id.to_le_bytes();
-        Field { id, id_len: id_len as i8, symbol, ..Field::UNSEEN }
+        let [id @ .., _, _, _] = id.to_le_bytes();
+        self.by_path[path as usize] = Field { id, id_len: id_len as i8, symbol, ..unseen };
     }
 
-    /// The open block's ranges in a slot that has been assigned.
+    /// The open block's ranges at an offset that [`Self::assign_slot`] gave.
     #[inline(always)]
-    pub fn ranges(&mut self, slot: u8) -> &mut Ranges {
-        self.run.used[usize::from(slot)] = 1;
-        &mut self.run.ranges[usize::from(slot)]
+    pub unsafe fn ranges(&mut self, offset: i32) -> &mut Ranges {
+        // SAFETY: the offset is that of one of them.
+        unsafe { &mut *self.run.ranges.as_mut_ptr().byte_add(offset as u32 as usize) }
     }
 
     /// Paths get a slot with their first number or timestamp, if they are up to three keys with no list between.
+    /// `around` are the paths of the enclosing containers, innermost first and without the record's.
     #[inline]
-    pub fn assign_slot(&mut self, fields: &mut [Field], paths: &Paths, entry: &Entry) -> u8 {
-        let (mut steps, mut symbols, mut depth, mut path) = ([ROOT; 3], [0; 3], 0, entry.path);
-        while depth < 3 && fields[path as usize].symbol != 0 {
-            (steps[depth], symbols[depth]) = (path, fields[path as usize].symbol);
-            (depth, path) = (depth + 1, paths.parent(path));
+    pub fn assign_slot(
+        &mut self,
+        paths: &Paths,
+        path: PathId,
+        around: impl ExactSizeIterator<Item = PathId>,
+        flags: u8,
+    ) -> i32 {
+        let (mut symbols, depth) = ([self.by_path[path as usize].symbol, 0, 0], 1 + around.len());
+        for (symbol, outer) in symbols[1..].iter_mut().zip(around) {
+            *symbol = self.by_path[outer as usize].symbol;
         }
-        let keys = || steps[..depth].iter().rev().filter_map(|&step| paths.name(step)).collect();
-        let slot = if path == ROOT { self.run.slot(symbols, keys) } else { NOT_INDEXED };
-        if entry.flags & flag::UNINDEXED != 0 {
+        let is_indexed = symbols.get(..depth).is_some_and(|symbols| !symbols.contains(&0));
+        let slot = if is_indexed { self.run.slot(symbols, &self.encoded.tables) } else { NOT_INDEXED };
+        if flags & flag::UNINDEXED != 0 {
             self.run.keep_out(slot);
         }
-        fields[entry.path as usize].slot = slot;
-        slot
+        let ranges = i32::from(slot) * size_of::<Ranges>() as i32;
+        if !paths.is_shared(path) {
+            let field = &mut self.by_path[path as usize];
+            (field.slot, field.ranges) = (slot, ranges);
+        }
+        ranges
     }
 }

@@ -44,8 +44,8 @@ impl Packer {
         packer
     }
 
-    /// Takes a window's blocks, and appends the chunks that they complete.
-    pub fn add(&mut self, window: &Encoded, last: bool, done: &mut Vec<Chunk>) {
+    /// Takes a window's blocks, and appends the chunks that they complete. What it copies goes into `spare` buffers.
+    pub fn add(&mut self, window: &Encoded, last: bool, done: &mut Vec<Chunk>, spare: &mut Vec<Vec<u8>>) {
         let align = self.options.align;
         for run in &window.runs {
             // Sneller allows no table in mid-chunk.
@@ -78,7 +78,10 @@ impl Packer {
         }
         for piece in &mut self.open.pieces {
             if let Data::InWindow(range) = &piece.data {
-                piece.data = Data::Copied(window.data[range.clone()].to_vec());
+                let mut copy = spare.pop().unwrap_or_default();
+                copy.clear();
+                copy.extend_from_slice(&window.data[range.clone()]);
+                piece.data = Data::Copied(copy);
             }
         }
     }

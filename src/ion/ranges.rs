@@ -36,6 +36,11 @@ impl Ranges {
     }
 
     #[inline]
+    pub fn is_empty(&self) -> bool {
+        !(self.has_ints() || self.has_floats() || self.has_times())
+    }
+
+    #[inline]
     pub fn merged(mut self, other: &Self) -> Self {
         widen(&mut self.ints, other.ints);
         widen(&mut self.floats, other.floats);

@@ -16,6 +16,8 @@ const FIRST_PATH_SLOT: usize = 2;
 /// Stands for a slot that has not been looked up yet.
 pub(super) const NO_SLOT: u8 = u8::MAX;
 
+const FIRST_LOCAL: usize = SYSTEM_SYMBOLS.len() + 1;
+
 /// The longest encoded path that is indexed.
 const LONGEST_PATH: usize = 512;
 
@@ -60,29 +62,39 @@ pub(super) struct Encoded {
 
 /// The run that is being written.
 pub(super) struct OpenRun {
-    /// For each symbol: its hash and id, with its text in `names`.
+    /// For each symbol: its hash and id, and in `names` its text and hash.
     symbols: HashTable<(u32, u32)>,
-    names: Vec<Range<usize>>,
-
+    names: Vec<(Range<usize>, u32)>,
     table_start: usize,
     /// Slots by the symbol ids of their paths, with 0 for keys that a short path lacks.
     slots: foldhash::HashMap<[u32; 3], u8>,
     paths: Vec<Box<[u8]>>,
     /// The highest symbol in any of those paths.
     newest_indexed: u32,
-    /// The open block's ranges by slot, and 1 for each slot that it has used.
+    /// The open block's ranges by slot.
     pub ranges: [Ranges; 256],
-    pub used: [u8; 256],
+
     kept_out: [bool; 256],
     pub block_records: u64,
     pub block_start: usize,
     checksum: crc32fast::Hasher,
 }
 
+/// How far the open block had come: the lengths of what only grows, and the ranges in use.
+#[derive(Default)]
+pub(super) struct Checkpoint {
+    data: usize,
+    tables: usize,
+    names: usize,
+    paths: usize,
+    records: u64,
+    ranges: Vec<Ranges>,
+}
+
 impl Default for OpenRun {
     fn default() -> Self {
         let (symbols, names, slots, paths, checksum) = Default::default();
-        let (ranges, used) = ([Ranges::EMPTY; 256], [0; 256]);
+
         Self {
             symbols,
             names,
@@ -90,8 +102,7 @@ impl Default for OpenRun {
             table_start: 0,
             slots,
             paths,
-            ranges,
-            used,
+            ranges: [Ranges::EMPTY; 256],
             kept_out: [false; 256],
             block_records: 0,
             block_start: 0,
@@ -104,9 +115,8 @@ impl OpenRun {
     /// The id of the symbol `name`, which joins the table on first sight.
     #[inline]
     pub fn symbol(&mut self, name: &str, hash: u32, tables: &mut Vec<u8>) -> u32 {
-        const FIRST_LOCAL: usize = SYSTEM_SYMBOLS.len() + 1;
         let is_it = |&(other, id): &(u32, u32)| {
-            other == hash && tables[self.names[id as usize - FIRST_LOCAL].clone()] == *name.as_bytes()
+            other == hash && tables[self.names[id as usize - FIRST_LOCAL].0.clone()] == *name.as_bytes()
         };
         let vacant = match self.symbols.entry(spread(hash), is_it, |&(hash, _)| spread(hash)) {
             Entry::Occupied(known) => return known.get().1,
@@ -120,31 +130,36 @@ impl OpenRun {
         let id = (FIRST_LOCAL + self.names.len()) as u32;
         vacant.insert((hash, id));
         binary::push_value(code::STRING, name.as_bytes(), tables);
-        self.names.push(tables.len() - name.len()..tables.len());
+        self.names.push((tables.len() - name.len()..tables.len(), hash));
         id
     }
 
     /// The text of a symbol of this run.
     pub fn name<'a>(&self, id: u64, tables: &'a [u8]) -> Option<&'a [u8]> {
         let index = usize::try_from(id).ok()?.checked_sub(1)?;
-        let local = || Some(&tables[self.names.get(index - SYSTEM_SYMBOLS.len())?.clone()]);
+        let local = || Some(&tables[self.names.get(index - SYSTEM_SYMBOLS.len())?.0.clone()]);
         SYSTEM_SYMBOLS.get(index).map(|name| name.as_bytes()).or_else(local)
     }
 
-    /// The slot of the path with these symbols and keys. Slots go to the first comers, so a path has one for all of its
+    /// The slot of the path with these symbols, the last key first. Slots go to the first comers, so a path has one for all of its
     /// values in the run, or for none.
-    pub fn slot<'a>(&mut self, symbols: [u32; 3], keys: impl FnOnce() -> Vec<&'a str>) -> u8 {
+    #[inline]
+    pub fn slot(&mut self, symbols: [u32; 3], tables: &[u8]) -> u8 {
         let (slot, newest) = ((FIRST_PATH_SLOT + self.paths.len()) as u8, symbols.into_iter().fold(0, u32::max));
         if newest <= self.newest_indexed
             && let Some(&known) = self.slots.get(&symbols)
         {
             return known;
         }
-        let path = (slot != NO_SLOT).then(|| chunk::encode_path(&keys())).flatten();
-        let Some(path) = path.filter(|path| path.len() <= LONGEST_PATH) else { return OVERFLOW };
+        if slot == NO_SLOT { OVERFLOW } else { self.add_slot(slot, symbols, tables) }
+    }
+
+    fn add_slot(&mut self, slot: u8, symbols: [u32; 3], tables: &[u8]) -> u8 {
+        let keys: Vec<_> = symbols.iter().rev().filter_map(|&symbol| self.name(symbol.into(), tables)).collect();
+        let Some(path) = chunk::encode_path(&keys).filter(|path| path.len() <= LONGEST_PATH) else { return OVERFLOW };
         self.paths.push(path);
         self.slots.insert(symbols, slot);
-        self.newest_indexed = self.newest_indexed.max(newest);
+        self.newest_indexed = symbols.into_iter().fold(self.newest_indexed, u32::max);
         slot
     }
 
@@ -164,27 +179,52 @@ impl OpenRun {
         }
         self.block_records -= records;
         let first = encoded.ranges.len();
-        self.used[usize::from(NOT_INDEXED)] = 0;
-        for (eight, used) in self.used.as_chunks().0.iter().enumerate() {
-            let mut used = u64::from_le_bytes(*used);
-            while used != 0 {
-                let slot = eight * 8 + used.trailing_zeros() as usize / 8;
-                encoded
-                    .ranges
-                    .push((slot as u8, if self.kept_out[slot] { Ranges::UNKNOWN } else { self.ranges[slot] }));
+        for (slot, ranges) in self.ranges[..FIRST_PATH_SLOT + self.paths.len()].iter_mut().enumerate() {
+            if !ranges.is_empty() {
+                encoded.ranges.push((slot as u8, if self.kept_out[slot] { Ranges::UNKNOWN } else { *ranges }));
                 if self.block_records == 0 {
-                    self.ranges[slot] = Ranges::EMPTY;
+                    *ranges = Ranges::EMPTY;
                 }
-                used &= used - 1;
             }
-        }
-        if self.block_records == 0 {
-            self.used.fill(0);
         }
         self.checksum.update(&encoded.data[self.block_start..end]);
         self.block_start = end;
         let (checksum, ranges) = (self.checksum.clone().finalize(), first..encoded.ranges.len());
         encoded.blocks.push(Block { end, checksum, records, table: self.table_start..table_end, ranges });
+    }
+
+    /// Notes where the open block stands, between two records.
+    pub fn note(&self, encoded: &Encoded, checkpoint: &mut Checkpoint) {
+        let mut ranges = std::mem::take(&mut checkpoint.ranges);
+        ranges.clear();
+        if self.block_records > 0 {
+            ranges.extend_from_slice(&self.ranges[..FIRST_PATH_SLOT + self.paths.len()]);
+        }
+        let (data, tables) = (encoded.data.len(), encoded.tables.len());
+        let (names, paths, records) = (self.names.len(), self.paths.len(), self.block_records);
+        *checkpoint = Checkpoint { data, tables, names, paths, records, ranges };
+    }
+
+    /// Takes back all since a checkpoint in the open block, and tells whether symbols or slots went with it.
+    pub fn go_back(&mut self, checkpoint: &Checkpoint, encoded: &mut Encoded) -> bool {
+        let &Checkpoint { data, tables, names, paths, records, ref ranges } = checkpoint;
+        encoded.data.truncate(data);
+        encoded.tables.truncate(tables);
+        self.block_records = records;
+        self.ranges[..ranges.len()].copy_from_slice(ranges);
+        self.ranges[ranges.len()..FIRST_PATH_SLOT + self.paths.len()].fill(Ranges::EMPTY);
+        let has_grown = self.names.len() > names || self.paths.len() > paths;
+        for ((_, hash), id) in self.names.drain(names..).zip((FIRST_LOCAL + names) as u32..) {
+            if let Ok(symbol) = self.symbols.find_entry(spread(hash), |known| known.1 == id) {
+                symbol.remove();
+            }
+        }
+        if self.paths.len() > paths {
+            self.paths.truncate(paths);
+            self.slots.retain(|_, slot| usize::from(*slot) < FIRST_PATH_SLOT + paths);
+            self.kept_out[FIRST_PATH_SLOT + paths..].fill(false);
+        }
+        has_grown
     }
 
     pub fn end_block(&mut self, encoded: &mut Encoded) {

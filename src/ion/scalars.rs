@@ -1,14 +1,24 @@
-//! Numbers and timestamps in Ion's encoding.
+//! Numbers in Ion's encoding.
 
 use num_bigint::BigUint;
 
 use super::binary::{self, code};
 use crate::tape::number::Parts;
-use crate::tape::{Forms, Seconds, Timestamp};
+
+/// Those of strings, by length. A header has two bytes from a length of 14 on.
+const SHORT_HEADERS: &[[u8; 2]; 128] = &{
+    let mut headers = [[0; 2]; 128];
+    let mut len = 0;
+    while len < 128 {
+        headers[len as usize] = [code::STRING | if len < 14 { len } else { code::LONG }, 0x80 | len];
+        len += 1;
+    }
+    headers
+};
 
 /// The end of a buffer that has room for [`Out::STEP`] more bytes. Writes may spill past what they keep.
 #[derive(Clone, Copy)]
-pub(super) struct Out(pub *mut u8);
+pub(crate) struct Out(pub *mut u8);
 
 impl Out {
     /// The most that one entry writes, unless it makes room for itself.
@@ -31,15 +41,26 @@ impl Out {
         unsafe { self.put(bytes.to_le_bytes(), len) }
     }
 
+    /// The header for a length under 128.
+    #[inline(always)]
+    pub unsafe fn short_header(&mut self, code: u8, len: usize) {
+        // SAFETY: as above.
+        unsafe {
+            let header = u16::from_le_bytes(*SHORT_HEADERS.get_unchecked(len)) ^ u16::from(code ^ code::STRING);
+            self.put(header.to_le_bytes(), 1 + usize::from(len >= 14));
+        }
+    }
+
     #[inline(always)]
     pub unsafe fn int(&mut self, int: i64) {
         let (magnitude, code) =
             if int < 0 { (int.unsigned_abs(), code::NEGATIVE) } else { (int as u64, code::POSITIVE) };
-        let len = 8 - magnitude.leading_zeros() / 8;
+        let spare = magnitude.leading_zeros() & !7;
+        let len = 8 - spare / 8;
         // SAFETY: as above.
         unsafe {
             self.put([code | len as u8], 1);
-            self.put(magnitude.rotate_right(8 * len).to_be_bytes(), len as usize);
+            self.put(magnitude.wrapping_shl(spare).to_be_bytes(), len as usize);
         }
     }
 
@@ -50,72 +71,6 @@ impl Out {
             self.put([code::FLOAT | 8], 1);
             self.put(float.to_be_bytes(), 8);
         }
-    }
-
-    /// The fraction takes at least `fraction_len` bytes.
-    #[inline(always)]
-    pub unsafe fn timestamp(&mut self, minute: &Minute, seconds: Seconds, fraction_len: u32) {
-        // SAFETY: as above.
-        unsafe {
-            let second = u64::from(0x80 | seconds.second);
-            if seconds.digits == 0 {
-                self.put([code::TIMESTAMP | (minute.encoded.1 as u8 + 1)], 1);
-                self.encoded(minute.encoded);
-                return self.encoded((second, 1));
-            }
-            // The fraction is a signed integer, so its top bit must be clear.
-            let fraction_len = ((39 - (seconds.fraction << 1).leading_zeros()) / 8).max(fraction_len);
-            let len = minute.encoded.1 + 2 + fraction_len as usize;
-            self.put(binary::short_header(code::TIMESTAMP, len).to_le_bytes(), 1 + usize::from(len >= 14));
-            self.encoded(minute.encoded);
-            self.encoded((second | u64::from(0xC0 | seconds.digits) << 8, 2));
-            self.put(seconds.fraction.rotate_right(8 * fraction_len).to_be_bytes(), fraction_len as usize);
-        }
-    }
-}
-
-/// The last timestamp at some path, up to its minute: the next one probably starts the same way.
-#[derive(Clone, Copy)]
-pub(super) struct Minute {
-    text: [u8; 16],
-    offset: Option<i16>,
-    /// The offset to store and the clock in UTC.
-    encoded: (u64, usize),
-    pub unix_seconds: i64,
-}
-
-impl Minute {
-    /// No timestamp has this offset.
-    pub const NONE: Self = Self { text: [0; 16], offset: Some(i16::MAX), encoded: (0, 0), unix_seconds: 0 };
-
-    /// Becomes the minute of `text` and gives the rest, if that is a timestamp.
-    #[inline(always)]
-    pub fn follow(&mut self, text: &[u8], forms: Forms) -> Option<Seconds> {
-        let seconds = Seconds::parse(text, forms)?;
-        if *text.first_chunk()? != self.text || seconds.offset != self.offset {
-            *self = Self::of(text, forms)?;
-        }
-        Some(seconds)
-    }
-
-    /// A time whose year leaves 1 to 9999 in UTC gives `None`, since Ion stores it that way and ion-rs refuses it.
-    #[inline(never)]
-    fn of(text: &[u8], forms: Forms) -> Option<Self> {
-        let time = Timestamp { second: 0, ..Timestamp::parse(text, forms)? };
-        let utc =
-            if time.offset.unwrap_or(0) == 0 { time } else { time.at_offset(Some(0)).filter(Timestamp::is_real)? };
-        let stored = if forms == Forms::Sneller { Some(0) } else { time.offset };
-        let minutes = u64::from(stored.unwrap_or(0).unsigned_abs());
-        let sign = if stored >= Some(0) { 0 } else { 0x40 };
-        let offset = if minutes < 64 {
-            (0x80 | sign | minutes, 1)
-        } else {
-            (sign | minutes >> 7 | (0x80 | minutes & 0x7F) << 8, 2)
-        };
-        let clock = (u64::from(u32::from_le_bytes([utc.month, utc.day, utc.hour, utc.minute]) | 0x8080_8080), 4);
-        let join = |a: (u64, usize), b: (u64, usize)| (a.0 | b.0 << (8 * a.1), a.1 + b.1);
-        let encoded = join(join(offset, binary::var_uint(utc.year.into())), clock);
-        Some(Self { text: *text.first_chunk()?, offset: time.offset, encoded, unix_seconds: time.unix_seconds() })
     }
 }
 

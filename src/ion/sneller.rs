@@ -2,7 +2,7 @@
 
 use crate::error::{Fault, FaultKind};
 use crate::stage::Tally;
-use crate::tape::{Record, Seconds};
+use crate::tape::Record;
 
 const MAX_DEPTH: usize = 64;
 pub(super) const MAX_STRING: usize = 4 << 20;
@@ -24,60 +24,102 @@ pub(super) fn as_int(float: f64) -> Option<i64> {
     (float.trunc() == float && (-LIMIT..LIMIT).contains(&float)).then_some(float as i64)
 }
 
-#[derive(Default)]
+#[derive(Default, Clone, Copy)]
+struct Open {
+    first_field: usize,
+    last_symbol: u32,
+    is_shuffled: bool,
+}
+
 pub(super) struct State {
     /// The symbol and start of each field of the open structs.
-    pub fields: Vec<(u32, usize)>,
+    fields: Vec<(u32, usize)>,
+    /// The innermost open container, and those around it.
+    open: Open,
+    outer: [Open; MAX_DEPTH],
     depth: usize,
     order: Vec<u64>,
     copy: Vec<u8>,
+    pub counts: Counts,
+}
+
+/// What has not been warned of yet.
+#[derive(Default, Clone, Copy)]
+pub(super) struct Counts {
     repeated: u64,
-    lost_digits: u64,
+    pub lost_digits: u64,
     pub rounded: u64,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        let (fields, open, order, copy, counts) = Default::default();
+        Self { fields, open, outer: [open; MAX_DEPTH], depth: 0, order, copy, counts }
+    }
 }
 
 impl State {
     pub fn report(&mut self, warnings: &mut Tally) {
         for (count, message) in [
-            (&mut self.repeated, Tally::REPEATED_KEYS),
-            (&mut self.lost_digits, "timestamps that lost digits below a microsecond in the Sneller dialect"),
-            (&mut self.rounded, "numbers that were rounded to a double in the Sneller dialect"),
+            (&mut self.counts.repeated, Tally::REPEATED_KEYS),
+            (&mut self.counts.lost_digits, "timestamps that lost digits below a microsecond in the Sneller dialect"),
+            (&mut self.counts.rounded, "numbers that were rounded to a double in the Sneller dialect"),
         ] {
             warnings.add(message, std::mem::take(count));
         }
     }
 
-    /// The time with either six fraction digits or none.
+    /// Makes room to note one more field, unless that takes a call and none is allowed.
     #[inline(always)]
-    pub fn microseconds(&mut self, seconds: Seconds) -> Seconds {
-        let nanos = seconds.subsec_nanos();
-        self.lost_digits += u64::from(!nanos.is_multiple_of(1000));
-        Seconds { fraction: nanos / 1000, digits: if nanos < 1000 { 0 } else { 6 }, ..seconds }
+    pub fn make_room(&mut self, may_call: bool) -> Option<()> {
+        if self.fields.len() == self.fields.capacity() {
+            may_call.then_some(())?;
+            self.fields.reserve(1);
+        }
+        Some(())
     }
 
-    /// Opens a container, unless that is too deep.
+    /// Notes a value that has been written from `start`, after `make_room`. An element or a record has no symbol.
     #[inline(always)]
-    pub fn enter(&mut self) -> bool {
-        self.depth += 1;
-        self.depth <= MAX_DEPTH
+    pub fn note(&mut self, symbol: u32, start: usize, opens: bool) {
+        if symbol != 0 && self.fields.len() < self.fields.capacity() {
+            self.fields.push((symbol, start));
+            self.open.is_shuffled |= symbol <= self.open.last_symbol;
+            self.open.last_symbol = symbol;
+        }
+        if opens {
+            self.outer[self.depth % MAX_DEPTH] = self.open;
+            (self.depth, self.open) = (self.depth + 1, Open { first_field: self.fields.len(), ..Open::default() });
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_deepest(&self) -> bool {
+        self.depth == MAX_DEPTH
+    }
+
+    #[inline(always)]
+    pub fn is_in_order(&self) -> bool {
+        !self.open.is_shuffled
     }
 
     #[inline(always)]
     pub fn leave(&mut self) {
+        self.fields.truncate(self.open.first_field);
         self.depth -= 1;
+        self.open = self.outer[self.depth % MAX_DEPTH];
     }
 
-    /// Puts a struct's fields, which start at index `first` and reach to the end of `data`, in order of symbol id, with
-    /// only the last of a repeated one. Gives the new end.
-    #[inline]
-    pub fn sort(&mut self, first: usize, data: &mut [u8]) -> usize {
-        let is_sorted = self.fields[first..].is_sorted_by(|a, b| a.0 < b.0);
-        let end = if is_sorted { data.len() } else { self.reorder(first, data) };
-        self.fields.truncate(first);
-        end
+    /// Forgets a record that was left unfinished.
+    pub fn drop_open(&mut self) {
+        self.depth = 0;
+        self.fields.clear();
     }
 
-    fn reorder(&mut self, first: usize, data: &mut [u8]) -> usize {
+    /// Puts the fields of the open struct, which reaches to the end of `data`, in order of symbol id, with only the last of
+    /// a repeated one. Gives the new end.
+    pub fn reorder(&mut self, data: &mut [u8]) -> usize {
+        let first = self.open.first_field;
         self.order.clear();
         self.order.extend(self.fields[first..].iter().zip(0..).map(|(field, n)| u64::from(field.0) << 32 | n));
         self.order.sort_unstable();
@@ -96,7 +138,7 @@ impl State {
         };
         for n in in_place..self.order.len() {
             if repeats(&self.order[n..]) {
-                self.repeated += 1;
+                self.counts.repeated += 1;
                 continue;
             }
             let field = self.order[n] as u32 as usize;

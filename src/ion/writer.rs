@@ -2,15 +2,15 @@
 
 use std::sync::Mutex;
 
-use super::assembly::Chunk;
+use super::assembly::{Chunk, Data};
 use super::encoder::Encoder;
 use super::packer::Packer;
 use super::{ChunkStream, IonOptions, MultiWriter, check};
 use crate::error::{Error, Fault, Position, Result};
 use crate::index::Engine;
-use crate::output::{Destination, Writer, Zstd};
+use crate::output::{Destination, Followed, Writer, Zstd};
 use crate::stage::Tally;
-use crate::tape::{TapeRef, mismatch};
+use crate::tape::{Attempt, TapeRef, mismatch};
 use crate::turns::lock;
 
 /// Where chunks go.
@@ -48,8 +48,8 @@ impl<'a> IonFile<'a> {
 
     pub fn writer(&self) -> Box<dyn Writer + '_> {
         let encoder = Encoder::new(self.options, self.engine.isa, self.is_checked.then_some(self.engine.backend));
-        let (chunks, joined, zstd) = Default::default();
-        Box::new(IonWriter { file: self, encoder, chunks, joined, zstd, stream: None, has_had_enough: false })
+        let (chunks, spare, joined, zstd) = Default::default();
+        Box::new(IonWriter { file: self, encoder, chunks, spare, joined, zstd, stream: None, has_had_enough: false })
     }
 }
 
@@ -57,6 +57,8 @@ struct IonWriter<'a, 'b> {
     file: &'a IonFile<'b>,
     encoder: Encoder,
     chunks: Vec<Chunk>,
+    /// Buffers of chunks that have been sent, whose pages are in place.
+    spare: Vec<Vec<u8>>,
     /// Each chunk in one piece, where it is compressed or goes to a stream.
     joined: Vec<Vec<u8>>,
     zstd: (Zstd, Vec<u8>),
@@ -83,12 +85,28 @@ impl<'b> IonWriter<'_, 'b> {
 
 impl Writer for IonWriter<'_, '_> {
     fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
-        self.encoder.write(tape, warnings)
+        self.encoder.write(tape).inspect(|()| self.encoder.report(warnings))
+    }
+
+    fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
+        self.encoder.follow(attempt)
+    }
+
+    fn keep_followed(&mut self, warnings: &mut Tally) {
+        self.encoder.report(warnings);
+    }
+
+    fn reads_only_keys(&self) -> bool {
+        true
     }
 
     fn discard(&mut self) {
         self.encoder.restart();
-        self.chunks.clear();
+        for piece in self.chunks.drain(..).flat_map(|chunk| chunk.pieces) {
+            if let (Data::Copied(bytes), ..2) = (piece.data, self.spare.len()) {
+                self.spare.push(bytes);
+            }
+        }
     }
 
     fn seal(&mut self) {
@@ -96,7 +114,7 @@ impl Writer for IonWriter<'_, '_> {
     }
 
     fn arrange(&mut self, last: bool) -> Result<()> {
-        lock(&self.file.packer).add(self.encoder.encoded(), last, &mut self.chunks);
+        lock(&self.file.packer).add(self.encoder.encoded(), last, &mut self.chunks, &mut self.spare);
         Ok(())
     }
 

@@ -48,6 +48,10 @@ impl Writer for NdjsonWriter<'_, '_> {
         Ok(())
     }
 
+    fn reads_only_keys(&self) -> bool {
+        true
+    }
+
     fn discard(&mut self) {
         self.lines.clear();
         self.records = 0;

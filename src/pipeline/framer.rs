@@ -6,13 +6,23 @@ use super::envelope::FirstDocument;
 use super::framing::{Framing, Place};
 use crate::error::{Fault, FaultKind};
 use crate::key_path::KeyPath;
-use crate::tape::{Parser, Run, TapeBuffer, TapeRef, Value, expected, skip_space};
+use crate::output::Followed;
+use crate::tape::{Attempt, Parser, Reach, Run, TapeBuffer, TapeRef, Value, expected, skip_space};
 
 /// The bytes of JSON whose tape is handed on at a time, so that text, tape and output stay in cache.
 const BATCH: usize = 64 * 1024;
 
-/// Takes a tape of records.
-pub(super) type Flush<'a> = dyn FnMut(&mut TapeBuffer) -> Result<(), Fault> + 'a;
+/// Takes the records, a tape at a time.
+pub(super) trait Consumer {
+    /// As [`crate::output::Writer::follow`].
+    fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
+        Ok(Followed::Not(attempt.within.start))
+    }
+
+    fn flush(&mut self, _tape: &mut TapeBuffer, _is_followed: bool) -> Result<(), Fault> {
+        Ok(())
+    }
+}
 
 /// A fault that ends a piece.
 pub(super) enum Halt {
@@ -40,21 +50,35 @@ enum Next {
 }
 
 pub(super) struct Framer<'a> {
-    pub text: &'a [u8],
-    pub framing: &'a Framing,
+    text: &'a [u8],
+    framing: &'a Framing,
     pub place: Place,
-    pub parser: &'a mut Parser,
-    pub tape: &'a mut TapeBuffer,
-    pub flush: &'a mut Flush<'a>,
+    parser: &'a mut Parser,
+    tape: &'a mut TapeBuffer,
+    consumer: &'a mut dyn Consumer,
     /// Filled up to the end of the first document in the piece, if it is wanted.
     pub first: Option<FirstDocument>,
     /// The end of the current batch.
-    pub batch_end: usize,
+    batch_end: usize,
+    /// The consumer has followed the records on the tape. It follows all of a batch or none.
+    is_followed: bool,
 }
 
-impl Framer<'_> {
+impl<'a> Framer<'a> {
+    pub fn new(
+        text: &'a [u8],
+        framing: &'a Framing,
+        place: Place,
+        parser: &'a mut Parser,
+        tape: &'a mut TapeBuffer,
+        consumer: &'a mut dyn Consumer,
+    ) -> Self {
+        Self { text, framing, place, parser, tape, consumer, first: None, batch_end: 0, is_followed: false }
+    }
+
     /// Reads the text up to `stop`, which is an edge, or else the end of the input.
     pub fn read(&mut self, stop: usize, is_final: bool) -> Result<(), Halt> {
+        self.tape.paths.set_by_lines(false);
         let read = match self.walk(0..stop, self.text.len(), is_final, true) {
             // An edge is exact unless there is a fault before it, or in the token after it.
             Err(Halt::Damage(Fault { at, .. }))
@@ -74,7 +98,26 @@ impl Framer<'_> {
         set_aside: &mut dyn FnMut(Fault, Range<usize>) -> Result<(), Halt>,
     ) -> Result<(), Halt> {
         let (mut start, stop, mut read) = (lines.start, lines.end, Ok(()));
+        self.tape.paths.set_by_lines(true);
+        let mut opening: &[u8] = b"\n{";
         while start < stop && read.is_ok() {
+            self.flush_if_due(start)?;
+            if self.text[start] == b'{' && matches!(self.framing, Framing::Default | Framing::None) {
+                let mut run = Run::new(opening, stop.min(self.batch_end));
+                run.fills_lines = true;
+                let reach = self.attempt(start..stop, run)?;
+                self.place.seen.document |= reach != Reach::Declined(start);
+                match reach {
+                    Reach::Declined(at) => start = at,
+                    Reach::Ended(end) => {
+                        let rest = &self.text[end..stop];
+                        opening = if rest.starts_with(b"\r") { b"\r\n{" } else { b"\n{" };
+                        start = rest.iter().position(|&byte| byte == b'\n').map_or(stop, |len| end + len + 1);
+                        continue;
+                    }
+                }
+            }
+            self.stop_following(start)?;
             let end = memchr::memchr(b'\n', &self.text[start..stop]).map_or(stop, |len| start + len);
             let line = start..end - usize::from(self.text[start..end].ends_with(b"\r"));
             let (mark, seen) = (self.tape.mark(), self.place.seen);
@@ -89,7 +132,6 @@ impl Framer<'_> {
                 read = set_aside(fault, line);
             }
             start = end + 1;
-            self.flush_if_due(start)?;
         }
         self.finish(read)
     }
@@ -102,18 +144,85 @@ impl Framer<'_> {
     #[inline]
     fn flush_if_due(&mut self, at: usize) -> Result<(), Halt> {
         if at >= self.batch_end {
-            self.batch_end = at.saturating_add(BATCH);
-            let flushed = if self.tape.records.is_empty() { Ok(()) } else { (self.flush)(self.tape) };
-            self.tape.clear();
-            flushed.map_err(Halt::Fatal)?;
+            self.flush(at)?;
         }
         Ok(())
+    }
+
+    /// Hands on the tape, and starts a batch at `at`.
+    fn flush(&mut self, at: usize) -> Result<(), Halt> {
+        self.batch_end = at.saturating_add(BATCH);
+        let is_followed = std::mem::take(&mut self.is_followed);
+        let flushed = if self.tape.records.is_empty() { Ok(()) } else { self.consumer.flush(self.tape, is_followed) };
+        self.tape.clear();
+        flushed.map_err(Halt::Fatal)
+    }
+
+    /// Comes before a record that the consumer is not offered.
+    fn stop_following(&mut self, at: usize) -> Result<(), Halt> {
+        if self.is_followed { self.flush(at) } else { Ok(()) }
+    }
+
+    /// Offers the consumer to follow a run of records. It gives the end of the last, or else where one starts that is
+    /// still to be parsed.
+    fn offer(&mut self, within: Range<usize>, run: Run) -> Result<Reach, Halt> {
+        if !self.is_followed && !self.tape.records.is_empty() {
+            return Ok(Reach::Declined(within.start));
+        }
+        let attempt = &mut Attempt { parser: self.parser, text: self.text, within, run, tape: self.tape };
+        let followed = self.consumer.follow(attempt);
+        // Nothing is written twice, even after a fault.
+        self.is_followed = !matches!(followed, Ok(Followed::Not(_)));
+        match followed.map_err(Halt::Fatal)? {
+            Followed::To { end, ends_batch } => {
+                if ends_batch {
+                    self.flush(end)?;
+                }
+                Ok(Reach::Ended(end))
+            }
+            Followed::Not(at) => Ok(Reach::Declined(at)),
+        }
+    }
+
+    /// Takes a run of records with the fast path alone, followed or not.
+    fn attempt(&mut self, within: Range<usize>, run: Run) -> Result<Reach, Halt> {
+        match self.offer(within.clone(), run)? {
+            Reach::Declined(at) if at == within.start => {
+                Ok(Attempt { parser: self.parser, text: self.text, within, run, tape: self.tape }.alone()?)
+            }
+            reach => Ok(reach),
+        }
+    }
+
+    /// Takes the record at `at` and any that follow it in the same way, and gives the end of the last. `gap` is where the
+    /// record before it ended.
+    fn records(&mut self, gap: Option<usize>, mut at: usize, stop: usize, limit: usize) -> Result<usize, Halt> {
+        self.flush_if_due(at)?;
+        let (byte, is_top) = (self.text[..limit].get(at), self.place.closers.is_empty());
+        let stop = if *self.framing == Framing::Single { 0 } else { stop.min(self.batch_end) };
+        let opening = match (gap, byte) {
+            // A top-level array may be framing.
+            (Some(gap), Some(b'{')) => &self.text[gap..=at],
+            (Some(gap), Some(b'[')) if !is_top || *self.framing == Framing::None => &self.text[gap..=at],
+            _ if is_top => b"\n{",
+            _ => b",{",
+        };
+        let run = Run::new(opening, stop);
+        // The first record of a run may turn out to be a number that was cut short.
+        if let Some(b'{' | b'[') = byte {
+            match self.offer(at..limit, run)? {
+                Reach::Ended(end) => return Ok(end),
+                Reach::Declined(start) => at = start,
+            }
+        }
+        self.stop_following(at)?;
+        Ok(self.parser.parse(self.text, at, limit, run, self.tape)?)
     }
 
     /// Reads what starts in `range`, and looks no further than `limit`. Records are batched unless they may be taken back.
     fn walk(&mut self, range: Range<usize>, limit: usize, is_final: bool, batches: bool) -> Result<(), Halt> {
         let text = &self.text[..limit];
-        let (mut end, mut next) = (range.start, Next::Item);
+        let (mut end, mut next, mut gap) = (range.start, Next::Item, None);
         loop {
             let at = skip_space(text, end);
             let closer = self.place.closers.last().copied();
@@ -124,7 +233,7 @@ impl Framer<'_> {
             if let Some(closer) = closer {
                 if next != Next::Item && text.get(at) == Some(&closer) {
                     self.close(at)?;
-                    (end, next) = (at + 1, Next::CommaOrCloser);
+                    (end, next, gap) = (at + 1, Next::CommaOrCloser, None);
                     continue;
                 }
                 if next == Next::CommaOrCloser {
@@ -144,19 +253,17 @@ impl Framer<'_> {
                 self.place.on_path == depth && closer == Some(b']')
             };
             if is_record {
-                if batches {
-                    self.flush_if_due(at)?;
-                }
-                let stop = if batches && *self.framing != Framing::Single { range.end.min(self.batch_end) } else { 0 };
-                let run = Run { separator: if depth == 0 { b'\n' } else { b',' }, stop };
-                let mark = self.tape.mark();
-                (end, next) = (self.parser.parse(self.text, at, limit, run, self.tape)?, Next::CommaOrCloser);
+                end = match batches {
+                    true => self.records(gap, at, range.end, limit)?,
+                    false => self.parser.parse(self.text, at, limit, Run::ONE, self.tape)?,
+                };
+                (next, gap) = (Next::CommaOrCloser, Some(end));
                 // An input that is cut off just after a number may have lost some of its digits.
                 if end == limit && depth > 0 && text[end - 1].is_ascii_digit() {
-                    self.tape.rewind(mark);
+                    self.tape.drop_last_record();
                 }
             } else {
-                (end, next) = self.framing_item(text, at)?;
+                ((end, next), gap) = (self.framing_item(text, at)?, None);
             }
         }
     }

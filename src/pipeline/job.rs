@@ -240,6 +240,10 @@ impl Writer for Discard {
         Ok(())
     }
 
+    fn reads_only_keys(&self) -> bool {
+        true
+    }
+
     fn discard(&mut self) {}
 
     fn commit(&mut self, _: bool) -> Result<()> {

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use super::batches::Outcome;
 use super::envelope::FirstDocument;
 use super::framer::Halt;
 use super::framing::{Framing, Place};
 use super::spans::{Ending, Input, Piece};
-use super::worker::Outcome;
 use super::{Options, Reject, Report, lines};
 use crate::error::{Error, Fault, FaultKind, Position, Result};
 use crate::key_path::KeyPath;

@@ -1,5 +1,6 @@
 //! Joins the stages: cuts input into windows, runs them on all cores, and keeps their order.
 
+mod batches;
 mod cutter;
 mod edges;
 mod envelope;

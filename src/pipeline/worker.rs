@@ -1,38 +1,22 @@
 //! One worker's pass over a window: from its pieces, through the transforms, to its writer.
 
-use std::ops::Range;
-
+use super::batches::{Batches, Outcome};
 use super::envelope::FirstDocument;
-use super::framer::{Framer, Halt};
+use super::framer::{Consumer, Framer, Halt};
 use super::framing::{Framing, Place};
 use super::spans::{Ending, Piece, Span};
 use super::{Options, Verify};
 use crate::error::{Fault, FaultKind, Position, Result};
 use crate::index::Engine;
-use crate::key_path::KeyPath;
+
 use crate::output::Writer;
 use crate::stage::{Stage, Tally};
 use crate::tape::number::MAX_LEN;
-use crate::tape::{Parser, Record, Tag, TapeBuffer, TapeRef, Value};
+use crate::tape::{Parser, TapeBuffer};
 
 /// The bytes that are cross-checked at the start of the run, at the start of each window, and somewhere in each window.
 /// The reference is some 20 times slower than the fast path, so this costs about 1% of a 4 MiB window.
 const SAMPLES: [usize; 3] = [16 * 1024, 512, 1536];
-
-/// What reading a piece came to.
-#[derive(Default)]
-pub(super) struct Outcome {
-    pub end: Place,
-    pub records: u64,
-    /// What was set aside, in order, with its text.
-    pub rejects: Vec<(Fault, Range<usize>)>,
-    pub halt: Option<Halt>,
-    pub first: Option<FirstDocument>,
-    /// The path of an array that is most of the input's first record.
-    pub likely_records: Option<KeyPath>,
-    /// The piece's lines. Those of resident input are only counted when they are needed.
-    pub extent: Option<Position>,
-}
 
 pub(super) struct Worker<'a> {
     options: &'a Options,
@@ -56,8 +40,12 @@ impl<'a> Worker<'a> {
             options.flatten.as_ref().map(|flatten| flatten.stage()),
             options.hints.as_ref().map(|hints| hints.stage()),
         ];
-        let (parser, stages) = (Parser::new(engine, options.rules)?, stages.into_iter().flatten().collect());
-        Ok(Self { options, framing, parser, tape: TapeBuffer::default(), stages, writer, warnings: Tally::default() })
+        let (parser, stages) = (Parser::new(engine, options.rules)?, Vec::from_iter(stages.into_iter().flatten()));
+        let mut tape = TapeBuffer::default();
+        if stages.is_empty() && writer.reads_only_keys() {
+            tape.paths.allow_sharing();
+        }
+        Ok(Self { options, framing, parser, tape, stages, writer, warnings: Tally::default() })
     }
 
     /// Reads a window into the writer, starting at `start`. It gives no outcomes for pieces after a fatal fault.
@@ -117,35 +105,20 @@ impl<'a> Worker<'a> {
             fault.cause += "; only that many bytes of the line are kept";
             return Outcome { end: start, rejects: vec![(fault, 0..kept)], extent: extent(), ..outcome };
         }
-        let (mut failed, mut sources, mut bad_lines) = (Vec::new(), Vec::<Record>::new(), Vec::new());
-        let mut is_first = self.options.records == super::Records::Default;
-        let mut flush = |tape: &mut TapeBuffer| {
-            let mut tape = &mut *tape;
-            if std::mem::take(&mut is_first) {
-                outcome.likely_records = TapeRef { text, buffer: tape }.values().next().and_then(dominant_array);
-            }
-            if recovers && !self.stages.is_empty() {
-                sources.clone_from(&tape.records);
-            }
-            for stage in &mut self.stages {
-                tape = stage.apply(text, tape, &mut self.warnings, &mut failed);
-            }
-            outcome.records += tape.records.len() as u64;
-            let written = self.writer.write(TapeRef { text, buffer: tape }, &mut self.warnings);
-            if !recovers {
-                return failed.drain(..).chain(written.err()).min_by_key(|fault| fault.at).map_or(Ok(()), Err);
-            }
-            for fault in failed.drain(..) {
-                let record =
-                    sources[sources.partition_point(|record| record.start as usize <= fault.at).saturating_sub(1)];
-                outcome.rejects.push((fault, record.start as usize..record.end as usize));
-            }
-            written
+        let mut bad_lines = Vec::new();
+        let mut batches = Batches {
+            text,
+            stages: &mut self.stages,
+            writer: &mut *self.writer,
+            warnings: &mut self.warnings,
+            outcome: &mut outcome,
+            recovers,
+            is_first: self.options.records == super::Records::Default,
+            failed: Vec::new(),
+            sources: Vec::new(),
         };
-        let first = (self.options.envelope || *self.framing == Framing::Survey).then(FirstDocument::default);
-        let (parser, tape) = (&mut self.parser, &mut self.tape);
-        let mut framer =
-            Framer { text, framing: self.framing, place: start, parser, tape, flush: &mut flush, first, batch_end: 0 };
+        let mut framer = Framer::new(text, self.framing, start, &mut self.parser, &mut self.tape, &mut batches);
+        framer.first = (self.options.envelope || *self.framing == Framing::Survey).then(FirstDocument::default);
         let read = if piece.input.by_lines {
             framer.read_lines(piece.skip..piece.stop, &mut |fault, line| {
                 if !recovers {
@@ -170,9 +143,8 @@ impl<'a> Worker<'a> {
         }
         self.parser.begin([].into_iter());
         self.parser.text_is_partial = true;
-        let (parser, tape, flush) = (&mut self.parser, &mut self.tape, &mut |_: &mut TapeBuffer| Ok(()));
-        let mut framer = Framer { text, framing: self.framing, place, parser, tape, flush, first: None, batch_end: 0 };
-        let read = framer.read(text.len(), false);
+        let read = Framer::new(text, self.framing, place, &mut self.parser, &mut self.tape, &mut Ignore)
+            .read(text.len(), false);
         self.parser.text_is_partial = false;
         read.is_err_and(|(Halt::Damage(fault) | Halt::Fatal(fault))| {
             fault.kind == FaultKind::Limit || fault.at + 2 * MAX_LEN < text.len()
@@ -180,16 +152,7 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// The path of an array that is more than half of an object, which is then probably an envelope. In a small object, only
-/// an array of several objects counts.
-fn dominant_array(record: Value<'_>) -> Option<KeyPath> {
-    let size = record.entries[0].len;
-    let (mut value, mut keys) = (record, Vec::new());
-    while value.entries[0].tag == Tag::Object {
-        value = value.children().find(|member| member.entries[0].len > size / 2)?;
-        keys.push(value.key()?);
-    }
-    let is_telling =
-        size >= 1024 || value.children().take(2).filter(|item| item.entries[0].tag == Tag::Object).count() == 2;
-    (value.entries[0].tag == Tag::List && !keys.is_empty() && is_telling).then(|| KeyPath::new(keys))
-}
+/// Takes records and does nothing with them.
+struct Ignore;
+
+impl Consumer for Ignore {}

@@ -101,15 +101,13 @@ impl U8x64 for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn same_start(a: *const u8, b: *const u8, step: usize) -> bool {
-        // Most keys fit in the first half.
-        let same = equal(_mm256_loadu_si256(a.cast()), _mm256_loadu_si256(b.cast())).trailing_ones() as usize;
-        same + 1 >= step || same == 32 && Self::load(a).simd_eq(Self::load(b)).trailing_ones() as usize + 1 >= step
+    unsafe fn same_start(a: *const u8, b: *const u8, len: u8) -> bool {
+        sse::same_start(a, b, len)
     }
 
     #[inline(always)]
-    unsafe fn non_digits(end: *const u8) -> u32 {
-        sse::non_digits(end)
+    unsafe fn non_digits(from: *const u8) -> u32 {
+        sse::non_digits(from)
     }
 
     #[inline(always)]

@@ -87,8 +87,13 @@ impl U8x64 for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn non_digits(end: *const u8) -> u32 {
-        sse::non_digits(end)
+    unsafe fn same_start(a: *const u8, b: *const u8, len: u8) -> bool {
+        sse::same_start(a, b, len)
+    }
+
+    #[inline(always)]
+    unsafe fn non_digits(from: *const u8) -> u32 {
+        sse::non_digits(from)
     }
 
     #[inline(always)]

@@ -36,16 +36,15 @@ pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Bi
     /// Bit `i` of the result is the parity of bits `0..=i`.
     unsafe fn prefix_xor(bits: u64) -> u64;
 
-    /// Whether the first `len` bytes are equal, where `step` is `len + 1`; never, if `len` is over 64. Both must have 64
-    /// readable bytes.
+    /// Whether the first `len` bytes are equal; never, if `len` is over 64. Both must have 64 readable bytes.
     #[inline(always)]
-    unsafe fn same_start(a: *const u8, b: *const u8, step: usize) -> bool {
+    unsafe fn same_start(a: *const u8, b: *const u8, len: u8) -> bool {
         // SAFETY: the caller vouches for the CPU and for both pointers.
-        unsafe { Self::load(a).simd_eq(Self::load(b)).trailing_ones() as usize + 1 >= step }
+        unsafe { Self::load(a).simd_eq(Self::load(b)).trailing_ones() as u8 >= len }
     }
 
-    /// One bit for each of the 32 readable bytes before `end` that is not an ASCII digit, the last byte highest.
-    unsafe fn non_digits(end: *const u8) -> u32;
+    /// One bit for each of the 32 readable bytes at `from` that is not an ASCII digit, the first byte lowest.
+    unsafe fn non_digits(from: *const u8) -> u32;
 
     /// The value of the `count` digits before `end`, 16 at most. The 16 bytes before `end` must be readable.
     unsafe fn int_digits(end: *const u8, count: usize) -> u64;
@@ -168,6 +167,44 @@ pub(crate) fn prefetch<const NEAREST: bool>(address: *const u8) {
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
         if NEAREST { _mm_prefetch::<_MM_HINT_T0>(address.cast()) } else { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+    }
+}
+
+/// The bytes that [`copy_loosely`] may write after those that it was asked for.
+pub(crate) const LOOSE: usize = 128;
+
+/// Copies `len` bytes in steps of a fixed size, which cost less than branches on a length that varies.
+///
+/// # Safety
+///
+/// Both sides must have [`LOOSE`] bytes more than that, and not overlap.
+#[inline(always)]
+pub(crate) unsafe fn copy_loosely(from: *const u8, len: usize, to: *mut u8) {
+    let mut at = 0;
+    loop {
+        for line in [at, at + 64] {
+            prefetch::<true>(to.wrapping_add(line + 1024));
+            // SAFETY: as the caller vouches.
+            unsafe { to.add(line).copy_from_nonoverlapping(from.add(line), 64) };
+        }
+        // Otherwise this becomes a call.
+        at = opaque(at + LOOSE);
+        if at >= len {
+            break;
+        }
+    }
+}
+
+/// As [`copy_loosely`], for the start of a slice that may have less to spare.
+#[inline(always)]
+pub(crate) unsafe fn copy_start(from: &[u8], len: usize, to: *mut u8) {
+    // SAFETY: as the caller vouches.
+    unsafe {
+        if len > 16 * LOOSE || len + LOOSE > from.len() {
+            cold_path();
+            return to.copy_from_nonoverlapping(from[..len].as_ptr(), len);
+        }
+        copy_loosely(from.as_ptr(), len, to);
     }
 }
 

@@ -105,9 +105,9 @@ impl U8x64 for Neon {
     }
 
     #[inline(always)]
-    unsafe fn non_digits(end: *const u8) -> u32 {
-        let others = |back| vcgtq_u8(veorq_u8(vld1q_u8(end.sub(back)), vdupq_n_u8(b'0')), vdupq_n_u8(9));
-        Self([others(32), others(16), vdupq_n_u8(0), vdupq_n_u8(0)]).to_bitmask() as u32
+    unsafe fn non_digits(from: *const u8) -> u32 {
+        let others = |at| vcgtq_u8(veorq_u8(vld1q_u8(from.add(at)), vdupq_n_u8(b'0')), vdupq_n_u8(9));
+        Self([others(0), others(16), vdupq_n_u8(0), vdupq_n_u8(0)]).to_bitmask() as u32
     }
 
     #[inline(always)]

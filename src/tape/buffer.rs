@@ -117,6 +117,13 @@ impl TapeBuffer {
         self.side.truncate(mark.side);
     }
 
+    /// Anything that the record put in the side buffer stays there.
+    pub fn drop_last_record(&mut self) {
+        if let Some(record) = self.records.pop() {
+            self.entries.truncate(record.entry as usize);
+        }
+    }
+
     /// Appends the `End` of the container at index `open`.
     #[inline]
     pub fn close(&mut self, open: usize) {
@@ -143,11 +150,18 @@ impl<'a> TapeRef<'a> {
     /// A string's decoded content, or a number's text. Always UTF-8.
     #[inline(always)]
     pub fn content(self, entry: &Entry) -> &'a [u8] {
+        let (rest, len) = self.content_and_more(entry);
+        &rest[..len]
+    }
+
+    /// All that is stored from [`Self::content`] on, and the content's length.
+    #[inline(always)]
+    pub fn content_and_more(self, entry: &Entry) -> (&'a [u8], usize) {
         if entry.tag == Tag::Escaped {
-            &self.buffer.side[entry.value as u32 as usize..][..(entry.value >> 32) as usize]
+            (&self.buffer.side[entry.value as u32 as usize..], (entry.value >> 32) as usize)
         } else {
             let home = if entry.flags & flag::MADE == 0 { self.text } else { &self.buffer.side };
-            &home[entry.start as usize..][..entry.len as usize]
+            (&home[entry.start as usize..], entry.len as usize)
         }
     }
 

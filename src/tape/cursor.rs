@@ -6,9 +6,10 @@
 //! [`MARGIN`](super::scanner::MARGIN) bytes ahead and writes at most one entry for each byte that it takes.
 
 use super::buffer::{Entry, Tag};
-use super::paths::{PathId, Shape};
+use super::follower::{Follower, Shown};
+use super::paths::{Choice, Paths, Place, Shape};
 use super::scanner::{STRIDE, View};
-use super::walker::Walk;
+use super::walk::Walk;
 use crate::simd::{U8x64, cold_path, opaque, prefetch};
 
 /// The bits that one unaligned load of a bitmap is sure to give.
@@ -17,153 +18,254 @@ pub(super) const REACH: usize = 56;
 const PREFETCH_DISTANCE: usize = 20 * 1024;
 
 /// The walk's state that lives in registers. Its address is never taken: it is parked in the walk for outlined code.
-#[derive(Clone, Copy)]
-pub(super) struct Cursor {
+pub(super) struct Cursor<F: Follower> {
+    pub pointer: *const u8,
+    /// Where the walk has the view, which is needed too seldom for registers.
+    view: *const View,
+    pub out: *mut Entry,
+    /// The path of the value that comes next, or that has just ended.
+    pub place: Place,
+    shapes: *const Shape,
+    pub pen: F::Pen,
+}
+
+/// What a cursor leaves in the walk.
+pub(super) struct Parked {
     pub at: usize,
     pub view: View,
     pub out: *mut Entry,
+    place: Place,
 }
 
-impl Cursor {
-    /// A cursor that must be ensured before its first step.
+impl Parked {
+    /// For a cursor that must be ensured before its first step.
     pub fn unready(at: usize, out: *mut Entry) -> Self {
-        Self { at, view: View { text: std::ptr::null(), bits: std::ptr::null() }, out }
+        Self { at, view: View { text: std::ptr::null(), bits: std::ptr::null() }, out, place: Place::ROOT }
     }
+}
 
+impl<F: Follower> Cursor<F> {
     /// Makes it safe to take a step from here.
     #[inline(always)]
-    pub fn ensure(&mut self, walk: &mut Walk<'_>) -> Option<()> {
-        if self.at >= walk.safe {
+    pub fn ensure(&mut self, walk: &mut Walk<'_, F>) -> Option<()> {
+        if self.pointer >= walk.safe {
             cold_path();
             self.park(walk);
-            let is_ready = walk.refresh();
+            walk.refresh()?;
             *self = Self::resume(walk);
-            is_ready?;
         }
         Some(())
     }
 
     #[inline(always)]
-    pub fn park(&self, walk: &mut Walk<'_>) {
-        (walk.parked.at, walk.parked.out) = (self.at, self.out);
+    pub fn park(&self, walk: &mut Walk<'_, F>) {
+        (walk.parked.at, walk.parked.out, walk.parked.place) = (self.at(), self.out, self.place);
+        // SAFETY: a walk has one cursor at a time.
+        unsafe { walk.follower.put_down(self.pen) }
     }
 
     #[inline(always)]
-    pub fn resume(walk: &Walk<'_>) -> Self {
-        let Self { at, view: View { text, bits }, out } = &walk.parked;
+    pub fn resume(walk: &Walk<'_, F>) -> Self {
+        let Parked { at, view, out, place } = &walk.parked;
+        let (shapes, pen) = (walk.tape.paths.shapes.as_ptr(), walk.follower.pick_up());
         // SAFETY: these are references. Plain reads would be merged, and the fields then kept in vector registers.
         unsafe {
             use std::ptr::read_volatile as read;
-            Self { at: read(at), view: View { text: read(text), bits: read(bits) }, out: read(out) }
+            Self { pointer: view.text.wrapping_add(read(at)), view, out: read(out), place: read(place), shapes, pen }
         }
     }
 
+    /// Shows the follower any new paths.
     #[inline(always)]
-    pub fn pointer(&self) -> *const u8 {
-        self.view.text.wrapping_add(self.at)
+    pub fn meet_paths(&mut self, walk: &mut Walk<'_, F>) {
+        walk.follower.meet(&walk.tape.paths);
+        self.shapes = walk.tape.paths.shapes.as_ptr();
+    }
+
+    /// The shape of the cursor's path, which must not be used after a path is added.
+    #[inline(always)]
+    pub unsafe fn shape<'a>(&self) -> &'a Shape {
+        // SAFETY: the path exists.
+        unsafe { &*self.place.item(self.shapes.cast_mut()) }
+    }
+
+    #[inline(always)]
+    pub fn at(&self) -> usize {
+        // SAFETY: the walk outlives its cursor.
+        self.pointer.addr().wrapping_sub(unsafe { (*self.view).text }.addr())
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self, len: usize) {
+        self.pointer = self.pointer.wrapping_add(len);
     }
 
     #[inline(always)]
     pub fn prefetch(&self) {
-        prefetch::<false>(self.pointer().wrapping_add(PREFETCH_DISTANCE));
+        prefetch::<false>(self.pointer.wrapping_add(PREFETCH_DISTANCE));
     }
 
     #[inline(always)]
     pub unsafe fn bytes<const N: usize>(&self) -> [u8; N] {
         // SAFETY: within the margin.
-        unsafe { self.pointer().cast::<[u8; N]>().read() }
+        unsafe { self.pointer.cast::<[u8; N]>().read() }
     }
 
     #[inline(always)]
     pub unsafe fn byte(&self) -> u8 {
         // SAFETY: within the margin.
-        unsafe { *self.pointer() }
+        unsafe { *self.pointer }
     }
 
     /// At least [`REACH`] bits from `skip` bytes on, which is 0 or 1, of the stops (0) or the structurals (1).
     #[inline(always)]
     unsafe fn bits(&self, bitmap: usize, skip: usize) -> u64 {
         // SAFETY: within the margin.
-        let word = unsafe { self.view.bits.wrapping_add(bitmap * STRIDE + self.at / 8).cast::<u64>().read_unaligned() };
-        word >> opaque(self.at % 8 + skip)
+        let word =
+            unsafe { (*self.view).bits.wrapping_add(bitmap * STRIDE + self.at() / 8).cast::<u64>().read_unaligned() };
+        word >> (self.at() % 8 + skip)
     }
 
-    /// The distance to the next structural character, or 64 if none is within [`REACH`].
+    /// A bit for each quote or escape from here on, for one more than [`REACH`] bytes at least.
     #[inline(always)]
-    pub unsafe fn next_structural(&self) -> usize {
+    pub unsafe fn stops(&self) -> u64 {
         // SAFETY: within the margin.
-        unsafe { self.bits(1, 0) }.trailing_zeros() as usize
-    }
-
-    /// The distance from the next byte to a quote or escape, or 64 if none is within [`REACH`].
-    #[inline(always)]
-    pub unsafe fn stop_after_quote(&self) -> usize {
-        // SAFETY: within the margin.
-        unsafe { self.bits(0, 1) }.trailing_zeros() as usize
+        unsafe { self.bits(0, 0) }
     }
 
     /// Goes to the next quote or escape and says so, or goes as far as it can see.
     #[inline(always)]
     pub unsafe fn go_to_stop(&mut self) -> bool {
         // SAFETY: within the margin.
-        let stops = unsafe { self.bits(0, 0) };
-        self.at += if stops == 0 { REACH } else { stops.trailing_zeros() as usize };
+        let stops = unsafe { self.stops() };
+        self.advance(if stops == 0 { REACH } else { stops.trailing_zeros() as usize });
         stops != 0
     }
 
+    /// Goes to the next quote and says so, unless an escape or `safe` comes first.
     #[inline(always)]
-    pub unsafe fn push(&mut self, tag: Tag, path: usize, start: usize, len: usize, value: u64) {
+    pub unsafe fn go_to_quote(&mut self, safe: *const u8) -> bool {
+        while self.pointer < safe {
+            self.prefetch();
+            // SAFETY: within the margin.
+            if unsafe { self.go_to_stop() } {
+                // SAFETY: likewise.
+                return unsafe { self.byte() } == b'"';
+            }
+        }
+        false
+    }
+
+    #[inline(always)]
+    pub unsafe fn push(&mut self, tag: Tag, start: usize, len: usize, value: u64) -> Shown {
+        let entry = Entry::new(tag, self.place.path(), start, len, value);
         // SAFETY: there is room for an entry for each byte up to the end of the margin.
         unsafe {
             // One store sets the tag, the flags and the padding.
             self.out.cast::<u32>().write(u32::from(tag as u8).to_le());
-            (*self.out).path = path as PathId;
-            (*self.out).start = start as u32;
-            (*self.out).len = len as u32;
+            (*self.out).path = entry.path;
+            (*self.out).start = entry.start;
+            (*self.out).len = entry.len;
             (*self.out).value = value;
             self.out = self.out.add(1);
         }
+        Shown::new(entry, self.place)
     }
 
+    /// Steps over some white space, of which there must be one byte at least.
     #[inline(always)]
-    pub unsafe fn skip_space(&mut self, walk: &mut Walk<'_>) -> Option<()> {
-        loop {
+    pub unsafe fn skip_some_space<V: U8x64>(&mut self, walk: &Walk<'_, F>) -> Option<()> {
+        // SAFETY: within the margin.
+        let len = unsafe {
+            // Each white-space character is the entry for its low nibble.
+            let (bytes, newline) = (V::load(self.pointer), V::splat(b'\n'));
+            let spaces = V::table(b" \0\0\0\0\0\0\0\0\t\n\0\0\r\0\0").swizzle(bytes & V::splat(0x0F));
+            let banned = if walk.tape.paths.is_by_lines { bytes.simd_eq(newline) } else { 0 };
+            (bytes.simd_eq(spaces) & !banned).trailing_ones() as usize
+        };
+        self.advance(len);
+        (len > 0).then_some(())
+    }
+
+    /// Steps over any white space, and leaves the cursor ensured.
+    #[inline(always)]
+    pub unsafe fn skip_space<V: U8x64>(&mut self, walk: &mut Walk<'_, F>) -> Option<()> {
+        // SAFETY: each step is ensured.
+        unsafe {
             self.ensure(walk)?;
-            // SAFETY: just ensured.
-            let word = u64::from_le_bytes(unsafe { self.bytes() });
-            if !is_space(word as u8) {
-                return Some(());
+            while self.byte() <= b' ' {
+                self.skip_some_space::<V>(walk)?;
+                self.ensure(walk)?;
             }
-            // One white-space character of any sort, and the indent after it.
-            self.at += ((word ^ u64::from_le_bytes([b' '; 8])) & !0xFF).trailing_zeros() as usize / 8;
         }
+        Some(())
     }
 
     /// Steps over any white space and then `wanted`. The cursor need not have been ensured.
     #[inline(always)]
-    pub unsafe fn skip_to(&mut self, wanted: u8, walk: &mut Walk<'_>) -> Option<()> {
+    pub unsafe fn skip_to<V: U8x64>(&mut self, wanted: u8, walk: &mut Walk<'_, F>) -> Option<()> {
         self.ensure(walk)?;
         // SAFETY: just ensured, and `skip_space` does so again.
         unsafe {
             if self.byte() != wanted {
-                self.skip_space(walk)?;
+                self.skip_space::<V>(walk)?;
                 (self.byte() == wanted).then_some(())?;
             }
         }
-        self.at += 1;
+        self.advance(1);
         Some(())
     }
 
     /// Steps over a bracket or comma and then the lead of the path `choice`, if that is what follows.
     #[inline(always)]
-    pub unsafe fn take_lead<V: U8x64>(&mut self, shapes: *const Shape, choice: usize) -> bool {
-        // SAFETY: choices are ids of existing paths, and a shape is 64 bytes.
+    pub unsafe fn take_lead<V: U8x64>(&mut self, choice: Choice) -> bool {
+        let choice = choice.place();
+        // SAFETY: choices are existing paths. A plain read of the step would be taken from the vector, which is slower.
         unsafe {
-            let shape = shapes.add(choice);
-            let step = usize::from((*shape).step);
-            let is_here = V::same_start(self.pointer().add(1), shape.cast(), step);
+            let shape = choice.item(self.shapes.cast_mut());
+            let is_here = self.has_lead::<V>(shape);
             if is_here {
-                self.at += step;
+                self.advance((&raw const (*shape).step).read_volatile().into());
+                self.place = choice;
+            }
+            is_here
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn has_lead<V: U8x64>(&self, shape: *const Shape) -> bool {
+        // SAFETY: within the margin, and a shape is 64 bytes.
+        unsafe { V::same_start(self.pointer.add(1), shape.cast(), (*shape).len) }
+    }
+
+    /// From a bracket or comma in `object`: a hash of the last bytes before the next colon, and how many there are.
+    #[inline(always)]
+    pub unsafe fn lead_hash(&self, object: Place) -> (u64, usize) {
+        const LAST: &[[u8; 24]; 2] = &[[0; 24], [0xFF; 24]];
+        // SAFETY: within the margin and the bytes that a view has before it.
+        unsafe {
+            let len = self.bits(1, 1).trailing_zeros() as usize;
+            let (bytes, mask) = (self.pointer.add(1 + len).sub(24), LAST.as_ptr().cast::<u8>().add(len.min(24)));
+            let word = |at| bytes.add(at).cast::<u64>().read_unaligned() & mask.add(at).cast::<u64>().read_unaligned();
+            let mixed = word(16) ^ word(8).rotate_left(29) ^ word(0).rotate_left(47);
+            let product = u128::from(mixed) * 0x9E37_79B9_7F4A_7C15;
+            (((product >> 64) as u64 ^ product as u64).wrapping_add(u64::from(object.path()) * 0x9E37), len)
+        }
+    }
+
+    /// As [`Self::take_lead`], for any member of `object` that `paths` remembers by its lead.
+    #[inline(always)]
+    pub unsafe fn recall<V: U8x64>(&mut self, paths: &Paths, object: Place) -> bool {
+        // SAFETY: within the margin, and `recall` gives an existing path.
+        unsafe {
+            let (hash, len) = self.lead_hash(object);
+            let (start, choice) = (self.pointer, paths.recall(object, hash));
+            let is_here = self.take_lead::<V>(choice);
+            // The next value need not wait for the two look-ups, unless there is space after the colon.
+            if self.pointer == start.wrapping_add(len + 2) {
+                self.pointer = start.wrapping_add(opaque(len) + 2);
+            } else {
+                cold_path();
             }
             is_here
         }

@@ -3,31 +3,36 @@
 mod buffer;
 mod cursor;
 pub(crate) mod escape;
+mod follower;
 mod keys;
+mod learn;
 pub(crate) mod number;
 mod parser;
 mod paths;
 mod reference;
 mod rules;
+mod run;
 mod scanner;
 #[cfg(test)]
 mod tests;
 mod time;
 mod unescape;
 mod value;
+mod walk;
 mod walker;
 
 pub(crate) use buffer::{Entry, Record, Tag, TapeBuffer, TapeRef, flag};
 pub(crate) use cursor::is_space;
+pub(crate) use follower::{Context, Follower, Frame, Note, Shown};
 pub(crate) use keys::spread;
-pub(crate) use parser::Parser;
-pub(crate) use paths::{ByPath, PathId, Paths, ROOT};
+pub(crate) use parser::{Attempt, Parser, Reach};
+pub(crate) use paths::{ByPath, PathId, Paths, Place, ROOT};
 pub(crate) use reference::expected;
 pub use rules::Rules;
-pub(crate) use scanner::mismatch;
-pub(crate) use time::{Forms, Seconds, Timestamp};
+pub(crate) use run::Run;
+pub(crate) use scanner::{VIEW, mismatch};
+pub(crate) use time::{Forms, Timestamp, eight_digits};
 pub use value::{Item, Value, Values};
-pub(crate) use walker::Run;
 
 use crate::error::{Fault, FaultKind, Position, Result};
 use crate::index::{Backend, Engine};
@@ -92,7 +97,7 @@ impl<'a> Tape<'a> {
         let mut buffer = TapeBuffer::default();
         let mut at = skip_space(text, 0);
         while at < text.len() {
-            let run = Run { separator: b'\n', stop: text.len() };
+            let run = Run::new(b"\n{", text.len());
             at = skip_space(text, parser.parse(text, at, text.len(), run, &mut buffer).map_err(locate)?);
         }
         Ok(Self { text, buffer })

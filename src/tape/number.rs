@@ -15,77 +15,106 @@ pub(super) const LOOK_BACK: usize = 33;
 /// The most digits after the point for which [`divide`] is proven.
 const MOST_PLACES: usize = 20;
 
-/// `10^n`, which is exact, and its reciprocal.
-const POWERS_OF_TEN: &[[f64; 2]; MOST_PLACES + 1] = &{
-    let mut powers = [[1.0; 2]; MOST_PLACES + 1];
+/// `10^n`, which is exact, and its reciprocal; then both negated.
+const POWERS_OF_TEN: &[[[f64; 2]; 2]; MOST_PLACES + 1] = &{
+    let mut powers = [[[1.0; 2]; 2]; MOST_PLACES + 1];
     let mut n = 1;
     while n <= MOST_PLACES {
-        let power = powers[n - 1][0] * 10.0;
-        powers[n] = [power, 1.0 / power];
+        let power = powers[n - 1][0][0] * 10.0;
+        powers[n] = [[power, 1.0 / power], [-power, -1.0 / power]];
         n += 1;
     }
     powers
 };
 
-/// Decodes the `len` bytes at `from` if they are a number of the usual sort: short, and with no exponent.
-/// `None` only means that [`parse`] has to look.
-///
-/// No branch waits for the value, and the arithmetic stays in the vector unit, so the walk runs on meanwhile.
+/// The least integer with `n` digits, which for one digit is zero.
+const LEAST: &[u64; 20] = &{
+    let mut least = [0; 20];
+    let mut n = 2;
+    while n < 20 {
+        least[n] = 10u64.pow(n as u32 - 1);
+        n += 1;
+    }
+    least
+};
+
+/// A number of the usual sort.
+pub(super) enum Short {
+    Natural(u64),
+    Negative(i64),
+    Float(u64),
+}
+
+/// Decodes a number that is short and has no exponent, and gives its length. `first` is its first byte, from `-` to `9`.
+/// `None` only means that [`parse`] has to look, and what follows the number is left for the caller to check.
 ///
 /// # Safety
 ///
-/// The CPU must have `V`, and `from` must have [`LOOK_BACK`] readable bytes before it and 32 after.
+/// The CPU must have `V`, and `from` must have [`LOOK_BACK`] readable bytes before it and 33 after.
 #[inline(always)]
-pub(super) unsafe fn parse_short<V: U8x64>(from: *const u8, len: usize) -> Option<(Tag, u64)> {
-    // SAFETY: `count` is from 1 to 22 and `places` is less by two, which keeps the reads and look-ups in bounds.
+pub(super) unsafe fn parse_short<V: U8x64>(from: *const u8, first: u8) -> Option<(Short, usize)> {
+    // SAFETY: the lengths are 32 at most, and each count is checked before it is used.
     unsafe {
-        let negative = u64::from(*from == b'-');
-        let (first, count, end) = (from.add(negative as usize), len.wrapping_sub(negative as usize), from.add(len));
-        if count.wrapping_sub(1) >= MOST_PLACES + 2 {
-            return None;
-        }
-        let others = V::non_digits(end) >> (32 - count);
-        if others == 0 {
-            // A zero stands alone, or else it leads or is `-0`.
-            if usize::from(*first == b'0') * len > 1 {
-                return None;
-            }
-            let magnitude = match count {
-                ..=16 => V::int_digits(end, count),
-                17 | 18 => V::int_digits(end.sub(16), count - 16) * 10u64.pow(16) + V::int_digits(end, 16),
-                _ => return None,
-            };
-            return Some((Tag::Int, if negative == 1 { magnitude.wrapping_neg() } else { magnitude }));
-        }
+        let others = V::non_digits(from) & !1;
         let whole = others.trailing_zeros() as usize;
-        let places = count - 1 - whole;
-        let leads_with_zero = usize::from(*first == b'0') * whole > 1;
-        if !others.is_power_of_two() || *first.add(whole) != b'.' || whole == 0 || places == 0 || leads_with_zero {
+        let after = *from.add(whole);
+        if after != b'.' {
+            (after | 0x20 != b'e').then_some(())?;
+            if first >= b'0' {
+                return Some((Short::Natural(natural::<V>(from.add(whole), whole)?), whole));
+            }
+            let magnitude =
+                natural::<V>(from.add(whole), whole - 1).filter(|&magnitude| magnitude > 0 && first == b'-')?;
+            return Some((Short::Negative(-(magnitude as i64)), whole));
+        }
+        let (len, negative) = ((others & others.wrapping_sub(1)).trailing_zeros() as usize, usize::from(first == b'-'));
+        let (places, end) = (len.wrapping_sub(whole + 1), from.add(len));
+        if len > MOST_PLACES + 2 || whole >= 16 || places == 0 || *end | 0x20 == b'e' {
             return None;
         }
-        let [high, middle, low] = V::float_digits(end, count - 1, places);
-        // The highest group holds the 17th digit from the right, and any further ones.
-        if count > DOUBLE_DIGITS + 1 {
-            cold_path();
-            (high < 10.0).then_some(())?;
+        // A zero stands alone before the point, and there is a digit.
+        if *from.add(negative) < b'0' + u8::from(whole - negative > 1) {
+            return None;
         }
-        let double = divide(high.mul_add(1e8, middle) * 1e8, low, *POWERS_OF_TEN.get_unchecked(places));
-        Some((Tag::Float, double.to_bits() | negative << 63))
+        let [high, middle, low] = V::float_digits(end, len - 1 - negative, places);
+        // The highest group holds the 17th digit from the right, and any further ones.
+        (high < 10.0).then_some(())?;
+        let power = *POWERS_OF_TEN.get_unchecked(places).get_unchecked(negative);
+        Some((Short::Float(divide(high.mul_add(1e8, middle) * 1e8, low, power).to_bits()), len))
     }
 }
 
+/// The value of the `count` digits before `end`, if it fits an `i64` and has no leading zero.
+#[inline(always)]
+unsafe fn natural<V: U8x64>(end: *const u8, count: usize) -> Option<u64> {
+    // SAFETY: as for `parse_short`.
+    let value = unsafe {
+        if count <= 16 {
+            V::int_digits(end, count)
+        } else {
+            cold_path();
+            (count < LEAST.len()).then_some(())?;
+            let value = V::int_digits(end.sub(16), count - 16) * 10u64.pow(16) + V::int_digits(end, 16);
+            i64::try_from(value).ok()? as u64
+        }
+    };
+    // SAFETY: the compiler cannot see that digits give no more, and a writer is quicker for knowing.
+    unsafe { std::hint::assert_unchecked(value as i64 >= 0) };
+    (value >= LEAST[count]).then_some(value)
+}
+
 /// The double nearest to `(high + low) / 10^n`, for exact integers with a sum under `10^17`, where `high` is zero or
-/// the larger.
+/// the larger, and a quotient under `10^15`.
 ///
 /// The estimate is within three units in the last place, so its remainder has under 53 bits and is exact. The correction
-/// is then off by less than `2^-50` of a unit, while a quotient is either exactly halfway between two doubles, which
-/// makes the correction exact, or at least `5^-n / 2` of a unit away from there.
+/// is then off by less than `2^-49` of a unit. A quotient that is halfway between two doubles has 16 digits before the
+/// point or over 17 in all, and any other is at least `5^-n / 2` of a unit away from there.
 #[inline(always)]
 fn divide(high: f64, low: f64, [power, reciprocal]: [f64; 2]) -> f64 {
     let sum = high + low;
     let lost = low - (sum - high);
     let estimate = sum * reciprocal;
-    estimate + (estimate.mul_add(-power, sum) + lost) / power
+    (estimate.mul_add(-power, sum) + lost).mul_add(reciprocal, estimate)
 }
 
 /// The pieces of a number's text.

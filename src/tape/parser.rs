@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use super::buffer::{Entry, Mark, Tag, TapeBuffer, TapeRef};
+use super::follower::{Follower, Frame, Nobody};
 use super::rules::Rules;
+use super::run::Run;
 use super::scanner::{Scanner, mismatch};
-use super::walker::{Run, Walk};
+use super::walk::Walk;
 use super::{number, reference};
 use crate::error::{Fault, Result};
 use crate::index::{Backend, Engine, Indexer};
@@ -19,6 +21,7 @@ pub(crate) struct Parser {
     backend: Backend,
     isa: Option<Isa>,
     scanner: Scanner,
+    frames: Vec<Frame>,
     /// Stretches to cross-check, last first. Each begins at the first record that starts at or after its start.
     samples: Vec<Range<usize>>,
     /// The end of the stretch that is being checked.
@@ -38,6 +41,7 @@ impl Parser {
             backend: engine.backend,
             isa: engine.isa,
             scanner: Scanner::new(engine.indexer()?, engine.backend),
+            frames: Vec::new(),
             samples: Vec::new(),
             check_until: 0,
             reference_tape: TapeBuffer::default(),
@@ -74,35 +78,49 @@ impl Parser {
         text: &[u8],
         start: usize,
         limit: usize,
-        mut run: Run,
+        run: Run,
         tape: &mut TapeBuffer,
     ) -> Result<usize, Fault> {
+        self.walk(text, start..limit, run, tape, Nobody)?
+            .or_else(|walked| self.confirm_refusal(&text[..limit], walked, tape))
+    }
+
+    /// The fast path alone. It gives the end of the last record, or how far it got in one that it declined.
+    #[inline]
+    fn walk(
+        &mut self,
+        text: &[u8],
+        within: Range<usize>,
+        mut run: Run,
+        tape: &mut TapeBuffer,
+        follower: impl Follower,
+    ) -> Result<Result<usize, Range<usize>>, Fault> {
+        let (start, limit) = (within.start, within.end);
         if let Some(sample) = self.samples.last() {
             run.stop = run.stop.min(sample.start);
             if start >= sample.start {
                 self.start_sample(text, start);
             }
         }
-        let Some(isa) = self.isa else {
-            let parsed = self.parse_by_reference(&text[..limit], start, tape)?;
-            self.replaced += parsed.replaced;
-            return Ok(parsed.end);
-        };
-        let mark = tape.mark();
-        let is_checked = start < self.check_until;
-        let run = if is_checked { Run::ONE } else { run };
-        self.scanner.seek(text, start);
-        let mut walk = Walk::new(text, start..limit, run, &self.rules, &mut self.scanner, tape);
-        match isa.run(&mut walk) {
-            Ok(end) if self.scanner.failure.is_none() => {
-                if is_checked {
-                    self.check(TapeRef { text: &text[..limit], buffer: tape }, mark, start..end)?;
-                }
-                Ok(end)
-            }
-            Ok(_) => self.confirm_refusal(text, start..start, tape),
-            Err(walked) => self.confirm_refusal(&text[..limit], walked, tape),
+        let Some(isa) = self.isa else { return Ok(Err(start..start)) };
+        let (mark, is_checked) = (tape.mark(), start < self.check_until);
+        if is_checked {
+            run.stop = 0;
         }
+        self.scanner.seek(text, start);
+        let walked = isa.run(&mut Walk::new(
+            (text, within),
+            run,
+            &self.rules,
+            (&mut self.scanner, &mut self.frames),
+            tape,
+            follower,
+        ));
+        self.scanner.failure.take().map_or(Ok(()), Err)?;
+        if let (Ok(end), true) = (&walked, is_checked) {
+            self.check(TapeRef { text: &text[..limit], buffer: tape }, mark, start..*end)?;
+        }
+        Ok(walked)
     }
 
     #[cold]
@@ -118,26 +136,20 @@ impl Parser {
         }
     }
 
-    fn parse_by_reference(&self, text: &[u8], start: usize, tape: &mut TapeBuffer) -> Result<reference::Parsed, Fault> {
-        let mark = tape.mark();
-        reference::parse(text, start, &self.rules, tape).inspect_err(|_| tape.rewind(mark))
-    }
-
-    /// The fast path declines what is wrong and what needs a replacement character. Anything else is its own fault.
+    /// The fast path, if there is one, declines what is wrong and what needs a replacement character. Anything else is its
+    /// own fault.
     #[cold]
     fn confirm_refusal(&mut self, text: &[u8], walked: Range<usize>, tape: &mut TapeBuffer) -> Result<usize, Fault> {
-        if let Some(failure) = self.scanner.failure.take() {
-            return Err(failure);
-        }
         let start = walked.start;
         if walked.end.min(text.len()).saturating_sub(start) > self.rules.max_record_size {
             return Err(self.rules.too_large(start));
         }
-        if self.text_is_partial && walked.end + number::MAX_LEN >= text.len() {
+        if self.isa.is_some() && self.text_is_partial && walked.end + number::MAX_LEN >= text.len() {
             return Err(reference::expected("more text", text, text.len()));
         }
-        let parsed = self.parse_by_reference(text, start, tape)?;
-        if parsed.replaced == 0 {
+        let mark = tape.mark();
+        let parsed = reference::parse(text, start, &self.rules, tape).inspect_err(|_| tape.rewind(mark))?;
+        if parsed.replaced == 0 && self.isa.is_some() {
             return Err(mismatch(self.backend, "validity of the record", start));
         }
         self.replaced += parsed.replaced;
@@ -169,6 +181,37 @@ impl Parser {
     }
 }
 
+/// A try at some records with the fast path alone, which a writer may follow.
+pub(crate) struct Attempt<'a> {
+    pub parser: &'a mut Parser,
+    pub text: &'a [u8],
+    /// From the first record's start to the limit for the last one's end.
+    pub within: Range<usize>,
+    pub run: Run,
+    pub tape: &'a mut TapeBuffer,
+}
+
+/// How far an attempt came.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// The end of the last record.
+    Ended(usize),
+    /// The start of a record that needs [`Parser::parse`]. Those before it are on the tape.
+    Declined(usize),
+}
+
+impl Attempt<'_> {
+    #[inline]
+    pub fn followed_by(&mut self, follower: impl Follower) -> Result<Reach, Fault> {
+        let walked = self.parser.walk(self.text, self.within.clone(), self.run, self.tape, follower)?;
+        Ok(walked.map_or_else(|walked| Reach::Declined(walked.start), Reach::Ended))
+    }
+
+    pub fn alone(&mut self) -> Result<Reach, Fault> {
+        self.followed_by(Nobody)
+    }
+}
+
 fn same_entry((a_tape, a): (TapeRef<'_>, &Entry), (b_tape, b): (TapeRef<'_>, &Entry), is_whole: bool) -> bool {
     let same_content = match b.tag {
         Tag::Escaped => a.tag == b.tag && a.len == b.len && a_tape.content(a) == b_tape.content(b),
@@ -179,5 +222,5 @@ fn same_entry((a_tape, a): (TapeRef<'_>, &Entry), (b_tape, b): (TapeRef<'_>, &En
     (a.tag, a.flags, a.start) == (b.tag, b.flags, b.start)
         && same_content
         && a_paths.name(a.path) == b_paths.name(b.path)
-        && a_paths.name(a_paths.parent(a.path)) == b_paths.name(b_paths.parent(b.path))
+        && (a_paths.is_shared(a.path) || a_paths.name(a_paths.parent(a.path)) == b_paths.name(b_paths.parent(b.path)))
 }

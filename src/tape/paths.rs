@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::escape;
 use super::keys::{KeyId, Keys, Spelling};
+use crate::simd::opaque;
 
 /// An index into [`Paths`]. A path's id is always above its parent's.
 pub(crate) type PathId = u32;
@@ -14,10 +15,55 @@ pub(crate) const ROOT: PathId = 0;
 /// With more paths than this, keys are probably ids, and the table starts afresh between batches.
 const CROWDED: usize = 18 * 1024;
 
+/// With more paths than this, further ones are shared where that is allowed: at first, and once they have been crowded.
+const MOST_EXACT: [usize; 2] = [6 * 1024, 1024];
+
 /// The longest lead that can be predicted.
-const LEAD: usize = 51;
-// One step reads a comma, a lead, a quote and 64 more bytes.
-const _: () = assert!(LEAD + 66 <= super::scanner::MARGIN);
+const LEAD: usize = 52;
+// One step reads a comma, a lead, a quote and a string of up to 64 bytes, loosely.
+const _: () = assert!(LEAD + 66 + crate::simd::LOOSE <= super::scanner::MARGIN);
+
+/// A path as hot loops hold it: eight times its id, so that finding its item in a table takes no instruction.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Place(usize);
+
+impl Place {
+    pub const ROOT: Self = Self(0);
+
+    #[inline(always)]
+    pub fn of(path: PathId) -> Self {
+        Self(path as usize * 8)
+    }
+
+    #[inline(always)]
+    pub fn path(self) -> PathId {
+        // A shift would take two instructions, as it overwrites its operand.
+        opaque(self.0.rotate_right(3)) as PathId
+    }
+
+    /// The address of its item in a table by path, whose items have 8, 16, 32 or 64 bytes.
+    #[inline(always)]
+    pub fn item<T>(self, table: *mut T) -> *mut T {
+        const { assert!(matches!(size_of::<T>(), 8 | 16 | 32 | 64)) };
+        table.wrapping_byte_add(self.0 * (size_of::<T>() / 8))
+    }
+}
+
+/// A [`Place`] in 32 bits. The root stands for none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Choice(u32);
+
+impl Choice {
+    #[inline(always)]
+    fn of(place: Place) -> Self {
+        Self(place.0.try_into().unwrap_or(0))
+    }
+
+    #[inline(always)]
+    pub fn place(self) -> Place {
+        Place(self.0 as usize)
+    }
+}
 
 /// What stage two expects at a path: one cache line, compared with the text in one go.
 #[derive(Debug, Clone, Copy)]
@@ -25,14 +71,24 @@ const _: () = assert!(LEAD + 66 <= super::scanner::MARGIN);
 pub(super) struct Shape {
     /// The bytes from the `{` or `,` before this member to its value: `"key":` with its white space.
     pub lead: [u8; LEAD],
-    /// One more than the lead's length, or 255 when there is no lead, which then matches nothing.
+    /// The lead's length, or 255 when there is none, which then matches nothing.
+    pub len: u8,
+    /// One more than that.
     pub step: u8,
-    /// The usual and the second choice for the next member, with `ROOT` for none.
-    pub next: [u16; 2],
-    /// The same for the first member of an object here.
-    pub first: [u16; 2],
-    /// The path of the elements of a list here, or `ROOT` before there is one.
-    pub element: PathId,
+    /// The closing bracket of the enclosing container.
+    pub closer: u8,
+    is_shared: bool,
+    /// The usual and the second choice for the next member.
+    pub next: [Choice; 2],
+}
+
+/// What stage two expects inside a container at a path.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Inside {
+    /// The usual and the second choice for an object's first member.
+    pub first: [Choice; 2],
+    /// The path of a list's elements, or the root before there is one.
+    pub element: Place,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -43,26 +99,51 @@ struct Step {
 }
 
 const NO_KEY: KeyId = KeyId::MAX;
+const NO_PATH: PathId = PathId::MAX;
 
 /// Every path seen so far: the root, a member of an object at a path, or any element of a list at a path.
 ///
 /// Members are told apart by their spelling, so `"k"` and `"\u006b"` are two paths with one name. Ids depend on what a
 /// worker happened to read before, and must never shape the output.
+///
+/// Keys that are ids, and deep trees, would make a path for nearly every value. A writer that needs only keys can
+/// [`allow_sharing`](Self::allow_sharing): a *shared* path stands for its key in any object, or for an element of any list.
 #[derive(Debug, Clone)]
 pub(crate) struct Paths {
     pub(super) shapes: Vec<Shape>,
+    insides: Vec<Inside>,
     steps: Vec<Step>,
     keys: Keys,
     /// The first path that ended with each key. Most keys have only one, and the others are in `further`.
     first_paths: Vec<PathId>,
     further: foldhash::HashMap<(PathId, KeyId), PathId>,
+    /// Objects and their members by a hash of the lead. The length is a power of two, and the latest wins.
+    by_lead: Vec<[u16; 2]>,
+
+    pub(super) is_by_lines: bool,
+    most_exact: usize,
+    /// The shared element, which is also the parent of all shared paths, or [`NO_PATH`] before there is one.
+    anywhere: PathId,
     epoch: u64,
 }
 
 impl Default for Paths {
     fn default() -> Self {
-        let (shapes, steps, keys, first_paths, further) = Default::default();
-        let mut paths = Self { shapes, steps, keys, first_paths, further, epoch: 0 };
+        let (shapes, insides, steps, keys, first_paths, further, by_lead, is_by_lines) = Default::default();
+        let (most_exact, anywhere) = (usize::MAX, NO_PATH);
+        let mut paths = Self {
+            shapes,
+            insides,
+            steps,
+            keys,
+            first_paths,
+            further,
+            by_lead,
+            is_by_lines,
+            most_exact,
+            anywhere,
+            epoch: 0,
+        };
         paths.reset();
         paths
     }
@@ -81,7 +162,16 @@ impl Paths {
         self.steps.len()
     }
 
-    /// The path of the enclosing container; the root's is the root.
+    pub fn allow_sharing(&mut self) {
+        self.most_exact = MOST_EXACT[0];
+    }
+
+    #[inline]
+    pub fn is_shared(&self, path: PathId) -> bool {
+        self.shapes[path as usize].is_shared
+    }
+
+    /// The path of the enclosing container, unless the path is shared. The root's is the root.
     #[inline]
     pub fn parent(&self, path: PathId) -> PathId {
         self.steps[path as usize].parent
@@ -120,14 +210,18 @@ impl Paths {
     /// The path of the elements of a list at `list`.
     #[inline]
     pub fn element(&mut self, list: PathId) -> PathId {
-        if self.shapes[list as usize].element == ROOT {
-            let element = self.add_keyless(list);
-            self.shapes[list as usize].element = element;
-            // After an element's comma comes another element, with nothing to compare.
-            let shape = &mut self.shapes[element as usize];
-            (shape.step, shape.next[0]) = (1, u16::try_from(element).unwrap_or(0));
+        if self.insides[list as usize].element == Place::ROOT {
+            let element = if self.count() > self.most_exact { self.anywhere() } else { self.add_element(list) };
+            self.insides[list as usize].element = Place::of(element);
         }
-        self.shapes[list as usize].element
+        self.insides[list as usize].element.path()
+    }
+
+    /// The place must be that of an existing path.
+    #[inline(always)]
+    pub(super) unsafe fn inside(&self, container: Place) -> &Inside {
+        // SAFETY: as the caller vouches.
+        unsafe { &*container.item(self.insides.as_ptr().cast_mut()) }
     }
 
     /// The path of the member `name` of an object at `object`.
@@ -153,58 +247,118 @@ impl Paths {
         spelling: &Spelling<'_>,
         name: impl FnOnce() -> Option<&'n str>,
     ) -> Option<PathId> {
-        let new = self.count() as PathId;
+        let object = if self.is_shared(object) { self.anywhere } else { object };
         let key = match self.keys.find(spelling) {
-            Ok(key) => {
-                let first = self.first_paths[key as usize];
-                let known = if self.parent(first) == object {
-                    first
-                } else {
-                    *self.further.entry((object, key)).or_insert(new)
-                };
-                if known != new {
-                    return Some(known);
-                }
-                key
-            }
+            Ok(key) => key,
             Err(hash) => {
                 let key = self.keys.add(spelling, name()?, hash);
-                self.first_paths.push(new);
-                key
+                self.first_paths.push(self.count() as PathId);
+                return Some(self.add(Step { parent: object, key }));
             }
         };
-        Some(self.add(Step { parent: object, key }))
+        if let Some(known) = self.find(object, key) {
+            return Some(known);
+        }
+        let parent = if self.count() > self.most_exact { self.anywhere() } else { object };
+        if let Some(known) = (parent != object).then(|| self.find(parent, key)).flatten() {
+            return Some(known);
+        }
+        self.further.insert((parent, key), self.count() as PathId);
+        Some(self.add(Step { parent, key }))
     }
 
-    /// Predicts the member `path` of `object` after `previous`, or else first, by the first `len` bytes of `lead`.
     #[inline(always)]
-    pub(super) fn expect(&mut self, path: PathId, object: PathId, previous: Option<PathId>, lead: &[u8], len: usize) {
-        let (Ok(id), Some(lead), ..=LEAD) = (u16::try_from(path), lead.first_chunk(), len) else { return };
-        let shape = &mut self.shapes[path as usize];
-        (shape.lead, shape.step) = (*lead, len as u8 + 1);
-        let choices = match previous {
-            Some(previous) => &mut self.shapes[previous as usize].next,
-            None => &mut self.shapes[object as usize].first,
-        };
-        if choices[0] != id {
-            *choices = [id, choices[0]];
+    fn find(&self, object: PathId, key: KeyId) -> Option<PathId> {
+        let first = self.first_paths[key as usize];
+        if self.parent(first) == object { Some(first) } else { self.further.get(&(object, key)).copied() }
+    }
+
+    /// Keeps the first `len` bytes of `text` as the lead of `path`, and tells whether it can be predicted.
+    #[inline(always)]
+    pub(super) fn keep_lead(&mut self, place: Place, text: &[u8], len: usize) -> bool {
+        let (Some(lead), ..=LEAD) = (text.first_chunk(), len) else { return false };
+        let shape = &mut self.shapes[place.path() as usize];
+        (shape.lead, shape.len, shape.step) = (*lead, len as u8, len as u8 + 1);
+        true
+    }
+
+    /// Notes that `member`, which has a lead with this hash, is in `object`.
+    #[inline(always)]
+    pub(super) fn remember(&mut self, member: Place, object: Place, hash: u64) {
+        if self.by_lead.len() < 4 * self.count().min(CROWDED) {
+            self.by_lead = vec![[0; 2]; 4 * self.by_lead.len()];
+        }
+        if let (Ok(object), Ok(member)) = (object.path().try_into(), member.path().try_into()) {
+            let at = hash as usize & (self.by_lead.len() - 1);
+            self.by_lead[at] = [object, member];
         }
     }
 
-    fn add_keyless(&mut self, parent: PathId) -> PathId {
-        self.add(Step { parent, key: NO_KEY })
+    /// A member of `object` whose lead may have this hash, or none.
+    #[inline(always)]
+    pub(super) fn recall(&self, object: Place, hash: u64) -> Choice {
+        // SAFETY: the table is never empty.
+        let [known, member] = unsafe { *self.by_lead.get_unchecked(hash as usize & (self.by_lead.len() - 1)) };
+        Choice(if PathId::from(known) == object.path() { u32::from(member) * 8 } else { 0 })
+    }
+
+    /// Expects `member` of `object` after `previous`, or else first. All must be existing paths.
+    #[inline(always)]
+    pub(super) unsafe fn predict(&mut self, member: Place, object: Place, previous: Option<Place>) {
+        let shapes = self.shapes.as_mut_ptr();
+        // SAFETY: as the caller vouches.
+        let choices = unsafe {
+            match previous.map(|previous| previous.item(shapes)) {
+                // After a shared path, the object may be any other.
+                Some(previous) if (*previous).is_shared && !(*member.item(shapes)).is_shared => return,
+                Some(previous) => &mut (*previous).next,
+                None => &mut (*object.item(self.insides.as_mut_ptr())).first,
+            }
+        };
+        if choices[0] != Choice::of(member) {
+            *choices = [Choice::of(member), choices[0]];
+        }
+    }
+
+    /// Says whether the coming records must each stay on one line, in which case no lead may hold a newline.
+    pub fn set_by_lines(&mut self, is_by_lines: bool) {
+        if is_by_lines && !self.is_by_lines {
+            self.shapes.iter_mut().filter(|shape| shape.len > 0).for_each(|shape| shape.len = u8::MAX);
+        }
+        self.is_by_lines = is_by_lines;
+    }
+
+    fn anywhere(&mut self) -> PathId {
+        if self.anywhere == NO_PATH {
+            self.anywhere = self.count() as PathId;
+            self.add_element(self.anywhere);
+        }
+        self.anywhere
+    }
+
+    fn add_element(&mut self, list: PathId) -> PathId {
+        let element = self.add(Step { parent: list, key: NO_KEY });
+        // After an element's comma comes another element, with nothing to compare.
+        let shape = &mut self.shapes[element as usize];
+        (shape.len, shape.step, shape.next[0]) = (0, 1, Choice::of(Place::of(element)));
+        element
     }
 
     #[inline(always)]
     fn add(&mut self, step: Step) -> PathId {
         self.steps.push(step);
-        self.shapes.push(Shape { lead: [0; LEAD], step: u8::MAX, next: [0; 2], first: [0; 2], element: ROOT });
+        let (closer, is_shared) = (if step.key == NO_KEY { b']' } else { b'}' }, step.parent == self.anywhere);
+        self.shapes.push(Shape { lead: [0; LEAD], len: u8::MAX, step: 0, closer, is_shared, next: Default::default() });
+        self.insides.push(Inside::default());
         (self.steps.len() - 1) as PathId
     }
 
     pub(super) fn reset_if_crowded(&mut self) {
         if self.count() > CROWDED || self.keys.bytes() > 128 * CROWDED {
             self.reset();
+            if self.most_exact != usize::MAX {
+                self.most_exact = MOST_EXACT[1];
+            }
         }
     }
 
@@ -212,12 +366,16 @@ impl Paths {
         static EPOCHS: AtomicU64 = AtomicU64::new(1);
         self.epoch = EPOCHS.fetch_add(1, Ordering::Relaxed);
         self.shapes.clear();
+        self.insides.clear();
         self.steps.clear();
         self.keys.clear(CROWDED * 3 / 2);
         self.first_paths.clear();
         self.further.clear();
         self.further.shrink_to(CROWDED * 3 / 2);
-        self.add_keyless(ROOT);
+        self.by_lead.resize(self.by_lead.len().max(256), [0; 2]);
+        self.by_lead.fill([0; 2]);
+        self.anywhere = NO_PATH;
+        self.add(Step { parent: ROOT, key: NO_KEY });
     }
 }
 
@@ -250,5 +408,27 @@ impl<T> ByPath<T> {
 
     pub fn clear(&mut self) {
         self.items.clear();
+    }
+
+    /// The first item's address, through which they may be written until the next update.
+    #[inline(always)]
+    pub fn as_raw(&self) -> *mut T {
+        self.items.as_ptr().cast_mut()
+    }
+}
+
+impl<T> std::ops::Deref for ByPath<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T> std::ops::DerefMut for ByPath<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items
     }
 }

@@ -9,10 +9,14 @@ use crate::index::{Backend, Indexer, Words};
 const SLICE: usize = 16 * 1024;
 /// From any position that a view is good for, this many bytes of text and their bits can be read, and
 /// [`LOOK_BACK`] bytes of text before it.
-pub(super) const MARGIN: usize = 128;
+pub(super) const MARGIN: usize = 256;
+/// The most text that lies between one view's start and the last byte that a step from it takes, but for a long
+/// string or number.
+pub(crate) const VIEW: usize = SLICE + 4 * MARGIN;
 const PADDED: usize = LOOK_BACK + 2 * MARGIN;
 /// Words kept from the last slice, the slice, and zeros after the end of the text.
-const WORDS: usize = 4 + SLICE / 64 + 4;
+const WORDS: usize = SPARE + SLICE / 64 + SPARE;
+const SPARE: usize = MARGIN / 64 + 2;
 /// The distance in bytes from one bitmap to the next.
 pub(super) const STRIDE: usize = WORDS * 8;
 
@@ -142,7 +146,7 @@ impl Scanner {
         let first = (self.end - self.start) / 64;
         let [stops, structurals, quotes, escapes] = self.bitmaps.each_mut().map(|words| {
             let (filled, after) = words[first..].split_at_mut(len.div_ceil(64));
-            after[..4].fill(0);
+            after[..SPARE].fill(0);
             filled
         });
         let bad = self.indexer.index(rest, Words { quotes, escapes, structurals });

@@ -41,6 +41,12 @@ impl Timestamp {
         text.len() >= 19 && (text[4] == b'-') & (text[13] == b':')
     }
 
+    /// Another such test, for the strict form alone.
+    #[inline(always)]
+    pub fn may_have_offset(text: &[u8]) -> bool {
+        matches!(text, [.., b'Z'] | [.., b'+' | b'-', _, _, _, _, _])
+    }
+
     #[inline]
     pub fn parse(text: &[u8], forms: Forms) -> Option<Self> {
         let Some(head) = text.first_chunk::<16>() else {
@@ -174,19 +180,18 @@ impl Timestamp {
     }
 }
 
-/// What follows the minute in a timestamp, which is all that changes between neighbouring records of a log.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Seconds {
-    pub second: u8,
-    pub digits: u8,
-    pub fraction: u32,
-    pub offset: Option<i16>,
+/// What follows the minute in a timestamp.
+struct Seconds {
+    second: u8,
+    digits: u8,
+    fraction: u32,
+    offset: Option<i16>,
 }
 
 impl Seconds {
     /// Parses all but the first 16 bytes of `text`.
     #[inline(always)]
-    pub fn parse(text: &[u8], forms: Forms) -> Option<Self> {
+    fn parse(text: &[u8], forms: Forms) -> Option<Self> {
         let (clock, offset) = match (text, forms) {
             ([clock @ .., b'Z'], _) | ([clock @ .., b'z'], Forms::Hinted) => (clock, Some(0)),
             (&[ref clock @ .., sign @ (b'+' | b'-'), h0, h1, b':', m0, m1], _)
@@ -200,7 +205,7 @@ impl Seconds {
         let second = (tens - b'0') * 10 + (ones - b'0');
         let (digits, first) = match *rest {
             [] => return Some(Self { second, digits: 0, fraction: 0, offset }),
-            [b'.', first @ b'0'..=b'9', ..] if rest.len() <= 10 => (rest.len() - 1, u64::from(first - b'0')),
+            [b'.', first @ b'0'..=b'9', ..] if rest.len() <= 10 => (rest.len() - 1, u32::from(first - b'0')),
             _ => return None,
         };
         // The last eight bytes, with zeros for those that are not among the digits.
@@ -209,16 +214,17 @@ impl Seconds {
         if (values | values.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
             return None;
         }
-        let twos = values.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
-        let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
-        let fraction = (fours.wrapping_mul(10_000 << 32 | 1) >> 32) + if digits == 9 { first * 100_000_000 } else { 0 };
-        Some(Self { second, digits: digits as u8, fraction: fraction as u32, offset })
+        let fraction = eight_digits(values) + if digits == 9 { first * 100_000_000 } else { 0 };
+        Some(Self { second, digits: digits as u8, fraction, offset })
     }
+}
 
-    #[inline(always)]
-    pub fn subsec_nanos(&self) -> u32 {
-        self.fraction * nanos_per_unit(self.digits)
-    }
+/// The number whose digits have the values of these bytes, the lowest byte first.
+#[inline(always)]
+pub(crate) fn eight_digits(values: u64) -> u32 {
+    let twos = values.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
+    let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
+    (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
 }
 
 impl fmt::Display for Timestamp {

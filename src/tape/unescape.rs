@@ -1,7 +1,10 @@
 //! Decodes strings that have escapes, on the fast path.
 
-use super::cursor::Cursor;
-use super::walker::Walk;
+use super::cursor::{Cursor, REACH};
+use super::follower::Follower;
+use super::scanner::MARGIN;
+use super::walk::Walk;
+use crate::simd::{LOOSE, cold_path, copy_start};
 
 /// What the character after a backslash stands for, or zero.
 const SHORT_ESCAPES: &[u8; 256] = &{
@@ -28,46 +31,73 @@ const HEX: &[i8; 256] = &{
     table
 };
 
-/// Decodes the string whose content begins at `start` into the side buffer, with the cursor on its first escape.
-/// Leaves the cursor on the closing quote, and gives the value of the string's entry.
-#[inline(always)]
-pub(super) unsafe fn rest_of_string(walk: &mut Walk<'_>, cursor: &mut Cursor, start: usize) -> Option<u64> {
-    let offset = walk.tape.side.len();
-    walk.tape.side.extend_from_slice(walk.text.get(start..cursor.at)?);
-    loop {
-        cursor.ensure(walk)?;
-        cursor.prefetch();
-        let (side, round_start) = (&mut walk.tape.side, cursor.at);
-        side.reserve(4 + 64);
-        // SAFETY: the cursor was just ensured, and a round reads an escape of up to 12 bytes and then 64 more. It
-        // writes up to 4 bytes and then 64, and counts only those that it wrote.
+impl<F: Follower> Walk<'_, F> {
+    /// Decodes the string whose content begins at `start` into the side buffer, with the cursor on its first escape.
+    /// Leaves the cursor on the closing quote, and gives the value of the string's entry.
+    #[inline(always)]
+    pub unsafe fn unescape(&mut self, cursor: &mut Cursor<F>, start: usize) -> Option<u64> {
+        let (side, plain) = (&mut self.tape.side, self.text.get(start..cursor.at())?);
+        let offset = side.len();
+        side.reserve(plain.len() + LOOSE);
+        // SAFETY: there is room, and the bytes are then written.
         unsafe {
-            let mut out = side.as_mut_ptr().add(side.len());
-            match cursor.bytes() {
-                [b'"', _] => break,
-                [b'\\', b'u'] => {
-                    let (character, len) = code_point(cursor.bytes())?;
-                    let mut utf8 = [0; 4];
-                    let utf8_len = character.encode_utf8(&mut utf8).len();
-                    out.cast::<[u8; 4]>().write(utf8);
-                    (out, cursor.at) = (out.add(utf8_len), cursor.at + len);
+            copy_start(&self.text[start..], plain.len(), side.as_mut_ptr().add(offset));
+            side.set_len(offset + plain.len());
+        }
+        loop {
+            cursor.ensure(self)?;
+            let (side, safe) = (&mut self.tape.side, self.safe);
+            side.reserve(safe.addr() - cursor.pointer.addr() + MARGIN);
+            // SAFETY: the cursor was just ensured, and there is room for the view.
+            unsafe {
+                let mut out = side.as_mut_ptr().add(side.len());
+                let has_ended = decode(cursor, safe, &mut out)?;
+                side.set_len(out.offset_from_unsigned(side.as_ptr()));
+                if has_ended {
+                    let end = u32::try_from(side.len()).ok()?;
+                    return Some(offset as u64 | (u64::from(end) - offset as u64) << 32);
                 }
-                [b'\\', letter] => {
-                    out.write(Some(SHORT_ESCAPES[usize::from(letter)]).filter(|&byte| byte != 0)?);
-                    (out, cursor.at) = (out.add(1), cursor.at + 2);
-                }
-                _ => {}
             }
-            let before = cursor.at;
-            out.cast::<[u8; 64]>().write(cursor.bytes());
-            cursor.go_to_stop();
-            // Only a faulty backend marks a stop that is neither a quote nor a backslash.
-            (cursor.at > round_start).then_some(())?;
-            side.set_len(out.offset_from_unsigned(side.as_ptr()) + cursor.at - before);
         }
     }
-    let end = u32::try_from(walk.tape.side.len()).ok()?;
-    Some(offset as u64 | (u64::from(end) - offset as u64) << 32)
+}
+
+/// Decodes up to the closing quote and says so, or else up to `safe`.
+///
+/// A round reads [`REACH`] bytes and an escape of up to 12. It writes 64 bytes, and keeps no more than it has read.
+#[inline(always)]
+unsafe fn decode<F: Follower>(cursor: &mut Cursor<F>, safe: *const u8, out: &mut *mut u8) -> Option<bool> {
+    // SAFETY: as above.
+    unsafe {
+        while cursor.pointer < safe {
+            cursor.prefetch();
+            out.cast::<[u8; 64]>().write(cursor.bytes());
+            // Whether a round meets a short escape or nothing takes no branch.
+            let plain = (cursor.stops() | 1 << REACH).trailing_zeros() as usize;
+            let is_stop = cursor.stops() << (63 - REACH) != 0;
+            *out = out.add(plain);
+            cursor.advance(plain);
+            let [byte, letter] = cursor.bytes();
+            if byte == b'"' {
+                return Some(true);
+            }
+            let meaning = SHORT_ESCAPES[usize::from(letter)];
+            if meaning < u8::from(is_stop) {
+                cold_path();
+                let (character, len) = code_point(cursor.bytes()).filter(|_| letter == b'u')?;
+                let mut utf8 = [0; 4];
+                let utf8_len = character.encode_utf8(&mut utf8).len();
+                out.cast::<[u8; 4]>().write(utf8);
+                *out = out.add(utf8_len);
+                cursor.advance(len);
+            } else {
+                out.write(meaning);
+                *out = out.add(is_stop.into());
+                cursor.advance(2 * usize::from(is_stop));
+            }
+        }
+    }
+    Some(false)
 }
 
 /// The character of a `\u` escape or a surrogate pair of them, and the bytes that it takes.

@@ -1,0 +1,90 @@
+//! Takes each batch of a piece's records through the transforms to the writer.
+
+use std::ops::Range;
+
+use super::envelope::FirstDocument;
+use super::framer::{Consumer, Halt};
+use super::framing::Place;
+use crate::error::{Fault, Position};
+use crate::key_path::KeyPath;
+use crate::output::{Followed, Writer};
+use crate::stage::{Stage, Tally};
+use crate::tape::{Attempt, Record, Tag, TapeBuffer, TapeRef, Value};
+
+/// What reading a piece came to.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub end: Place,
+    pub records: u64,
+    /// What was set aside, in order, with its text.
+    pub rejects: Vec<(Fault, Range<usize>)>,
+    pub halt: Option<Halt>,
+    pub first: Option<FirstDocument>,
+    /// The path of an array that is most of the input's first record.
+    pub likely_records: Option<KeyPath>,
+    /// The piece's lines. Those of resident input are only counted when they are needed.
+    pub extent: Option<Position>,
+}
+
+pub(super) struct Batches<'a, 'w> {
+    pub text: &'a [u8],
+    pub stages: &'a mut [Box<dyn Stage + 'w>],
+    pub writer: &'a mut (dyn Writer + 'w),
+    pub warnings: &'a mut Tally,
+    pub outcome: &'a mut Outcome,
+    pub recovers: bool,
+    /// The next record is to be looked at for an array that fills it.
+    pub is_first: bool,
+    pub failed: Vec<Fault>,
+    /// The batch's records before the transforms.
+    pub sources: Vec<Record>,
+}
+
+impl Consumer for Batches<'_, '_> {
+    fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
+        if self.stages.is_empty() { self.writer.follow(attempt) } else { Ok(Followed::Not(attempt.within.start)) }
+    }
+
+    fn flush(&mut self, tape: &mut TapeBuffer, is_followed: bool) -> Result<(), Fault> {
+        let Self { text, stages, writer, warnings, outcome, failed, sources, .. } = self;
+        if std::mem::take(&mut self.is_first) {
+            outcome.likely_records = TapeRef { text, buffer: tape }.values().next().and_then(dominant_array);
+        }
+        if is_followed {
+            outcome.records += tape.records.len() as u64;
+            writer.keep_followed(warnings);
+            return Ok(());
+        }
+        if self.recovers && !stages.is_empty() {
+            sources.clone_from(&tape.records);
+        }
+        let mut tape = tape;
+        for stage in stages.iter_mut() {
+            tape = stage.apply(text, tape, warnings, failed);
+        }
+        outcome.records += tape.records.len() as u64;
+        let written = writer.write(TapeRef { text, buffer: tape }, warnings);
+        if !self.recovers {
+            return failed.drain(..).chain(written.err()).min_by_key(|fault| fault.at).map_or(Ok(()), Err);
+        }
+        for fault in failed.drain(..) {
+            let record = sources[sources.partition_point(|record| record.start as usize <= fault.at).saturating_sub(1)];
+            outcome.rejects.push((fault, record.start as usize..record.end as usize));
+        }
+        written
+    }
+}
+
+/// The path of an array that is more than half of an object, which is then probably an envelope. In a small object, only
+/// an array of several objects counts.
+fn dominant_array(record: Value<'_>) -> Option<KeyPath> {
+    let size = record.entries[0].len;
+    let (mut value, mut keys) = (record, Vec::new());
+    while value.entries[0].tag == Tag::Object {
+        value = value.children().find(|member| member.entries[0].len > size / 2)?;
+        keys.push(value.key()?);
+    }
+    let is_telling =
+        size >= 1024 || value.children().take(2).filter(|item| item.entries[0].tag == Tag::Object).count() == 2;
+    (value.entries[0].tag == Tag::List && !keys.is_empty() && is_telling).then(|| KeyPath::new(keys))
+}

@@ -1,0 +1,88 @@
+//! The walker's steps to a value whose lead was not as predicted.
+
+use super::buffer::TapeBuffer;
+use super::cursor::Cursor;
+use super::follower::Follower;
+use super::keys::Spelling;
+use super::paths::Place;
+use super::walk::Walk;
+use crate::simd::{U8x64, cold_path};
+
+impl<F: Follower> Walk<'_, F> {
+    /// Goes from the bracket to a container's first value and says so, or else past its end.
+    #[inline(always)]
+    pub unsafe fn first_child<V: U8x64>(&mut self, cursor: &mut Cursor<F>) -> Option<bool> {
+        // SAFETY: see the cursor's rule.
+        unsafe {
+            let (container, opener, lead) = (cursor.place, cursor.byte(), cursor.at() + 1);
+            let hash = cursor.lead_hash(container).0;
+            cursor.advance(1);
+            cursor.skip_space::<V>(self)?;
+            if cursor.byte() == opener + 2 {
+                let end = self.close(cursor);
+                return self.show(cursor, &mut { end }).map(|()| false);
+            }
+            if opener == b'{' {
+                self.learn::<V>(cursor, (lead, hash), container, None)?;
+            } else {
+                cursor.place = Place::of(self.tape.paths.element(container.path()));
+                cursor.meet_paths(self);
+            }
+        }
+        Some(true)
+    }
+
+    /// Goes from a comma to the next value.
+    #[inline(always)]
+    pub unsafe fn next_child<V: U8x64>(&mut self, cursor: &mut Cursor<F>) -> Option<()> {
+        // SAFETY: a container is open, and see the cursor's rule.
+        unsafe {
+            let object = (*self.top.sub(1)).place;
+            let hash = cursor.lead_hash(object).0;
+            cursor.advance(1);
+            if cursor.shape().closer == b']' {
+                return Some(());
+            }
+            self.learn::<V>(cursor, (cursor.at(), hash), object, Some(cursor.place))
+        }
+    }
+
+    /// Reads a key, and expects it from now on: after `previous`, or else first in `object`.
+    #[inline(always)]
+    unsafe fn learn<V: U8x64>(
+        &mut self,
+        cursor: &mut Cursor<F>,
+        (lead, hash): (usize, u64),
+        object: Place,
+        previous: Option<Place>,
+    ) -> Option<()> {
+        // SAFETY: see the cursor's rule.
+        unsafe {
+            cursor.skip_to::<V>(b'"', self)?;
+            let (start, side) = (cursor.at(), self.tape.side.len());
+            while !cursor.go_to_stop() {
+                cursor.ensure(self)?;
+            }
+            if cursor.byte() != b'"' {
+                cold_path();
+                self.unescape(cursor, start)?;
+            }
+            let spelling =
+                Spelling::new(self.text.get(start..).filter(|_| cursor.at() <= self.text.len())?, cursor.at() - start);
+            cursor.advance(1);
+            cursor.skip_to::<V>(b':', self)?;
+            cursor.skip_space::<V>(self)?;
+            let TapeBuffer { paths, side: decoded, .. } = &mut *self.tape;
+            let name = || if decoded.len() > side { str::from_utf8(&decoded[side..]).ok() } else { spelling.as_name() };
+            let path = Place::of(paths.member_by(object.path(), &spelling, name)?);
+            decoded.truncate(side);
+            if paths.keep_lead(path, self.text.get(lead..)?, cursor.at() - lead) {
+                paths.remember(path, object, hash);
+                paths.predict(path, object, previous);
+            }
+            cursor.place = path;
+            cursor.meet_paths(self);
+            Some(())
+        }
+    }
+}

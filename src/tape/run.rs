@@ -1,0 +1,36 @@
+//! Which records the walker may take in one go.
+
+/// The first record, and those that each follow the same gap and start before `stop`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Run {
+    pub stop: usize,
+    /// A record with more text than this is declined.
+    pub largest: usize,
+    /// A record with more than white space after it on its line is declined.
+    pub fills_lines: bool,
+    /// The bytes between two records and the first of the next, which `mask` selects.
+    opening: u128,
+    mask: u128,
+    pub(super) gap_len: usize,
+}
+
+impl Run {
+    pub const ONE: Self = Self { stop: 0, largest: usize::MAX, fills_lines: false, opening: 0, mask: 0, gap_len: 0 };
+
+    /// `opening` is the gap and then a record's bracket. If it is very long, the run has only one record.
+    #[inline]
+    pub fn new(opening: &[u8], stop: usize) -> Self {
+        if !(1..=16).contains(&opening.len()) {
+            return Self::ONE;
+        }
+        let bytes = opening.iter().rev().fold(0, |bytes, &byte| bytes << 8 | u128::from(byte));
+        let mask = u128::MAX >> (128 - 8 * opening.len());
+        Self { stop, opening: bytes, mask, gap_len: opening.len() - 1, ..Self::ONE }
+    }
+
+    /// Whether the record that ends at `end`, with `after` after it, has a successor.
+    #[inline(always)]
+    pub(super) fn goes_on(&self, end: usize, after: [u8; 16]) -> bool {
+        end + self.gap_len < self.stop && u128::from_le_bytes(after) & self.mask == self.opening
+    }
+}
