@@ -1,36 +1,35 @@
 //! Applies hints to a tape, in place and in one pass.
 
 use super::cast::Cast;
-use super::matcher::{Matcher, Progress, Verdict};
+use super::guide::Guide;
+use super::matcher::Matcher;
 use super::step::{Action, Step};
 use crate::error::{Fault, FaultKind};
-use crate::key_path;
 use crate::simd::cold_path;
 use crate::stage::{Stage, Tally};
-use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeBuffer, TapeRef, Timestamp};
+use crate::tape::{ByPath, Entry, Paths, Tag, TapeBuffer, TapeRef, Timestamp};
 
-struct Known {
-    progress: Progress,
-    verdict: Verdict,
-    /// The values in this batch that did not fit their hint.
-    misfits: u64,
-}
-
-pub(super) struct HintStage<'h> {
-    matcher: &'h Matcher,
-    known: ByPath<Known>,
-    /// Apart from `known`, so that those of all paths share a few cache lines.
-    steps: ByPath<Step>,
-    reached: Vec<usize>,
-    misfit_paths: Vec<PathId>,
+/// One worker's hints.
+pub(crate) struct HintStage<'h> {
+    pub(super) guide: Guide<'h>,
+    /// Apart from the guide's verdicts, so that those of all paths share a few cache lines.
+    pub(super) steps: ByPath<Step>,
     /// For each open container that may shrink: where it will stand, and the entries dropped before it.
     open: Vec<(usize, usize)>,
+    /// The casts and the entries in batches that a writer followed.
+    pub(super) followed: (usize, usize),
 }
 
 impl<'h> HintStage<'h> {
-    pub fn new(matcher: &'h Matcher) -> Self {
-        let (known, steps, reached, misfit_paths, open) = Default::default();
-        Self { matcher, known, steps, reached, misfit_paths, open }
+    pub(super) fn new(matcher: &'h Matcher) -> Self {
+        let (steps, open, followed) = Default::default();
+        Self { guide: Guide::new(matcher), steps, open, followed }
+    }
+
+    #[inline]
+    pub(super) fn meet(&mut self, paths: &Paths) {
+        self.guide.meet(paths);
+        self.steps.update(paths, |earlier, path| Step::new(earlier, &self.guide, paths, path));
     }
 }
 
@@ -42,21 +41,10 @@ impl Stage for HintStage<'_> {
         warnings: &mut Tally,
         failed: &mut Vec<Fault>,
     ) -> &'a mut TapeBuffer {
-        let Self { matcher, known, steps, reached, misfit_paths, open } = self;
         refuse_oversized(tape, failed);
-        let paths = &tape.paths;
-        let known = known.update(paths, |known, path| {
-            let (progress, verdict) = match path {
-                ROOT => matcher.root(reached),
-                _ => matcher.step(&known[paths.parent(path) as usize].progress, paths.name(path), reached),
-            };
-            Known { progress, verdict, misfits: 0 }
-        });
-        let steps = &*steps.update(paths, |_, path| {
-            let verdict = &known[path as usize].verdict;
-            let is_reached = path == ROOT || known[paths.parent(path) as usize].verdict.acts_inside;
-            if is_reached { Step::new(verdict, matcher.ignores_something && verdict.acts_inside) } else { Step::LEAVE }
-        });
+        self.start_batch();
+        self.meet(&tape.paths);
+        let (guide, steps, open) = (&mut self.guide, &self.steps[..], &mut self.open);
 
         let (mut gaps, mut next) = (Gaps::default(), 0);
         let is_due = |entry: &Entry| steps[entry.path as usize].concerns(entry);
@@ -65,14 +53,11 @@ impl Stage for HintStage<'_> {
             let step = &steps[path as usize];
             next = at + 1;
             if step.action != Action::Change {
-                let verdict = &known[path as usize].verdict;
                 match (step.action, tag) {
                     // This is the container's first child, and nothing has been dropped since the container.
                     (Action::Leave, _) => next = at + tape.entries[at - 1].span() - 2,
                     (_, Tag::End) => gaps.close(at, open.pop(), &mut tape.entries),
-                    (_, Tag::Object) if verdict.keeps_object => open.push(gaps.open(at)),
-                    (_, Tag::List) if verdict.keeps_list => open.push(gaps.open(at)),
-                    _ if verdict.effect.ignore => {
+                    _ if step.drops(tag) => {
                         next = gaps.drop(at, steps, &mut tape.entries);
                         continue;
                     }
@@ -80,24 +65,15 @@ impl Stage for HintStage<'_> {
                     _ => {}
                 }
             }
-            if step.cast_for(tag).is_some_and(|cast| cast.apply(text, tape, at).is_none()) {
-                let known = &mut known[path as usize];
-                if !(known.verdict.reaches_through && tape.entries[at].is_container()) {
-                    misfit_paths.extend((known.misfits == 0).then_some(path));
-                    known.misfits += 1;
-                }
+            if let Some(cast) = step.cast_for(tag) {
+                tape.entries[at] = guide.cast(cast, tape.entries[at], text, tape);
             }
             if step.flags != 0 && takes_flags(TapeRef { text, buffer: tape }, &tape.entries[at]) {
                 tape.entries[at].flags |= step.flags;
             }
         }
         gaps.finish(tape);
-
-        for path in misfit_paths.drain(..) {
-            let Known { verdict, misfits, .. } = &mut known[path as usize];
-            let (place, hint) = (spell(&tape.paths, path), verdict.effect.cast.map_or("", Cast::name));
-            warnings.add(&format!("values at {place} that do not fit the hint {hint}"), std::mem::take(misfits));
-        }
+        guide.report_misfits(&tape.paths, warnings);
         tape
     }
 }
@@ -182,22 +158,4 @@ fn refuse_oversized(tape: &mut TapeBuffer, failed: &mut Vec<Fault>) {
         let cause = "a record with too many values for hints (--records splits a large document)";
         failed.insert(first_fault, Fault::new(FaultKind::Limit, record.start as usize, cause));
     }
-}
-
-/// The path as a rule would name it, cut to a length that suits a message.
-fn spell(paths: &Paths, mut path: PathId) -> String {
-    const MOST_STEPS: usize = 12;
-    const LONGEST_KEY: usize = 80;
-    let mut steps = Vec::new();
-    while path != ROOT && steps.len() < MOST_STEPS {
-        steps.push(match paths.name(path).map(|key| (key, key.char_indices().nth(LONGEST_KEY))) {
-            Some((key, Some((cut, _)))) => key_path::spell(&key[..cut]) + "…",
-            Some((key, None)) => key_path::spell(key),
-            None => "?".to_owned(),
-        });
-        path = paths.parent(path);
-    }
-    steps.extend((path != ROOT).then(|| "…".to_owned()));
-    steps.reverse();
-    if steps.is_empty() { ".".to_owned() } else { steps.join(".") }
 }

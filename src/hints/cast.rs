@@ -57,22 +57,14 @@ impl Cast {
         }
     }
 
-    /// Changes the entry at `at`, which is none that it [`leaves`](Self::leaves), or gives `None` if it does not fit.
+    /// What becomes of an entry that is none that it [`leaves`](Self::leaves), or `None` if that does not fit.
     #[inline(always)]
-    pub fn apply(self, text: &[u8], tape: &mut TapeBuffer, at: usize) -> Option<()> {
-        let entry = &mut tape.entries[at];
+    pub fn apply(self, entry: Entry, text: &[u8], tape: &mut TapeBuffer) -> Option<Entry> {
         // A number's text can stay where it is.
         if self == Self::String && matches!(entry.tag, Tag::Int | Tag::Float | Tag::BigInt | Tag::Decimal) {
-            entry.tag = if entry.flags & flag::MADE == 0 { Tag::String } else { Tag::Escaped };
-            entry.value = u64::from(entry.start) | u64::from(entry.len) << 32;
-            return Some(());
+            let tag = if entry.flags & flag::MADE == 0 { Tag::String } else { Tag::Escaped };
+            return Some(Entry { tag, value: u64::from(entry.start) | u64::from(entry.len) << 32, ..entry });
         }
-        tape.entries[at] = self.replacement(*entry, text, tape)?;
-        Some(())
-    }
-
-    #[inline(always)]
-    fn replacement(self, entry: Entry, text: &[u8], tape: &mut TapeBuffer) -> Option<Entry> {
         let is_string = matches!(entry.tag, Tag::String | Tag::Escaped);
         let content = is_string.then(|| TapeRef { text, buffer: tape }.content(&entry));
         let bool = |is_true| Entry { tag: if is_true { Tag::True } else { Tag::False }, flags: flag::MADE, ..entry };

@@ -2,16 +2,18 @@
 
 mod apply;
 mod cast;
+mod guide;
 mod matcher;
 mod rule;
+mod sieve;
 mod step;
 
 use std::sync::Arc;
 
+pub(crate) use apply::HintStage;
 use matcher::Matcher;
 
 use crate::error::Result;
-use crate::stage::Stage;
 
 /// A list of rules, of which the first whose path matches a value is the one that applies to it.
 ///
@@ -37,7 +39,7 @@ impl Hints {
         Ok(Self(Arc::new(Matcher::new(rule::parse_file(text)?))))
     }
 
-    pub(crate) fn stage(&self) -> Box<dyn Stage + '_> {
-        Box::new(apply::HintStage::new(&self.0))
+    pub(crate) fn stage(&self) -> HintStage<'_> {
+        HintStage::new(&self.0)
     }
 }

@@ -1,24 +1,27 @@
 //! A path's verdict in the form in which entries that need nothing are passed over fastest.
 
 use super::cast::Cast;
-use super::matcher::Verdict;
+use super::guide::Guide;
 use super::rule::Effect;
-use crate::tape::{Entry, Tag, flag};
+use crate::tape::{Entry, PathId, Paths, ROOT, Tag, flag};
 
 /// A string whose text is shorter than this is no timestamp.
 const SHORTEST_TIME: u32 = 19;
 
-/// What to do with the entries at one path.
+/// What to do with the entries at one path. The sets have a bit for each tag.
 #[derive(Debug, Clone, Copy)]
+#[repr(align(16))]
 pub(super) struct Step {
-    /// A bit for each tag that needs something, for entries with a short text and for the others.
-    tags: [u16; 2],
+    /// Those that a pass over the tape stops at, for entries with a short text and for the others.
+    due: [u16; 2],
+    /// Those that are dropped, those that `cast` changes or counts as misfits, and both.
+    dropped: u16,
+    cast_tags: u16,
+    touched: u16,
     /// For numbers, and strings that may be timestamps. On others they would only slow the writers down.
     pub flags: u8,
     pub action: Action,
-    pub cast: Option<Cast>,
-    /// The tags that `cast` changes or counts as misfits.
-    cast_tags: u16,
+    cast: Option<Cast>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,37 +35,68 @@ pub(super) enum Action {
     Judge,
 }
 
-impl Step {
-    pub const LEAVE: Self = Self { tags: [u16::MAX; 2], flags: 0, action: Action::Leave, cast: None, cast_tags: 0 };
+fn bits(tags: &[Tag]) -> u16 {
+    tags.iter().fold(0, |bits, &tag| bits | 1 << tag as u8)
+}
 
-    pub fn new(verdict: &Verdict, may_shrink: bool) -> Self {
+#[inline(always)]
+fn has(bits: u16, tag: Tag) -> bool {
+    bits & 1 << tag as u8 != 0
+}
+
+impl Step {
+    /// `earlier` has the steps of the paths before `path`.
+    pub fn new(earlier: &[Self], guide: &Guide<'_>, paths: &Paths, path: PathId) -> Self {
+        let (verdict, parent) = (guide.verdict(path), Some(paths.parent(path)).filter(|_| path != ROOT));
         let Effect { ignore, no_index, cast } = verdict.effect;
-        let bits = |tags: &[Tag]| tags.iter().fold(0u16, |bits, &tag| bits | 1 << tag as u8);
         let when = |is_so: bool, tags: &[Tag]| if is_so { bits(tags) } else { 0 };
+        let container = if paths.key(path).is_some() { Tag::Object } else { Tag::List };
+        let dropped = if parent.is_some_and(|parent| earlier[parent as usize].drops(container)) {
+            u16::MAX
+        } else if ignore {
+            !(when(verdict.keeps_object, &[Tag::Object]) | when(verdict.keeps_list, &[Tag::List]))
+        } else {
+            0
+        };
         let flag = |is_set, bit| if is_set { bit } else { 0 };
         let flags = flag(no_index, flag::UNINDEXED) | flag(cast == Some(Cast::String), flag::NEVER_TIME);
         let cast_tags = cast.map_or(0, |cast| !bits(cast.leaves()) & !bits(&[Tag::Null, Tag::End]));
+        let may_shrink = guide.matcher.ignores_something && verdict.acts_inside;
         let short = cast_tags
             | when(flags != 0, &[Tag::Escaped])
             | when(no_index, &[Tag::Int, Tag::Float, Tag::BigInt, Tag::Decimal])
             | when(may_shrink, &[Tag::Object, Tag::List, Tag::End]);
-        let tags = if ignore { [u16::MAX; 2] } else { [short, short | when(flags != 0, &[Tag::String])] };
-        let action = match (ignore, may_shrink) {
-            (true, _) if !verdict.keeps_object => Action::Drop,
-            (false, false) => Action::Change,
-            _ => Action::Judge,
+        let (action, due) = match dropped {
+            u16::MAX => (Action::Drop, [u16::MAX; 2]),
+            1.. => (Action::Judge, [u16::MAX; 2]),
+            0 if parent.is_some_and(|parent| !guide.verdict(parent).acts_inside) => (Action::Leave, [u16::MAX; 2]),
+            0 => (
+                if may_shrink { Action::Judge } else { Action::Change },
+                [short, short | when(flags != 0, &[Tag::String])],
+            ),
         };
-        Self { tags, flags, action, cast, cast_tags }
+        Self { due, dropped, cast_tags, touched: dropped | cast_tags, flags, action, cast }
     }
 
     #[inline(always)]
     pub fn concerns(&self, entry: &Entry) -> bool {
-        u32::from(self.tags[usize::from(entry.len >= SHORTEST_TIME)]) >> entry.tag as u8 & 1 != 0
+        has(self.due[usize::from(entry.len >= SHORTEST_TIME)], entry.tag)
+    }
+
+    /// Whether it drops or casts a value with this tag.
+    #[inline(always)]
+    pub fn touches(&self, tag: Tag) -> bool {
+        has(self.touched, tag)
+    }
+
+    #[inline(always)]
+    pub fn drops(&self, tag: Tag) -> bool {
+        has(self.dropped, tag)
     }
 
     /// The cast, unless a value with this tag is right as it is.
     #[inline(always)]
     pub fn cast_for(&self, tag: Tag) -> Option<Cast> {
-        self.cast.filter(|_| u32::from(self.cast_tags) >> tag as u8 & 1 != 0)
+        self.cast.filter(|_| has(self.cast_tags, tag))
     }
 }

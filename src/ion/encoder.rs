@@ -6,6 +6,7 @@ use super::run::{Checkpoint, Encoded};
 use super::values::Values;
 use super::{Dialect, IonOptions, check, chunk, sneller};
 use crate::error::Fault;
+use crate::hints::HintStage;
 use crate::index::Backend;
 use crate::output::Followed;
 use crate::simd::{Isa, with_isa};
@@ -83,9 +84,17 @@ impl Encoder {
     }
 
     /// As [`crate::output::Writer::follow`].
-    pub fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
+    pub fn follow(
+        &mut self,
+        attempt: &mut Attempt<'_>,
+        mut hints: Option<&mut HintStage<'_>>,
+    ) -> Result<Followed, Fault> {
         let before = attempt.tape.records.len();
-        if before == 0 && (self.wary_batches > 0 || self.isa.is_none()) {
+        // A check compares with the tape, which would lack the hints. Each kind of walker costs much code.
+        let suits = |hints: &HintStage<'_>| {
+            self.checked_for.is_none() && self.options.dialect == Dialect::Standard && hints.is_worth_following()
+        };
+        if before == 0 && (self.wary_batches > 0 || self.isa.is_none() || !hints.as_deref().is_none_or(suits)) {
             return Ok(Followed::Not(attempt.within.start));
         }
         let Fields { run, encoded, .. } = &self.values.fields;
@@ -93,12 +102,14 @@ impl Encoder {
         if before == 0 {
             run.note(encoded, &mut self.checkpoint.0);
             self.checkpoint.1 = self.values.sneller.counts;
+            hints.iter_mut().for_each(|hints| hints.start_batch());
         }
         self.prepare(attempt.text);
         attempt.run.largest = self.large();
-        let reach = match self.options.dialect {
-            Dialect::Standard => attempt.followed_by(Live::<false>::new(&mut self.values)),
-            Dialect::Sneller => attempt.followed_by(Live::<true>::new(&mut self.values)),
+        let reach = match (self.options.dialect, hints) {
+            (Dialect::Standard, None) => attempt.followed_by(Live::<false>::new(&mut self.values)),
+            (Dialect::Standard, Some(hints)) => attempt.followed_by(hints.before(Live::<false>::new(&mut self.values))),
+            (Dialect::Sneller, _) => attempt.followed_by(Live::<true>::new(&mut self.values)),
         };
         let end = match reach? {
             Reach::Ended(end) => end,

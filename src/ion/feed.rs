@@ -2,8 +2,9 @@
 
 use super::fields::Field;
 use super::scalars::Out;
-use super::values::{GROUP, STRIDE, Surroundings, Values};
+use super::values::{GROUP, LONGEST_QUICK, STRIDE, Surroundings, Values};
 use crate::error::Fault;
+use crate::simd::{LOOSE, opaque};
 
 use crate::tape::{Context, Entry, Follower, Frame, Paths, Place, Record, Shown, Tag, TapeRef};
 
@@ -31,43 +32,20 @@ pub(super) fn from_tape<const SNELLER: bool>(
         let record = &records[count];
         let last = Last { data: values.written(&pen), tables: values.fields.encoded.tables.len() };
         // A string that points into the text lies inside its record.
-        let short = if record.end as usize + STRIDE <= tape.text.len() { STRIDE as u32 } else { 0 };
-        let mut rest = tape.entries_of(record).iter();
-        while rest.len() > 0 {
-            let group_end = rest.as_slice().as_ptr().wrapping_add(rest.len().min(GROUP));
-            // SAFETY: there is room for the group, and a short string has a stride of text after its start.
+        let short = if record.end as usize + LOOSE <= tape.text.len() { LONGEST_QUICK as u32 } else { 0 };
+        let mut rest = tape.entries_of(record);
+        while !rest.is_empty() {
+            frames.reserve(GROUP);
+            // SAFETY: there is room for a group, and a string can be read loosely.
             unsafe {
                 values.keep_room(&mut pen, 0);
-                while rest.as_slice().as_ptr() < group_end {
-                    let entry = *rest.next().unwrap_unchecked();
-                    let mut shown = Shown::new(entry, Place::of(entry.path));
-                    macro_rules! write {
-                        () => {
-                            let rare = Some(Surroundings { tape, around: frames });
-                            values
-                                .entry::<SNELLER>(&mut pen, shown.place.item(fields), &mut shown, rare)
-                                .ok_or_else(|| fault_in(record, values))?;
-                        };
-                    }
-                    // The commonest is tested first, and takes no indirect jump.
-                    if entry.tag as u8 | entry.flags == Tag::String as u8 && entry.len < short {
-                        shown.entry = Entry { tag: Tag::String, flags: 0, ..entry };
-                        shown.content = Some(tape.text.as_ptr().add(entry.start as usize));
-                        write!();
-                    } else if entry.tag == Tag::End {
-                        shown.note = frames.pop().expect("an end has its container").note;
-                        write!();
-                    } else if entry.is_container() {
-                        write!();
-                        if entry.value == 1 {
-                            rest.next();
-                        } else {
-                            frames.push(Frame { entry: 0, place: shown.place, note: shown.note });
-                        }
-                    } else {
-                        write!();
-                    }
+                let group = &rest[..rest.len().min(GROUP)];
+                let mut taken = quickly::<SNELLER>(values, fields, frames, (tape.text, short), group, &mut pen);
+                if let Some(&entry) = group.get(taken) {
+                    let written = write::<SNELLER>(values, fields, frames, entry, None, &mut pen, Some(tape));
+                    taken += written.ok_or_else(|| fault_in(record, values))?;
                 }
+                rest = &rest[taken..];
             }
         }
         count += 1;
@@ -79,6 +57,93 @@ pub(super) fn from_tape<const SNELLER: bool>(
             return Ok((count, last));
         }
     }
+}
+
+/// Writes entries until one takes a call, and gives how many that was. Strings under `short` bytes are read loosely.
+#[inline(always)]
+unsafe fn quickly<const SNELLER: bool>(
+    values: &mut Values,
+    fields: *mut Field,
+    frames: &mut Vec<Frame>,
+    (text, short): (&[u8], u32),
+    entries: &[Entry],
+    pen: &mut Out,
+) -> usize {
+    let std::ops::Range { start: mut next, end } = entries.as_ptr_range();
+    // SAFETY: as for `write`. An empty container has its `End`, though that may lie beyond these entries.
+    unsafe {
+        while next < end {
+            let entry = &*next;
+            macro_rules! write_as {
+                ($tag:expr, $content:expr) => {
+                    write::<SNELLER>(values, fields, frames, Entry { tag: $tag, ..*entry }, $content, pen, None)
+                };
+            }
+            // Tests in turn are predicted better than a jump table.
+            let tag = || opaque(entry.tag as usize);
+            let taken = if tag() == Tag::String as usize {
+                let content = Some(text.as_ptr().wrapping_add(entry.start as usize));
+                if entry.len < short.min(STRIDE as u32) {
+                    write_as!(Tag::String, content)
+                } else if entry.len < short {
+                    write_as!(Tag::String, content)
+                } else {
+                    None
+                }
+            } else if tag() == Tag::Int as usize {
+                write_as!(Tag::Int, None)
+            } else if tag() == Tag::End as usize {
+                write_as!(Tag::End, None)
+            } else if tag() == Tag::Float as usize {
+                write_as!(Tag::Float, None)
+            } else if let tag @ (Tag::Object | Tag::List) = entry.tag {
+                write_as!(tag, None)
+            } else if let tag @ (Tag::Null | Tag::False | Tag::True) = entry.tag {
+                write_as!(tag, None)
+            } else {
+                None
+            };
+            let Some(taken) = taken else { break };
+            next = next.add(taken);
+        }
+        next.offset_from_unsigned(entries.as_ptr())
+    }
+}
+
+/// Writes an entry and gives how many it stands for, as [`Values::entry`] does with or without a tape.
+///
+/// # Safety
+///
+/// As there, and `frames` must have room for one more.
+#[inline(always)]
+unsafe fn write<const SNELLER: bool>(
+    values: &mut Values,
+    fields: *mut Field,
+    frames: &mut Vec<Frame>,
+    entry: Entry,
+    content: Option<*const u8>,
+    pen: &mut Out,
+    tape: Option<TapeRef<'_>>,
+) -> Option<usize> {
+    let mut shown = Shown { content, ..Shown::new(entry, Place::of(entry.path)) };
+    if entry.tag == Tag::End {
+        shown.note = frames.last().expect("an end has its container").note;
+    }
+    // SAFETY: as the caller vouches.
+    unsafe {
+        let rare = tape.map(|tape| Surroundings { tape, around: frames });
+        values.entry::<SNELLER>(pen, shown.place.item(fields), &mut shown, rare)?;
+        match entry.tag {
+            Tag::Object | Tag::List if entry.value == 1 => return Some(2),
+            Tag::Object | Tag::List => {
+                frames.as_mut_ptr().add(frames.len()).write(Frame { entry: 0, place: shown.place, note: shown.note });
+                frames.set_len(frames.len() + 1);
+            }
+            Tag::End => frames.set_len(frames.len() - 1),
+            _ => {}
+        }
+    }
+    Some(1)
 }
 
 #[cold]

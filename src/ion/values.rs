@@ -20,10 +20,12 @@ use crate::tape::{Entry, Frame, Note, PathId, Paths, ROOT, Shown, Tag, TapeRef, 
 
 /// Short strings are copied this many bytes at a time.
 pub(super) const STRIDE: usize = 64;
-pub(super) const GROUP: usize = 1024;
+/// The entries of a tape that are written between checks for room, and a bound on their strings.
+pub(super) const GROUP: usize = 256;
+pub(super) const LONGEST_QUICK: usize = 400;
 /// A byte of text gives the most when it is a bracket, with the longest header.
 const ROOM: usize = 8 * VIEW;
-const _: () = assert!(ROOM > (GROUP + 1) * Out::STEP + LOOSE);
+const _: () = assert!(ROOM > (GROUP + 1) * (Out::STEP + LONGEST_QUICK) + LOOSE);
 /// How far ahead of the output its memory is asked for.
 const AHEAD: usize = 1024;
 
@@ -135,6 +137,9 @@ impl Values {
                             cold_path();
                             self.timestamp::<SNELLER>(field, entry, &*from.cast(), len, &mut out, rare)?
                         };
+                    if !is_time && entry.flags & flag::TIME != 0 {
+                        rare?;
+                    }
                     if len >= STRIDE {
                         out.encoded(binary::header(code::STRING, len));
                         copy_loosely(from, len, out.0);
@@ -248,16 +253,18 @@ impl Values {
     /// Closes a container of `len` bytes, whose header may not have the size that was guessed.
     #[inline(always)]
     unsafe fn move_body(field: *mut Field, start: *mut u8, body: *mut u8, len: usize, may_call: bool) -> Option<Out> {
-        type Short = std::mem::MaybeUninit<[u8; LOOSE]>;
         // SAFETY: the body moves by less than a step, and there is more room than that after it.
         unsafe {
-            let (header, needed) = binary::header(*start & 0xF0, len);
-            if len <= LOOSE {
-                let bytes = body.cast::<Short>().read();
-                start.cast::<[u8; 8]>().write(header.to_le_bytes());
-                start.add(needed).cast::<Short>().write(bytes);
+            let (code, mut needed) = (*start & 0xF0, 1 + usize::from(len >= 14));
+            if len < LOOSE {
+                start.add(needed).copy_from(body, LOOSE);
+                // A header of one byte overwrites the length.
+                start.add(needed - 1).write(len as u8 | 0x80);
+                start.write(code | len.min(code::LONG.into()) as u8);
             } else {
                 may_call.then_some(())?;
+                let header;
+                (header, needed) = binary::header(code, len);
                 if start.add(needed) != body {
                     start.add(needed).copy_from(body, len);
                 }

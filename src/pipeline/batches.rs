@@ -6,6 +6,7 @@ use super::envelope::FirstDocument;
 use super::framer::{Consumer, Halt};
 use super::framing::Place;
 use crate::error::{Fault, Position};
+use crate::hints::HintStage;
 use crate::key_path::KeyPath;
 use crate::output::{Followed, Writer};
 use crate::stage::{Stage, Tally};
@@ -29,6 +30,7 @@ pub(super) struct Outcome {
 pub(super) struct Batches<'a, 'w> {
     pub text: &'a [u8],
     pub stages: &'a mut [Box<dyn Stage + 'w>],
+    pub hints: Option<&'a mut HintStage<'w>>,
     pub writer: &'a mut (dyn Writer + 'w),
     pub warnings: &'a mut Tally,
     pub outcome: &'a mut Outcome,
@@ -42,25 +44,33 @@ pub(super) struct Batches<'a, 'w> {
 
 impl Consumer for Batches<'_, '_> {
     fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
-        if self.stages.is_empty() { self.writer.follow(attempt) } else { Ok(Followed::Not(attempt.within.start)) }
+        if self.stages.is_empty() {
+            self.writer.follow(attempt, self.hints.as_deref_mut())
+        } else {
+            Ok(Followed::Not(attempt.within.start))
+        }
     }
 
     fn flush(&mut self, tape: &mut TapeBuffer, is_followed: bool) -> Result<(), Fault> {
-        let Self { text, stages, writer, warnings, outcome, failed, sources, .. } = self;
+        let Self { text, stages, hints, writer, warnings, outcome, failed, sources, .. } = self;
         if std::mem::take(&mut self.is_first) {
             outcome.likely_records = TapeRef { text, buffer: tape }.values().next().and_then(dominant_array);
         }
         if is_followed {
             outcome.records += tape.records.len() as u64;
+            hints.iter_mut().for_each(|hints| hints.keep_followed(tape, warnings));
             writer.keep_followed(warnings);
             return Ok(());
         }
-        if self.recovers && !stages.is_empty() {
+        if self.recovers && (!stages.is_empty() || hints.is_some()) {
             sources.clone_from(&tape.records);
         }
         let mut tape = tape;
         for stage in stages.iter_mut() {
             tape = stage.apply(text, tape, warnings, failed);
+        }
+        if let Some(hints) = hints {
+            tape = hints.apply(text, tape, warnings, failed);
         }
         outcome.records += tape.records.len() as u64;
         let written = writer.write(TapeRef { text, buffer: tape }, warnings);

@@ -7,6 +7,7 @@ use super::framing::{Framing, Place};
 use super::spans::{Ending, Piece, Span};
 use super::{Options, Verify};
 use crate::error::{Fault, FaultKind, Position, Result};
+use crate::hints::{HintStage, Hints};
 use crate::index::Engine;
 
 use crate::output::Writer;
@@ -24,6 +25,7 @@ pub(super) struct Worker<'a> {
     pub parser: Parser,
     tape: TapeBuffer,
     stages: Vec<Box<dyn Stage + 'a>>,
+    hints: Option<HintStage<'a>>,
     pub writer: Box<dyn Writer + 'a>,
     pub warnings: Tally,
 }
@@ -35,17 +37,14 @@ impl<'a> Worker<'a> {
         engine: &Engine,
         writer: Box<dyn Writer + 'a>,
     ) -> Result<Self> {
-        let stages = [
-            options.jolt.as_ref().map(|jolt| jolt.stage()),
-            options.flatten.as_ref().map(|flatten| flatten.stage()),
-            options.hints.as_ref().map(|hints| hints.stage()),
-        ];
+        let stages =
+            [options.jolt.as_ref().map(|jolt| jolt.stage()), options.flatten.as_ref().map(|flatten| flatten.stage())];
         let (parser, stages) = (Parser::new(engine, options.rules)?, Vec::from_iter(stages.into_iter().flatten()));
-        let mut tape = TapeBuffer::default();
-        if stages.is_empty() && writer.reads_only_keys() {
+        let (hints, mut tape) = (options.hints.as_ref().map(Hints::stage), TapeBuffer::default());
+        if stages.is_empty() && hints.is_none() && writer.reads_only_keys() {
             tape.paths.allow_sharing();
         }
-        Ok(Self { options, framing, parser, tape, stages, writer, warnings: Tally::default() })
+        Ok(Self { options, framing, parser, tape, stages, hints, writer, warnings: Tally::default() })
     }
 
     /// Reads a window into the writer, starting at `start`. It gives no outcomes for pieces after a fatal fault.
@@ -109,6 +108,7 @@ impl<'a> Worker<'a> {
         let mut batches = Batches {
             text,
             stages: &mut self.stages,
+            hints: self.hints.as_mut(),
             writer: &mut *self.writer,
             warnings: &mut self.warnings,
             outcome: &mut outcome,

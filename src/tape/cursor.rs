@@ -238,38 +238,44 @@ impl<F: Follower> Cursor<F> {
         unsafe { V::same_start(self.pointer.add(1), shape.cast(), (*shape).len) }
     }
 
-    /// From a bracket or comma in `object`: a hash of the last bytes before the next colon, and how many there are.
-    #[inline(always)]
-    pub unsafe fn lead_hash(&self, object: Place) -> (u64, usize) {
-        const LAST: &[[u8; 24]; 2] = &[[0; 24], [0xFF; 24]];
-        // SAFETY: within the margin and the bytes that a view has before it.
-        unsafe {
-            let len = self.bits(1, 1).trailing_zeros() as usize;
-            let (bytes, mask) = (self.pointer.add(1 + len).sub(24), LAST.as_ptr().cast::<u8>().add(len.min(24)));
-            let word = |at| bytes.add(at).cast::<u64>().read_unaligned() & mask.add(at).cast::<u64>().read_unaligned();
-            let mixed = word(16) ^ word(8).rotate_left(29) ^ word(0).rotate_left(47);
-            let product = u128::from(mixed) * 0x9E37_79B9_7F4A_7C15;
-            (((product >> 64) as u64 ^ product as u64).wrapping_add(u64::from(object.path()) * 0x9E37), len)
-        }
-    }
-
     /// As [`Self::take_lead`], for any member of `object` that `paths` remembers by its lead.
     #[inline(always)]
-    pub unsafe fn recall<V: U8x64>(&mut self, paths: &Paths, object: Place) -> bool {
-        // SAFETY: within the margin, and `recall` gives an existing path.
+    pub unsafe fn recall<V: U8x64>(&mut self, paths: &mut Paths, object: Place, previous: Option<Place>) -> bool {
+        // SAFETY: within the margin and the bytes that a view has before it, and `recall` gives an existing path.
         unsafe {
-            let (hash, len) = self.lead_hash(object);
+            let len = self.bits(1, 1).trailing_zeros() as usize;
+            let hash = lead_hash(&*self.pointer.add(1 + len).sub(HASHED).cast(), len, object);
             let (start, choice) = (self.pointer, paths.recall(object, hash));
-            let is_here = self.take_lead::<V>(choice);
+            if !self.take_lead::<V>(choice) {
+                return false;
+            }
             // The next value need not wait for the two look-ups, unless there is space after the colon.
             if self.pointer == start.wrapping_add(len + 2) {
                 self.pointer = start.wrapping_add(opaque(len) + 2);
             } else {
                 cold_path();
             }
-            is_here
+            // A prediction that seldom changes suits the CPU's own, and still follows the data.
+            if start.addr() & 0x1F8 == 0 {
+                cold_path();
+                paths.predict(self.place, object, previous);
+            }
         }
+        true
     }
+}
+
+/// The bytes before a colon that its lead is known by.
+pub(super) const HASHED: usize = 24;
+
+/// A hash of a member of `object`, whose lead has `len` bytes before the colon and so ends as `last` does.
+#[inline(always)]
+pub(super) fn lead_hash(last: &[u8; HASHED], len: usize, object: Place) -> u64 {
+    const MASKS: &[[u8; HASHED]; 2] = &[[0; HASHED], [0xFF; HASHED]];
+    let (words, masks) = (last.as_chunks().0, MASKS.as_flattened()[len.min(HASHED)..].as_chunks().0);
+    let word = |n: usize| u64::from_le_bytes(words[n]) & u64::from_le_bytes(masks[n]);
+    let product = u128::from(word(2) ^ word(1).rotate_left(29) ^ word(0).rotate_left(47)) * 0x9E37_79B9_7F4A_7C15;
+    ((product >> 64) as u64 ^ product as u64).wrapping_add(u64::from(object.path()) * 0x9E37)
 }
 
 #[inline(always)]

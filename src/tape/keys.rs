@@ -10,12 +10,12 @@ use hashbrown::HashTable;
 pub(crate) type KeyId = u32;
 
 /// The bytes of a key that are handled as whole words.
-const HEAD: usize = 32;
+const HEAD: usize = 48;
 
 /// Random, so that no input can be made of colliding keys.
-static SEEDS: LazyLock<([u64; 4], RandomState)> = LazyLock::new(|| {
+static SEEDS: LazyLock<([u64; HEAD / 8], RandomState)> = LazyLock::new(|| {
     let state = RandomState::default();
-    ([0, 1, 2, 3].map(|n: u8| state.hash_one(n)), state)
+    (std::array::from_fn(|n| state.hash_one(n)), state)
 });
 
 /// A key's JSON text without its quotes, ready to be looked up.
@@ -23,7 +23,7 @@ static SEEDS: LazyLock<([u64; 4], RandomState)> = LazyLock::new(|| {
 pub(super) struct Spelling<'a> {
     bytes: &'a [u8],
     /// The first bytes, then zeros.
-    head: [u64; 4],
+    head: [u64; HEAD / 8],
 }
 
 impl<'a> Spelling<'a> {
@@ -31,7 +31,8 @@ impl<'a> Spelling<'a> {
     #[inline(always)]
     pub fn new(text: &'a [u8], len: usize) -> Self {
         const MASKS: &[[u8; HEAD]; 2] = &[[0xFF; HEAD], [0; HEAD]];
-        let words = |bytes: &[u8]| -> [u64; 4] { std::array::from_fn(|n| u64::from_ne_bytes(bytes.as_chunks().0[n])) };
+        let words =
+            |bytes: &[u8]| -> [u64; HEAD / 8] { std::array::from_fn(|n| u64::from_ne_bytes(bytes.as_chunks().0[n])) };
         let head = if let Some(bytes) = text.first_chunk::<HEAD>() {
             let (bytes, mask) = (words(bytes), words(&MASKS.as_flattened()[HEAD - len.min(HEAD)..][..HEAD]));
             std::array::from_fn(|n| bytes[n] & mask[n])
@@ -51,7 +52,8 @@ impl<'a> Spelling<'a> {
             product as u64 ^ (product >> 64) as u64
         };
         let rest = if self.bytes.len() > HEAD { state.hash_one(&self.bytes[HEAD..]) } else { self.bytes.len() as u64 };
-        let hash = fold(head[0] ^ seeds[0], head[1] ^ seeds[1]) ^ fold(head[2] ^ seeds[2], head[3] ^ seeds[3]) ^ rest;
+        let hash = (0..HEAD / 16)
+            .fold(rest, |hash, n| hash ^ fold(head[2 * n] ^ seeds[2 * n], head[2 * n + 1] ^ seeds[2 * n + 1]));
         (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
     }
 
@@ -125,7 +127,7 @@ impl Keys {
         let (key, len) = (&self.keys[id as usize], wanted.bytes.len());
         let known = Spelling::new(&self.bytes[key.start..], key.spelling_len as usize);
         let differences =
-            (0..4).fold((known.bytes.len() ^ len) as u64, |all, n| all | (known.head[n] ^ wanted.head[n]));
+            (0..HEAD / 8).fold((known.bytes.len() ^ len) as u64, |all, n| all | (known.head[n] ^ wanted.head[n]));
         differences == 0 && (len <= HEAD || known.bytes == wanted.bytes)
     }
 

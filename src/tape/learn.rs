@@ -1,12 +1,15 @@
 //! The walker's steps to a value whose lead was not as predicted.
 
 use super::buffer::TapeBuffer;
-use super::cursor::Cursor;
+use super::cursor::{Cursor, HASHED, lead_hash};
 use super::follower::Follower;
 use super::keys::Spelling;
 use super::paths::Place;
 use super::walk::Walk;
 use crate::simd::{U8x64, cold_path};
+
+/// Once there are this many keys, a new one is probably an id, and is not expected until it comes again.
+const FEW_KEYS: usize = 256;
 
 impl<F: Follower> Walk<'_, F> {
     /// Goes from the bracket to a container's first value and says so, or else past its end.
@@ -15,7 +18,7 @@ impl<F: Follower> Walk<'_, F> {
         // SAFETY: see the cursor's rule.
         unsafe {
             let (container, opener, lead) = (cursor.place, cursor.byte(), cursor.at() + 1);
-            let hash = cursor.lead_hash(container).0;
+
             cursor.advance(1);
             cursor.skip_space::<V>(self)?;
             if cursor.byte() == opener + 2 {
@@ -23,7 +26,7 @@ impl<F: Follower> Walk<'_, F> {
                 return self.show(cursor, &mut { end }).map(|()| false);
             }
             if opener == b'{' {
-                self.learn::<V>(cursor, (lead, hash), container, None)?;
+                self.learn::<V>(cursor, lead, container, None)?;
             } else {
                 cursor.place = Place::of(self.tape.paths.element(container.path()));
                 cursor.meet_paths(self);
@@ -38,12 +41,12 @@ impl<F: Follower> Walk<'_, F> {
         // SAFETY: a container is open, and see the cursor's rule.
         unsafe {
             let object = (*self.top.sub(1)).place;
-            let hash = cursor.lead_hash(object).0;
+
             cursor.advance(1);
             if cursor.shape().closer == b']' {
                 return Some(());
             }
-            self.learn::<V>(cursor, (cursor.at(), hash), object, Some(cursor.place))
+            self.learn::<V>(cursor, cursor.at(), object, Some(cursor.place))
         }
     }
 
@@ -52,7 +55,7 @@ impl<F: Follower> Walk<'_, F> {
     unsafe fn learn<V: U8x64>(
         &mut self,
         cursor: &mut Cursor<F>,
-        (lead, hash): (usize, u64),
+        lead: usize,
         object: Place,
         previous: Option<Place>,
     ) -> Option<()> {
@@ -71,13 +74,25 @@ impl<F: Follower> Walk<'_, F> {
                 Spelling::new(self.text.get(start..).filter(|_| cursor.at() <= self.text.len())?, cursor.at() - start);
             cursor.advance(1);
             cursor.skip_to::<V>(b':', self)?;
+            let colon = cursor.at() - 1;
             cursor.skip_space::<V>(self)?;
             let TapeBuffer { paths, side: decoded, .. } = &mut *self.tape;
             let name = || if decoded.len() > side { str::from_utf8(&decoded[side..]).ok() } else { spelling.as_name() };
+            let keys = paths.key_count();
             let path = Place::of(paths.member_by(object.path(), &spelling, name)?);
             decoded.truncate(side);
-            if paths.keep_lead(path, self.text.get(lead..)?, cursor.at() - lead) {
-                paths.remember(path, object, hash);
+            if keys >= FEW_KEYS && paths.key_count() > keys {
+                paths.pass_on_inside(path);
+            } else if paths.keep_lead(path, self.text.get(lead..)?, cursor.at() - lead) {
+                paths.remember(
+                    path,
+                    object,
+                    lead_hash(
+                        self.text.get(..colon).and_then(<[u8]>::last_chunk).unwrap_or(&[0; HASHED]),
+                        colon - lead,
+                        object,
+                    ),
+                );
                 paths.predict(path, object, previous);
             }
             cursor.place = path;

@@ -19,7 +19,9 @@ const CROWDED: usize = 18 * 1024;
 const MOST_EXACT: [usize; 2] = [6 * 1024, 1024];
 
 /// The longest lead that can be predicted.
-const LEAD: usize = 52;
+const LEAD: usize = 56;
+/// The length of a lead that matches nothing.
+pub(super) const NO_LEAD: u8 = u8::MAX;
 // One step reads a comma, a lead, a quote and a string of up to 64 bytes, loosely.
 const _: () = assert!(LEAD + 66 + crate::simd::LOOSE <= super::scanner::MARGIN);
 
@@ -54,6 +56,8 @@ impl Place {
 pub(super) struct Choice(u32);
 
 impl Choice {
+    pub const NONE: Self = Self(0);
+
     #[inline(always)]
     fn of(place: Place) -> Self {
         Self(place.0.try_into().unwrap_or(0))
@@ -71,24 +75,24 @@ impl Choice {
 pub(super) struct Shape {
     /// The bytes from the `{` or `,` before this member to its value: `"key":` with its white space.
     pub lead: [u8; LEAD],
-    /// The lead's length, or 255 when there is none, which then matches nothing.
+    /// The lead's length, which is zero only for an element.
     pub len: u8,
     /// One more than that.
     pub step: u8,
     /// The closing bracket of the enclosing container.
     pub closer: u8,
     is_shared: bool,
-    /// The usual and the second choice for the next member.
-    pub next: [Choice; 2],
+    /// The likely next member.
+    pub next: Choice,
 }
 
 /// What stage two expects inside a container at a path.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Inside {
-    /// The usual and the second choice for an object's first member.
-    pub first: [Choice; 2],
+    /// An object's likely first member.
+    pub first: Choice,
     /// The path of a list's elements, or the root before there is one.
-    pub element: Place,
+    pub element: PathId,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -124,6 +128,9 @@ pub(crate) struct Paths {
     most_exact: usize,
     /// The shared element, which is also the parent of all shared paths, or [`NO_PATH`] before there is one.
     anywhere: PathId,
+    last_id: PathId,
+    /// How many leads have been put in `by_lead`.
+    remembered: usize,
     epoch: u64,
 }
 
@@ -142,6 +149,8 @@ impl Default for Paths {
             is_by_lines,
             most_exact,
             anywhere,
+            last_id: ROOT,
+            remembered: 0,
             epoch: 0,
         };
         paths.reset();
@@ -210,11 +219,11 @@ impl Paths {
     /// The path of the elements of a list at `list`.
     #[inline]
     pub fn element(&mut self, list: PathId) -> PathId {
-        if self.insides[list as usize].element == Place::ROOT {
-            let element = if self.count() > self.most_exact { self.anywhere() } else { self.add_element(list) };
-            self.insides[list as usize].element = Place::of(element);
+        if self.insides[list as usize].element == ROOT {
+            self.insides[list as usize].element =
+                if self.count() > self.most_exact { self.anywhere() } else { self.add_element(list) };
         }
-        self.insides[list as usize].element.path()
+        self.insides[list as usize].element
     }
 
     /// The place must be that of an existing path.
@@ -273,6 +282,21 @@ impl Paths {
         if self.parent(first) == object { Some(first) } else { self.further.get(&(object, key)).copied() }
     }
 
+    #[inline(always)]
+    pub(super) fn key_count(&self) -> usize {
+        self.first_paths.len()
+    }
+
+    /// Expects inside the new member `id` what came inside the last such member, if that is shared.
+    #[inline(always)]
+    pub(super) fn pass_on_inside(&mut self, id: Place) {
+        let last = std::mem::replace(&mut self.last_id, id.path());
+        let first = self.insides[last as usize].first;
+        if self.is_shared(first.place().path()) {
+            self.insides[id.path() as usize].first = first;
+        }
+    }
+
     /// Keeps the first `len` bytes of `text` as the lead of `path`, and tells whether it can be predicted.
     #[inline(always)]
     pub(super) fn keep_lead(&mut self, place: Place, text: &[u8], len: usize) -> bool {
@@ -285,8 +309,9 @@ impl Paths {
     /// Notes that `member`, which has a lead with this hash, is in `object`.
     #[inline(always)]
     pub(super) fn remember(&mut self, member: Place, object: Place, hash: u64) {
-        if self.by_lead.len() < 4 * self.count().min(CROWDED) {
-            self.by_lead = vec![[0; 2]; 4 * self.by_lead.len()];
+        self.remembered += 1;
+        if self.by_lead.len() < 8 * self.remembered.min(self.count()).min(CROWDED / 2) {
+            self.by_lead = vec![[0; 2]; 2 * self.by_lead.len()];
         }
         if let (Ok(object), Ok(member)) = (object.path().try_into(), member.path().try_into()) {
             let at = hash as usize & (self.by_lead.len() - 1);
@@ -307,23 +332,20 @@ impl Paths {
     pub(super) unsafe fn predict(&mut self, member: Place, object: Place, previous: Option<Place>) {
         let shapes = self.shapes.as_mut_ptr();
         // SAFETY: as the caller vouches.
-        let choices = unsafe {
+        unsafe {
             match previous.map(|previous| previous.item(shapes)) {
                 // After a shared path, the object may be any other.
-                Some(previous) if (*previous).is_shared && !(*member.item(shapes)).is_shared => return,
-                Some(previous) => &mut (*previous).next,
-                None => &mut (*object.item(self.insides.as_mut_ptr())).first,
+                Some(previous) if (*previous).is_shared && !(*member.item(shapes)).is_shared => {}
+                Some(previous) => (*previous).next = Choice::of(member),
+                None => (*object.item(self.insides.as_mut_ptr())).first = Choice::of(member),
             }
-        };
-        if choices[0] != Choice::of(member) {
-            *choices = [Choice::of(member), choices[0]];
         }
     }
 
     /// Says whether the coming records must each stay on one line, in which case no lead may hold a newline.
     pub fn set_by_lines(&mut self, is_by_lines: bool) {
         if is_by_lines && !self.is_by_lines {
-            self.shapes.iter_mut().filter(|shape| shape.len > 0).for_each(|shape| shape.len = u8::MAX);
+            self.shapes.iter_mut().filter(|shape| shape.len > 0).for_each(|shape| shape.len = NO_LEAD);
         }
         self.is_by_lines = is_by_lines;
     }
@@ -340,7 +362,7 @@ impl Paths {
         let element = self.add(Step { parent: list, key: NO_KEY });
         // After an element's comma comes another element, with nothing to compare.
         let shape = &mut self.shapes[element as usize];
-        (shape.len, shape.step, shape.next[0]) = (0, 1, Choice::of(Place::of(element)));
+        (shape.len, shape.step, shape.next) = (0, 1, Choice::of(Place::of(element)));
         element
     }
 
@@ -348,7 +370,7 @@ impl Paths {
     fn add(&mut self, step: Step) -> PathId {
         self.steps.push(step);
         let (closer, is_shared) = (if step.key == NO_KEY { b']' } else { b'}' }, step.parent == self.anywhere);
-        self.shapes.push(Shape { lead: [0; LEAD], len: u8::MAX, step: 0, closer, is_shared, next: Default::default() });
+        self.shapes.push(Shape { lead: [0; LEAD], len: NO_LEAD, step: 0, closer, is_shared, next: Default::default() });
         self.insides.push(Inside::default());
         (self.steps.len() - 1) as PathId
     }
@@ -372,9 +394,8 @@ impl Paths {
         self.first_paths.clear();
         self.further.clear();
         self.further.shrink_to(CROWDED * 3 / 2);
-        self.by_lead.resize(self.by_lead.len().max(256), [0; 2]);
-        self.by_lead.fill([0; 2]);
-        self.anywhere = NO_PATH;
+        (self.by_lead, self.remembered) = (vec![[0; 2]; 512], 0);
+        (self.anywhere, self.last_id) = (NO_PATH, ROOT);
         self.add(Step { parent: ROOT, key: NO_KEY });
     }
 }

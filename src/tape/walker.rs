@@ -13,7 +13,7 @@ use super::buffer::Tag;
 use super::cursor::{Cursor, REACH};
 use super::follower::{Follower, Shown};
 use super::number::{self, Short};
-use super::paths::Place;
+use super::paths::{Choice, NO_LEAD, Place};
 use super::walk::Walk;
 
 use crate::simd::{Kernel, U8x64, cold_path, opaque};
@@ -135,21 +135,17 @@ impl<F: Follower> Walk<'_, F> {
                     } else {
                         if byte == b'{' {
                             open!(Tag::Object);
-                            let (object, first) = (cursor.place, &self.tape.paths.inside(cursor.place).first);
-                            if cursor.take_lead::<V>(first[0]) {
+                            let first = self.tape.paths.inside(cursor.place).first;
+                            if cursor.take_lead::<V>(first) {
                                 continue;
                             }
                             cold_path();
-                            if cursor.take_lead::<V>(first[1]) {
-                                continue;
-                            }
-                            if cursor.recall::<V>(&self.tape.paths, object) {
-                                self.tape.paths.predict(cursor.place, object, None);
+                            if first != Choice::NONE && cursor.recall::<V>(&mut self.tape.paths, cursor.place, None) {
                                 continue;
                             }
                         } else {
                             open!(Tag::List);
-                            let element = self.tape.paths.inside(cursor.place).element;
+                            let element = Place::of(self.tape.paths.inside(cursor.place).element);
                             if element != Place::ROOT && cursor.bytes::<2>()[1] > b' ' {
                                 cursor.advance(1);
                                 cursor.place = element;
@@ -179,18 +175,15 @@ impl<F: Follower> Walk<'_, F> {
                     cursor.ensure(self)?;
                     let (byte, shape) = (cursor.byte(), cursor.shape());
                     if byte == b',' {
-                        if cursor.take_lead::<V>(shape.next[0]) {
+                        if cursor.take_lead::<V>(shape.next) {
                             continue 'value;
                         }
                         cold_path();
-                        if cursor.take_lead::<V>(shape.next[1]) {
-                            continue 'value;
-                        }
+
                         if cursor.place != Place::ROOT {
-                            let (object, previous) = ((*self.top.sub(1)).place, cursor.place);
-                            if cursor.recall::<V>(&self.tape.paths, object) {
-                                self.tape.paths.predict(cursor.place, object, Some(previous));
-                            } else {
+                            let (object, previous) = ((*self.top.sub(1)).place, Some(cursor.place));
+                            // After a member with no lead, the keys are probably ids.
+                            if shape.len == NO_LEAD || !cursor.recall::<V>(&mut self.tape.paths, object, previous) {
                                 outlined!(next_child());
                             }
                             continue 'value;
