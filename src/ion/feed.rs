@@ -192,6 +192,13 @@ impl<const SNELLER: bool> Follower for Live<'_, SNELLER> {
 
     #[inline(always)]
     unsafe fn take(&mut self, pen: &mut Out, shown: &mut Shown, context: Option<Context<'_>>) -> Option<()> {
+        // The size of a header is only a guess, and moving a large body at each of many levels would take too long.
+        if let (Tag::End, Some(Context { around, .. })) = (shown.entry.tag, &context)
+            && around.len() > 16
+            && around.len().saturating_mul(self.values.written(pen) - shown.note.0) > 1 << 25
+        {
+            return None;
+        }
         let rare =
             context.map(|Context { text, tape, around }| Surroundings { tape: TapeRef { text, buffer: tape }, around });
         // SAFETY: as the caller vouches.

@@ -2,7 +2,7 @@
 
 use super::binary;
 use super::ranges::Ranges;
-use super::run::{Checkpoint, Encoded, NO_SLOT, NOT_INDEXED, OpenRun};
+use super::run::{Checkpoint, Encoded, NO_SLOT, NOT_INDEXED, OpenRun, Saved};
 use crate::tape::{ByPath, PathId, Paths, flag};
 
 #[derive(Clone, Copy)]
@@ -54,6 +54,11 @@ impl Fields {
         if self.run.go_back(checkpoint, &mut self.encoded) {
             self.forget();
         }
+    }
+
+    pub fn restore(&mut self, saved: Saved) {
+        self.run.restore(saved, &mut self.encoded);
+        self.forget();
     }
 
     fn forget(&mut self) {

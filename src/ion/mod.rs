@@ -7,6 +7,7 @@ mod chunk;
 mod encoder;
 mod feed;
 mod fields;
+mod following;
 mod minute;
 mod packer;
 mod ranges;

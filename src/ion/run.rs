@@ -61,6 +61,7 @@ pub(super) struct Encoded {
 }
 
 /// The run that is being written.
+#[derive(Clone)]
 pub(super) struct OpenRun {
     /// For each symbol: its hash and id, and in `names` its text and hash.
     symbols: HashTable<(u32, u32)>,
@@ -90,6 +91,9 @@ pub(super) struct Checkpoint {
     records: u64,
     ranges: Vec<Ranges>,
 }
+
+/// A copy of the open run, and how many ranges, blocks and runs there were.
+pub(super) struct Saved(Box<OpenRun>, [usize; 3]);
 
 impl Default for OpenRun {
     fn default() -> Self {
@@ -225,6 +229,18 @@ impl OpenRun {
             self.kept_out[FIRST_PATH_SLOT + paths..].fill(false);
         }
         has_grown
+    }
+
+    pub fn save(&self, encoded: &Encoded) -> Saved {
+        Saved(Box::new(self.clone()), [encoded.ranges.len(), encoded.blocks.len(), encoded.runs.len()])
+    }
+
+    /// Opens the block and the run again that were ended after `saved`. Nothing may have been written since.
+    pub fn restore(&mut self, Saved(run, [ranges, blocks, runs]): Saved, encoded: &mut Encoded) {
+        *self = *run;
+        encoded.ranges.truncate(ranges);
+        encoded.blocks.truncate(blocks);
+        encoded.runs.truncate(runs);
     }
 
     pub fn end_block(&mut self, encoded: &mut Encoded) {
