@@ -12,7 +12,7 @@ use crate::tape::{Attempt, Reach, Record, TapeRef};
 
 /// A record's size must be known before it is written, and a walk past the usual size is work thrown away. After a large
 /// record, this many are therefore measured first, by the length of their line.
-const MEASURED: u16 = 256;
+const MEASURED: u16 = 1024;
 /// If lines turn out to be no measure, this many batches are written from the tape.
 const UNFOLLOWED: u8 = 8;
 
