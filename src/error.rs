@@ -112,7 +112,7 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// Which [`Error`] a [`Fault`] becomes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum FaultKind {
     Syntax,
     Limit,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::envelope::FirstDocument;
 use super::framer::{Consumer, Halt};
 use super::framing::Place;
+use super::rejects::Rejects;
 use crate::error::{Fault, Position};
 use crate::hints::HintStage;
 use crate::key_path::KeyPath;
@@ -17,8 +18,7 @@ use crate::tape::{Attempt, Record, Tag, TapeBuffer, TapeRef, Value};
 pub(super) struct Outcome {
     pub end: Place,
     pub records: u64,
-    /// What was set aside, in order, with its text.
-    pub rejects: Vec<(Fault, Range<usize>)>,
+    pub rejects: Rejects,
     pub halt: Option<Halt>,
     pub first: Option<FirstDocument>,
     /// The path of an array that is most of the input's first record.
@@ -51,6 +51,14 @@ impl Consumer for Batches<'_, '_> {
         }
     }
 
+    fn set_aside(&mut self, fault: Fault, line: Range<usize>) -> Result<(), Fault> {
+        if !self.recovers {
+            return Err(fault);
+        }
+        self.outcome.rejects.push(fault, line);
+        Ok(())
+    }
+
     fn flush(&mut self, tape: &mut TapeBuffer, is_followed: bool) -> Result<(), Fault> {
         let Self { text, stages, hints, writer, warnings, outcome, failed, sources, .. } = self;
         if std::mem::take(&mut self.is_first) {
@@ -79,7 +87,7 @@ impl Consumer for Batches<'_, '_> {
         }
         for fault in failed.drain(..) {
             let record = sources[sources.partition_point(|record| record.start as usize <= fault.at).saturating_sub(1)];
-            outcome.rejects.push((fault, record.start as usize..record.end as usize));
+            outcome.rejects.push(fault, record.start as usize..record.end as usize);
         }
         written
     }

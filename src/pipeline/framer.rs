@@ -19,6 +19,11 @@ pub(super) trait Consumer {
         Ok(Followed::Not(attempt.within.start))
     }
 
+    /// Takes a bad line, or gives its fault back.
+    fn set_aside(&mut self, fault: Fault, _line: Range<usize>) -> Result<(), Fault> {
+        Err(fault)
+    }
+
     fn flush(&mut self, _tape: &mut TapeBuffer, _is_followed: bool) -> Result<(), Fault> {
         Ok(())
     }
@@ -91,12 +96,8 @@ impl<'a> Framer<'a> {
         self.finish(read)
     }
 
-    /// Reads `lines` one at a time. `set_aside` gets each bad line, or fails.
-    pub fn read_lines(
-        &mut self,
-        lines: Range<usize>,
-        set_aside: &mut dyn FnMut(Fault, Range<usize>) -> Result<(), Halt>,
-    ) -> Result<(), Halt> {
+    /// Reads `lines` one at a time.
+    pub fn read_lines(&mut self, lines: Range<usize>) -> Result<(), Halt> {
         let (mut start, stop, mut read) = (lines.start, lines.end, Ok(()));
         self.tape.paths.set_by_lines(true);
         let mut opening: &[u8] = b"\n{";
@@ -129,7 +130,7 @@ impl<'a> Framer<'a> {
                     .iter_mut()
                     .filter(|first| !first.has_ended)
                     .for_each(|first| *first = FirstDocument::default());
-                read = set_aside(fault, line);
+                read = self.consumer.set_aside(fault, line).map_err(Halt::Damage);
             }
             start = end + 1;
         }

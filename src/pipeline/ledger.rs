@@ -1,11 +1,10 @@
 //! Settles each window in input order: places its faults, counts what it held, and knows where the next one starts.
 
-use std::ops::Range;
-
 use super::batches::Outcome;
 use super::envelope::FirstDocument;
 use super::framer::Halt;
 use super::framing::{Framing, Place};
+use super::rejects::Rejects;
 use super::spans::{Ending, Input, Piece};
 use super::{Options, Reject, Report, lines};
 use crate::error::{Error, Fault, FaultKind, Position, Result};
@@ -110,17 +109,11 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    fn settle_faults(
-        &mut self,
-        piece: &Piece<'_>,
-        text: &[u8],
-        rejects: Vec<(Fault, Range<usize>)>,
-        halt: Option<Halt>,
-    ) -> Result<()> {
+    fn settle_faults(&mut self, piece: &Piece<'_>, text: &[u8], rejects: Rejects, halt: Option<Halt>) -> Result<()> {
         let (name, origin) = (&piece.input.name, self.current.counted);
         let mut place = (0, origin);
         let end = halt.as_ref().map_or(usize::MAX, |(Halt::Damage(fault) | Halt::Fatal(fault))| fault.at);
-        for (fault, raw) in rejects.into_iter().filter(|(fault, _)| fault.at <= end) {
+        for (fault, raw) in rejects.into_sorted().filter(|(fault, _)| fault.at <= end) {
             place = (raw.start, place.1.after(&text[place.0..raw.start]));
             self.set_aside(name, fault, &text[raw.clone()], raw.start, place.1)?;
             self.report.rejected += 1;

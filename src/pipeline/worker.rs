@@ -102,9 +102,10 @@ impl<'a> Worker<'a> {
                 return Outcome { halt: Some(Halt::Fatal(Fault { cause: cause.into(), ..fault })), ..outcome };
             }
             fault.cause += "; only that many bytes of the line are kept";
-            return Outcome { end: start, rejects: vec![(fault, 0..kept)], extent: extent(), ..outcome };
+            outcome.rejects.push(fault, 0..kept);
+            return Outcome { end: start, extent: extent(), ..outcome };
         }
-        let mut bad_lines = Vec::new();
+
         let mut batches = Batches {
             text,
             stages: &mut self.stages,
@@ -120,20 +121,12 @@ impl<'a> Worker<'a> {
         let mut framer = Framer::new(text, self.framing, start, &mut self.parser, &mut self.tape, &mut batches);
         framer.first = (self.options.envelope || *self.framing == Framing::Survey).then(FirstDocument::default);
         let read = if piece.input.by_lines {
-            framer.read_lines(piece.skip..piece.stop, &mut |fault, line| {
-                if !recovers {
-                    return Err(Halt::Damage(fault));
-                }
-                bad_lines.push((fault, line));
-                Ok(())
-            })
+            framer.read_lines(piece.skip..piece.stop)
         } else {
             framer.read(piece.stop, piece.ending == Ending::Final)
         };
         let Framer { place: end, first, .. } = framer;
-        bad_lines.append(&mut outcome.rejects);
-        bad_lines.sort_unstable_by_key(|(_, text)| text.start);
-        Outcome { end, first, rejects: bad_lines, extent: extent(), halt: read.err(), ..outcome }
+        Outcome { end, first, extent: extent(), halt: read.err(), ..outcome }
     }
 
     /// Whether an unfinished piece has a fault that more text cannot mend.
