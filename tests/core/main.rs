@@ -9,6 +9,7 @@ mod generator;
 
 mod chunks;
 mod damage;
+mod following;
 mod framing;
 mod model;
 mod numbers;
