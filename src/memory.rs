@@ -1,6 +1,7 @@
 //! Growing large buffers without a page fault for every 4 KiB.
 
-/// As `Vec::reserve`. Filling fresh memory can take longer than converting what goes into it, unless its pages are huge.
+/// As `Vec::reserve`. Filling fresh memory can take longer than converting what goes into it, unless its pages are
+/// huge.
 #[inline(always)]
 pub(crate) fn reserve<T>(buffer: &mut Vec<T>, more: usize) {
     if buffer.capacity() - buffer.len() < more {

@@ -124,7 +124,8 @@ impl Gaps {
         (at - self.dropped, self.dropped)
     }
 
-    /// Shortens the container whose `End` is at `at`. If something inside was dropped, its first entry has moved already.
+    /// Shortens the container whose `End` is at `at`. If something inside was dropped, its first entry has moved
+    /// already.
     #[inline(always)]
     fn close(&self, at: usize, open: Option<(usize, usize)>, entries: &mut [Entry]) {
         if let Some((start, _)) = open.filter(|&(_, dropped)| dropped < self.dropped) {

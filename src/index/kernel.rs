@@ -66,7 +66,8 @@ struct StringBits {
 }
 
 impl Strings {
-    /// `expects_escapes` changes only the speed: a test for them pays where they are rare, and is mispredicted elsewhere.
+    /// `expects_escapes` changes only the speed: a test for them pays where they are rare, and is mispredicted
+    /// elsewhere.
     #[inline(always)]
     fn next<V: U8x64>(&mut self, block: V, expects_escapes: bool) -> StringBits {
         const EVEN: u64 = 0x5555_5555_5555_5555;

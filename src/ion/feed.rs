@@ -6,7 +6,7 @@ use super::values::{GROUP, LONGEST_QUICK, STRIDE, Surroundings, Values};
 use crate::error::Fault;
 use crate::simd::{LOOSE, opaque};
 
-use crate::tape::{Context, Entry, Follower, Frame, Paths, Place, Record, Shown, Tag, TapeRef};
+use crate::tape::{Context, Entry, Follower, Frame, PathPlace, Paths, Record, Shown, Tag, TapeRef};
 
 /// Where the last of some records starts in the data, and how long the tables were before it.
 pub(super) struct Last {
@@ -14,8 +14,8 @@ pub(super) struct Last {
     pub tables: usize,
 }
 
-/// Writes records until `values` wants a pause or the next has over `large` bytes of JSON. Gives how many it wrote, which
-/// is one at least.
+/// Writes records until `values` wants a pause or the next has over `large` bytes of JSON. Gives how many it wrote,
+/// which is one at least.
 #[inline(always)]
 pub(super) fn from_tape<const SNELLER: bool>(
     values: &mut Values,
@@ -30,7 +30,7 @@ pub(super) fn from_tape<const SNELLER: bool>(
     let (mut pen, mut count) = (values.pick_up(), 0);
     loop {
         let record = &records[count];
-        let last = Last { data: values.written(&pen), tables: values.fields.encoded.tables.len() };
+        let last = Last { data: values.offset(pen), tables: values.fields.encoded.tables.len() };
         // A string that points into the text lies inside its record.
         let short = if record.end as usize + LOOSE <= tape.text.len() { LONGEST_QUICK as u32 } else { 0 };
         let mut rest = tape.entries_of(record);
@@ -49,7 +49,7 @@ pub(super) fn from_tape<const SNELLER: bool>(
             }
         }
         count += 1;
-        if values.written(&pen) >= values.pause_at
+        if values.offset(pen) >= values.pause_at
             || records.get(count).is_none_or(|next| (next.end - next.start) as usize > large)
         {
             // SAFETY: it is the only pen.
@@ -83,6 +83,7 @@ unsafe fn quickly<const SNELLER: bool>(
             let tag = || opaque(entry.tag as usize);
             let taken = if tag() == Tag::String as usize {
                 let content = Some(text.as_ptr().wrapping_add(entry.start as usize));
+                #[allow(clippy::if_same_then_else, reason = "the first is compiled for a single stride")]
                 if entry.len < short.min(STRIDE as u32) {
                     write_as!(Tag::String, content)
                 } else if entry.len < short {
@@ -125,7 +126,7 @@ unsafe fn write<const SNELLER: bool>(
     pen: &mut Out,
     tape: Option<TapeRef<'_>>,
 ) -> Option<usize> {
-    let mut shown = Shown { content, ..Shown::new(entry, Place::of(entry.path)) };
+    let mut shown = Shown { content, ..Shown::new(entry, PathPlace::of(entry.path)) };
     if entry.tag == Tag::End {
         shown.note = frames.last().expect("an end has its container").note;
     }
@@ -195,7 +196,7 @@ impl<const SNELLER: bool> Follower for Live<'_, SNELLER> {
         // The size of a header is only a guess, and moving a large body at each of many levels would take too long.
         if let (Tag::End, Some(Context { around, .. })) = (shown.entry.tag, &context)
             && around.len() > 16
-            && around.len().saturating_mul(self.values.written(pen) - shown.note.0) > 1 << 25
+            && around.len().saturating_mul(self.values.offset(*pen) - shown.note.0) > 1 << 25
         {
             return None;
         }
@@ -207,6 +208,6 @@ impl<const SNELLER: bool> Follower for Live<'_, SNELLER> {
 
     #[inline(always)]
     fn is_full(&self, pen: &Out) -> bool {
-        self.values.written(pen) >= self.values.pause_at
+        self.values.offset(*pen) >= self.values.pause_at
     }
 }

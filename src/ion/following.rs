@@ -1,4 +1,4 @@
-//! Encodes records while the walker reads them, and takes that back where it would not give the bytes that the tape does.
+//! Encodes records while the walker reads them, and takes that back where the tape would give other bytes.
 
 use super::encoder::{Encoder, Size};
 use super::feed::{Last, Live};
@@ -10,8 +10,8 @@ use crate::hints::HintStage;
 use crate::output::Followed;
 use crate::tape::{Attempt, Reach, Record, TapeRef};
 
-/// A record's size must be known before it is written, and a walk past the usual size is work thrown away. After a large
-/// record, this many are therefore measured first, by the length of their line.
+/// A record's size must be known before it is written, and a walk past the usual size is work thrown away. After a
+/// large record, this many are therefore measured first, by the length of their line.
 const MEASURED: u16 = 1024;
 /// If lines turn out to be no measure, this many batches are written from the tape.
 const UNFOLLOWED: u8 = 8;

@@ -4,6 +4,7 @@ mod assembly;
 mod binary;
 mod check;
 mod chunk;
+mod containers;
 mod encoder;
 mod feed;
 mod fields;

@@ -145,8 +145,8 @@ impl OpenRun {
         SYSTEM_SYMBOLS.get(index).map(|name| name.as_bytes()).or_else(local)
     }
 
-    /// The slot of the path with these symbols, the last key first. Slots go to the first comers, so a path has one for all of its
-    /// values in the run, or for none.
+    /// The slot of the path with these symbols, the last key first. Slots go to the first comers, so a path has one for
+    /// all of its values in the run, or for none.
     #[inline]
     pub fn slot(&mut self, symbols: [u32; 3], tables: &[u8]) -> u8 {
         let (slot, newest) = ((FIRST_PATH_SLOT + self.paths.len()) as u8, symbols.into_iter().fold(0, u32::max));

@@ -74,7 +74,8 @@ impl Out {
     }
 }
 
-/// Appends an integer or a decimal of any size. Gives `None` if the exponent is beyond 64 bits, where no reader follows.
+/// Appends an integer or a decimal of any size. Gives `None` if the exponent is beyond 64 bits, where no reader
+/// follows.
 pub(super) fn push_long_number(parts: Parts<'_>, is_int: bool, out: &mut Vec<u8>) -> Option<()> {
     let values = parts.digits().map(|digit| digit - b'0');
     let (short, long);

@@ -116,8 +116,8 @@ impl State {
         self.fields.clear();
     }
 
-    /// Puts the fields of the open struct, which reaches to the end of `data`, in order of symbol id, with only the last of
-    /// a repeated one. Gives the new end.
+    /// Puts the fields of the open struct, which reaches to the end of `data`, in order of symbol id, with only the
+    /// last of a repeated one. Gives the new end.
     pub fn reorder(&mut self, data: &mut [u8]) -> usize {
         let first = self.open.first_field;
         self.order.clear();

@@ -9,8 +9,9 @@ use crate::turns::lock;
 
 /// Takes the chunks of a [`Splitter`](crate::Splitter), through one stream for each worker.
 ///
-/// Every chunk is whole and padded, the last too. Put in order of their ordinals they are an Ion file, the same in every
-/// run; only which stream gets a chunk may vary. All streams are dropped before one of the two closing methods is called.
+/// Every chunk is whole and padded, the last too. Put in order of their ordinals they are an Ion file, the same in
+/// every run; only which stream gets a chunk may vary. All streams are dropped before one of the two closing methods is
+/// called.
 pub trait MultiWriter: Sync {
     /// Opens a worker's stream, when that worker has its first chunk.
     fn open(&self) -> io::Result<Box<dyn ChunkStream + '_>>;

@@ -80,8 +80,8 @@ fn write_value<L: std::borrow::Borrow<Lead>>(
     let Some((mut entry, rest)) = entries.split_first() else { return };
     let (mut rest, side, mut is_member) = (rest.iter(), &tape.buffer.side[..], false);
     out.make_room();
-    // SAFETY: between two makings of room, at most a long lead, or two short copies and four signs, are appended. A value
-    // does not start with `End`, so each byte that is taken back was appended for an entry before.
+    // SAFETY: between two makings of room, at most a long lead, or two short copies and four signs, are appended. A
+    // value does not start with `End`, so each byte that is taken back was appended for an entry before.
     unsafe {
         loop {
             let (start, len) = (entry.start as usize, entry.len as usize);

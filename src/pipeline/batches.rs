@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::envelope::FirstDocument;
-use super::framer::{Consumer, Halt};
 use super::framing::Place;
+use super::reader::{Consumer, Halt};
 use super::rejects::Rejects;
 use crate::error::{Fault, Position};
 use crate::hints::HintStage;
@@ -93,8 +93,8 @@ impl Consumer for Batches<'_, '_> {
     }
 }
 
-/// The path of an array that is more than half of an object, which is then probably an envelope. In a small object, only
-/// an array of several objects counts.
+/// The path of an array that is more than half of an object, which is then probably an envelope. In a small object,
+/// only an array of several objects counts.
 fn dominant_array(record: Value<'_>) -> Option<KeyPath> {
     let size = record.entries[0].len;
     let (mut value, mut keys) = (record, Vec::new());

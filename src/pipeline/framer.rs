@@ -4,47 +4,10 @@ use std::ops::Range;
 
 use super::envelope::FirstDocument;
 use super::framing::{Framing, Place};
+use super::reader::{Halt, Reader};
 use crate::error::{Fault, FaultKind};
 use crate::key_path::KeyPath;
-use crate::output::Followed;
-use crate::tape::{Attempt, Parser, Reach, Run, TapeBuffer, TapeRef, Value, expected, skip_space};
-
-/// The bytes of JSON whose tape is handed on at a time, so that text, tape and output stay in cache.
-const BATCH: usize = 64 * 1024;
-
-/// Takes the records, a tape at a time.
-pub(super) trait Consumer {
-    /// As [`crate::output::Writer::follow`].
-    fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
-        Ok(Followed::Not(attempt.within.start))
-    }
-
-    /// Takes a bad line, or gives its fault back.
-    fn set_aside(&mut self, fault: Fault, _line: Range<usize>) -> Result<(), Fault> {
-        Err(fault)
-    }
-
-    fn flush(&mut self, _tape: &mut TapeBuffer, _is_followed: bool) -> Result<(), Fault> {
-        Ok(())
-    }
-}
-
-/// A fault that ends a piece.
-pub(super) enum Halt {
-    /// In the text, so `--recover` can get past it.
-    Damage(Fault),
-    Fatal(Fault),
-}
-
-impl From<Fault> for Halt {
-    fn from(fault: Fault) -> Self {
-        if matches!(fault.kind, FaultKind::Mismatch | FaultKind::Backend) {
-            Self::Fatal(fault)
-        } else {
-            Self::Damage(fault)
-        }
-    }
-}
+use crate::tape::{Reach, Run, TapeRef, Value, expected, skip_space};
 
 /// What comes next inside a container.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,149 +21,89 @@ pub(super) struct Framer<'a> {
     text: &'a [u8],
     framing: &'a Framing,
     pub place: Place,
-    parser: &'a mut Parser,
-    tape: &'a mut TapeBuffer,
-    consumer: &'a mut dyn Consumer,
+    reader: Reader<'a>,
     /// Filled up to the end of the first document in the piece, if it is wanted.
     pub first: Option<FirstDocument>,
-    /// The end of the current batch.
-    batch_end: usize,
-    /// The consumer has followed the records on the tape. It follows all of a batch or none.
-    is_followed: bool,
 }
 
 impl<'a> Framer<'a> {
-    pub fn new(
-        text: &'a [u8],
-        framing: &'a Framing,
-        place: Place,
-        parser: &'a mut Parser,
-        tape: &'a mut TapeBuffer,
-        consumer: &'a mut dyn Consumer,
-    ) -> Self {
-        Self { text, framing, place, parser, tape, consumer, first: None, batch_end: 0, is_followed: false }
+    pub fn new(reader: Reader<'a>, framing: &'a Framing, place: Place) -> Self {
+        Self { text: reader.text, framing, place, reader, first: None }
     }
 
     /// Reads the text up to `stop`, which is an edge, or else the end of the input.
     pub fn read(&mut self, stop: usize, is_final: bool) -> Result<(), Halt> {
-        self.tape.paths.set_by_lines(false);
+        self.reader.tape.paths.shapes.set_by_lines(false);
         let read = match self.walk(0..stop, self.text.len(), is_final, true) {
             // An edge is exact unless there is a fault before it, or in the token after it.
             Err(Halt::Damage(Fault { at, .. }))
                 if !is_final && (at > skip_space(self.text, stop) || at == self.text.len()) =>
             {
-                Err(Halt::Fatal(self.parser.mismatch("record edges", stop)))
+                Err(Halt::Fatal(self.reader.parser.mismatch("record edges", stop)))
             }
             read => read,
         };
-        self.finish(read)
+        self.reader.finish(read)
     }
 
-    /// Reads `lines` one at a time.
+    /// Reads `lines`, each of which must hold whole values.
     pub fn read_lines(&mut self, lines: Range<usize>) -> Result<(), Halt> {
-        let (mut start, stop, mut read) = (lines.start, lines.end, Ok(()));
-        self.tape.paths.set_by_lines(true);
+        self.reader.tape.paths.shapes.set_by_lines(true);
+        let (mut start, mut read) = (lines.start, Ok(()));
+        while start < lines.end && read.is_ok() {
+            read = self.plain_lines(start..lines.end).and_then(|at| self.line(at..lines.end)).map(|next| start = next);
+        }
+        self.reader.finish(read)
+    }
+
+    /// Takes lines for as long as each is one sound object, and gives the start of the next.
+    fn plain_lines(&mut self, Range { mut start, end: stop }: Range<usize>) -> Result<usize, Halt> {
         let mut opening: &[u8] = b"\n{";
-        while start < stop && read.is_ok() {
-            self.flush_if_due(start)?;
-            if self.text[start] == b'{' && matches!(self.framing, Framing::Default | Framing::None) {
-                let mut run = Run::new(opening, stop.min(self.batch_end));
-                run.fills_lines = true;
-                let reach = self.attempt(start..stop, run)?;
-                self.place.seen.document |= reach != Reach::Declined(start);
-                match reach {
-                    Reach::Declined(at) => start = at,
-                    Reach::Ended(end) => {
-                        let rest = &self.text[end..stop];
-                        opening = if rest.starts_with(b"\r") { b"\r\n{" } else { b"\n{" };
-                        start = rest.iter().position(|&byte| byte == b'\n').map_or(stop, |len| end + len + 1);
-                        continue;
-                    }
-                }
-            }
-            self.stop_following(start)?;
-            let end = memchr::memchr(b'\n', &self.text[start..stop]).map_or(stop, |len| start + len);
-            let line = start..end - usize::from(self.text[start..end].ends_with(b"\r"));
-            let (mark, seen) = (self.tape.mark(), self.place.seen);
-            read = self.walk(line.clone(), line.end, true, false);
-            if let Err(Halt::Damage(fault)) = read {
-                self.tape.rewind(mark);
+        while start < stop && self.text[start] == b'{' && matches!(self.framing, Framing::Default | Framing::None) {
+            self.reader.flush_if_due(start)?;
+            let mut run = Run::new(opening, stop.min(self.reader.batch_end));
+            run.fills_lines = true;
+            let reach = self.reader.attempt(start..stop, run)?;
+            self.place.seen.document |= reach != Reach::Declined(start);
+            let end = match reach {
+                Reach::Ended(end) => end,
+                Reach::Declined(at) => return Ok(at),
+            };
+            let rest = &self.text[end..stop];
+            opening = if rest.starts_with(b"\r") { b"\r\n{" } else { b"\n{" };
+            start = rest.iter().position(|&byte| byte == b'\n').map_or(stop, |len| end + len + 1);
+        }
+        Ok(start)
+    }
+
+    /// Reads the first of `lines` or sets it aside, and gives the start of the next.
+    fn line(&mut self, Range { start, end: stop }: Range<usize>) -> Result<usize, Halt> {
+        self.reader.flush_if_due(start)?;
+        self.reader.stop_following(start)?;
+        let end = memchr::memchr(b'\n', &self.text[start..stop]).map_or(stop, |len| start + len);
+        let line = start..end - usize::from(self.text[start..end].ends_with(b"\r"));
+        let (mark, seen) = (self.reader.tape.mark(), self.place.seen);
+        match self.walk(line.clone(), line.end, true, false) {
+            Err(Halt::Damage(fault)) => {
+                self.reader.tape.rewind(mark);
                 self.place = Place { seen, ..Place::default() };
                 self.first
                     .iter_mut()
                     .filter(|first| !first.has_ended)
                     .for_each(|first| *first = FirstDocument::default());
-                read = self.consumer.set_aside(fault, line).map_err(Halt::Damage);
+                self.reader.consumer.set_aside(fault, line).map_err(Halt::Damage)?;
             }
-            start = end + 1;
+            read => read?,
         }
-        self.finish(read)
+        Ok(end + 1)
     }
 
-    /// The records before a fault are handed on too, since one of them may fail first.
-    fn finish(&mut self, read: Result<(), Halt>) -> Result<(), Halt> {
-        self.flush_if_due(usize::MAX).and(read)
-    }
-
-    #[inline]
-    fn flush_if_due(&mut self, at: usize) -> Result<(), Halt> {
-        if at >= self.batch_end {
-            self.flush(at)?;
-        }
-        Ok(())
-    }
-
-    /// Hands on the tape, and starts a batch at `at`.
-    fn flush(&mut self, at: usize) -> Result<(), Halt> {
-        self.batch_end = at.saturating_add(BATCH);
-        let is_followed = std::mem::take(&mut self.is_followed);
-        let flushed = if self.tape.records.is_empty() { Ok(()) } else { self.consumer.flush(self.tape, is_followed) };
-        self.tape.clear();
-        flushed.map_err(Halt::Fatal)
-    }
-
-    /// Comes before a record that the consumer is not offered.
-    fn stop_following(&mut self, at: usize) -> Result<(), Halt> {
-        if self.is_followed { self.flush(at) } else { Ok(()) }
-    }
-
-    /// Offers the consumer to follow a run of records. It gives the end of the last, or else where one starts that is
-    /// still to be parsed.
-    fn offer(&mut self, within: Range<usize>, run: Run) -> Result<Reach, Halt> {
-        if !self.is_followed && !self.tape.records.is_empty() {
-            return Ok(Reach::Declined(within.start));
-        }
-        let attempt = &mut Attempt { parser: self.parser, text: self.text, within, run, tape: self.tape };
-        let followed = self.consumer.follow(attempt);
-        // Nothing is written twice, even after a fault.
-        self.is_followed = !matches!(followed, Ok(Followed::Not(_)));
-        match followed.map_err(Halt::Fatal)? {
-            Followed::To { end, ends_batch } => {
-                if ends_batch {
-                    self.flush(end)?;
-                }
-                Ok(Reach::Ended(end))
-            }
-            Followed::Not(at) => Ok(Reach::Declined(at)),
-        }
-    }
-
-    /// Takes a run of records with the fast path alone, followed or not.
-    fn attempt(&mut self, within: Range<usize>, run: Run) -> Result<Reach, Halt> {
-        match self.offer(within.clone(), run)? {
-            Reach::Declined(at) if at == within.start => {
-                Ok(Attempt { parser: self.parser, text: self.text, within, run, tape: self.tape }.alone()?)
-            }
-            reach => Ok(reach),
-        }
-    }
-
-    /// Takes the record at `at` and any that follow it in the same way, and gives the end of the last. `gap` is where the
-    /// record before it ended.
-    fn records(&mut self, gap: Option<usize>, mut at: usize, stop: usize, limit: usize) -> Result<usize, Halt> {
-        self.flush_if_due(at)?;
+    /// Takes the record at `at` and any that follow it in the same way, and gives the end of the last. `gap` is where
+    /// the record before it ended.
+    fn records(&mut self, gap: Option<usize>, at: usize, stop: usize, limit: usize) -> Result<usize, Halt> {
+        self.reader.flush_if_due(at)?;
         let (byte, is_top) = (self.text[..limit].get(at), self.place.closers.is_empty());
-        let stop = if *self.framing == Framing::Single { 0 } else { stop.min(self.batch_end) };
+        let stop = if *self.framing == Framing::Single { 0 } else { stop.min(self.reader.batch_end) };
         let opening = match (gap, byte) {
             // A top-level array may be framing.
             (Some(gap), Some(b'{')) => &self.text[gap..=at],
@@ -208,19 +111,11 @@ impl<'a> Framer<'a> {
             _ if is_top => b"\n{",
             _ => b",{",
         };
-        let run = Run::new(opening, stop);
-        // The first record of a run may turn out to be a number that was cut short.
-        if let Some(b'{' | b'[') = byte {
-            match self.offer(at..limit, run)? {
-                Reach::Ended(end) => return Ok(end),
-                Reach::Declined(start) => at = start,
-            }
-        }
-        self.stop_following(at)?;
-        Ok(self.parser.parse(self.text, at, limit, run, self.tape)?)
+        self.reader.records(at..limit, Run::new(opening, stop))
     }
 
-    /// Reads what starts in `range`, and looks no further than `limit`. Records are batched unless they may be taken back.
+    /// Reads what starts in `range`, and looks no further than `limit`. Records are batched unless they may be taken
+    /// back.
     fn walk(&mut self, range: Range<usize>, limit: usize, is_final: bool, batches: bool) -> Result<(), Halt> {
         let text = &self.text[..limit];
         let (mut end, mut next, mut gap) = (range.start, Next::Item, None);
@@ -228,7 +123,7 @@ impl<'a> Framer<'a> {
             let at = skip_space(text, end);
             let closer = self.place.closers.last().copied();
             if at >= range.end && (closer.is_none() || next == Next::Item && !is_final) {
-                let overran = || Halt::Fatal(self.parser.mismatch("record edges", range.end));
+                let overran = || Halt::Fatal(self.reader.parser.mismatch("record edges", range.end));
                 return if end <= range.end { Ok(()) } else { Err(overran()) };
             }
             if let Some(closer) = closer {
@@ -256,12 +151,12 @@ impl<'a> Framer<'a> {
             if is_record {
                 end = match batches {
                     true => self.records(gap, at, range.end, limit)?,
-                    false => self.parser.parse(self.text, at, limit, Run::ONE, self.tape)?,
+                    false => self.reader.parser.parse(self.text, at, limit, Run::ONE, self.reader.tape)?,
                 };
                 (next, gap) = (Next::CommaOrCloser, Some(end));
                 // An input that is cut off just after a number may have lost some of its digits.
                 if end == limit && depth > 0 && text[end - 1].is_ascii_digit() {
-                    self.tape.drop_last_record();
+                    self.reader.tape.drop_last_record();
                 }
             } else {
                 ((end, next), gap) = (self.framing_item(text, at)?, None);
@@ -357,11 +252,13 @@ impl<'a> Framer<'a> {
 
     /// Parses a value that is not a record, shows it to `look`, and gives its end.
     fn value<T>(&mut self, text: &[u8], at: usize, look: impl FnOnce(Value<'_>) -> T) -> Result<(usize, T), Fault> {
-        let mark = self.tape.mark();
-        let end = self.parser.parse(self.text, at, text.len(), Run::ONE, self.tape)?;
-        let seen =
-            look(Value { tape: TapeRef { text, buffer: self.tape }, entries: &self.tape.entries[mark.entries..] });
-        self.tape.rewind(mark);
+        let mark = self.reader.tape.mark();
+        let end = self.reader.parser.parse(self.text, at, text.len(), Run::ONE, self.reader.tape)?;
+        let seen = look(Value {
+            tape: TapeRef { text, buffer: self.reader.tape },
+            entries: &self.reader.tape.entries[mark.entries..],
+        });
+        self.reader.tape.rewind(mark);
         Ok((end, seen))
     }
 

@@ -1,4 +1,5 @@
-//! Runs the workers over the inputs. Each takes a span, and carries it through every step, taking turns where order matters.
+//! Runs the workers over the inputs. Each takes a span, and carries it through every step, taking turns where order
+//! matters.
 
 use std::num::NonZero;
 use std::sync::Mutex;

@@ -2,8 +2,8 @@
 
 use super::batches::Outcome;
 use super::envelope::FirstDocument;
-use super::framer::Halt;
 use super::framing::{Framing, Place};
+use super::reader::Halt;
 use super::rejects::Rejects;
 use super::spans::{Ending, Input, Piece};
 use super::{Options, Reject, Report, lines};

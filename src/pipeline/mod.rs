@@ -10,6 +10,7 @@ mod job;
 mod ledger;
 mod lines;
 mod options;
+mod reader;
 mod rejects;
 mod spans;
 mod splits;

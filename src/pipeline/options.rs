@@ -144,7 +144,8 @@ pub struct Report {
     pub verified_bytes: u64,
     /// What a user should be told.
     pub warnings: Vec<String>,
-    /// The first document without its records, as JSON, if it was asked for. `null` if the records have none around them.
+    /// The first document without its records, as JSON, if it was asked for. `null` if the records have none around
+    /// them.
     pub envelope: Option<String>,
 }
 

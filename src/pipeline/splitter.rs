@@ -22,7 +22,8 @@ use crate::source::ByteSource;
 pub struct Splitter<'a> {
     /// Takes the chunks.
     pub output: &'a dyn MultiWriter,
-    /// The bytes of JSON that a worker takes at a time, up to 256 MiB, or `None` for the usual size. It shapes the chunks.
+    /// The bytes of JSON that a worker takes at a time, up to 256 MiB, or `None` for the usual size. It shapes the
+    /// chunks.
     pub window_size: Option<usize>,
     /// The alignment and dialect. With `zstd`, each chunk arrives as one compressed frame.
     pub ion: IonOptions,

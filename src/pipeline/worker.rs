@@ -2,8 +2,9 @@
 
 use super::batches::{Batches, Outcome};
 use super::envelope::FirstDocument;
-use super::framer::{Consumer, Framer, Halt};
+use super::framer::Framer;
 use super::framing::{Framing, Place};
+use super::reader::{Consumer, Halt, Reader};
 use super::spans::{Ending, Piece, Span};
 use super::{Options, Verify};
 use crate::error::{Fault, FaultKind, Position, Result};
@@ -118,7 +119,8 @@ impl<'a> Worker<'a> {
             failed: Vec::new(),
             sources: Vec::new(),
         };
-        let mut framer = Framer::new(text, self.framing, start, &mut self.parser, &mut self.tape, &mut batches);
+        let mut framer =
+            Framer::new(Reader::new(text, &mut self.parser, &mut self.tape, &mut batches), self.framing, start);
         framer.first = (self.options.envelope || *self.framing == Framing::Survey).then(FirstDocument::default);
         let read = if piece.input.by_lines {
             framer.read_lines(piece.skip..piece.stop)
@@ -136,7 +138,7 @@ impl<'a> Worker<'a> {
         }
         self.parser.begin([].into_iter());
         self.parser.text_is_partial = true;
-        let read = Framer::new(text, self.framing, place, &mut self.parser, &mut self.tape, &mut Ignore)
+        let read = Framer::new(Reader::new(text, &mut self.parser, &mut self.tape, &mut Ignore), self.framing, place)
             .read(text.len(), false);
         self.parser.text_is_partial = false;
         read.is_err_and(|(Halt::Damage(fault) | Halt::Fatal(fault))| {

@@ -53,7 +53,8 @@ pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Bi
     /// before the last `places` of them is skipped. The 33 bytes before `end` must be readable.
     unsafe fn float_digits(end: *const u8, count: usize, places: usize) -> [f64; 3];
 
-    /// Runs `work`, marked `#[inline(always)]`, as a function of its own, so that it takes no registers from its caller.
+    /// Runs `work`, marked `#[inline(always)]`, as a function of its own, so that it takes no registers from its
+    /// caller.
     unsafe fn outlined<T>(work: impl FnOnce() -> T) -> T;
 }
 

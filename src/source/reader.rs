@@ -24,7 +24,8 @@ impl<'a> Reader<'a> {
 }
 
 impl Reader<'static> {
-    /// Standard input, past the buffer of [`io::stdin`]. If a file is redirected to it, an output that is the same file is refused.
+    /// Standard input, past the buffer of [`io::stdin`]. If a file is redirected to it, an output that is the same file
+    /// is refused.
     pub fn stdin() -> Self {
         let id = FileId::of(Path::new("/dev/stdin"));
         #[cfg(unix)]

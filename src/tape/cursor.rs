@@ -6,9 +6,10 @@
 //! [`MARGIN`](super::scanner::MARGIN) bytes ahead and writes at most one entry for each byte that it takes.
 
 use super::buffer::{Entry, Tag};
+use super::by_path::PathPlace;
 use super::follower::{Follower, Shown};
-use super::paths::{Choice, Paths, Place, Shape};
 use super::scanner::{STRIDE, View};
+use super::shapes::{Choice, Shape, Shapes};
 use super::walk::Walk;
 use crate::simd::{U8x64, cold_path, opaque, prefetch};
 
@@ -24,7 +25,7 @@ pub(super) struct Cursor<F: Follower> {
     view: *const View,
     pub out: *mut Entry,
     /// The path of the value that comes next, or that has just ended.
-    pub place: Place,
+    pub place: PathPlace,
     shapes: *const Shape,
     pub pen: F::Pen,
 }
@@ -34,13 +35,13 @@ pub(super) struct Parked {
     pub at: usize,
     pub view: View,
     pub out: *mut Entry,
-    place: Place,
+    place: PathPlace,
 }
 
 impl Parked {
     /// For a cursor that must be ensured before its first step.
     pub fn unready(at: usize, out: *mut Entry) -> Self {
-        Self { at, view: View { text: std::ptr::null(), bits: std::ptr::null() }, out, place: Place::ROOT }
+        Self { at, view: View { text: std::ptr::null(), bits: std::ptr::null() }, out, place: PathPlace::ROOT }
     }
 }
 
@@ -180,7 +181,7 @@ impl<F: Follower> Cursor<F> {
             // Each white-space character is the entry for its low nibble.
             let (bytes, newline) = (V::load(self.pointer), V::splat(b'\n'));
             let spaces = V::table(b" \0\0\0\0\0\0\0\0\t\n\0\0\r\0\0").swizzle(bytes & V::splat(0x0F));
-            let banned = if walk.tape.paths.is_by_lines { bytes.simd_eq(newline) } else { 0 };
+            let banned = if walk.tape.paths.shapes.is_by_lines { bytes.simd_eq(newline) } else { 0 };
             (bytes.simd_eq(spaces) & !banned).trailing_ones() as usize
         };
         self.advance(len);
@@ -238,14 +239,19 @@ impl<F: Follower> Cursor<F> {
         unsafe { V::same_start(self.pointer.add(1), shape.cast(), (*shape).len) }
     }
 
-    /// As [`Self::take_lead`], for any member of `object` that `paths` remembers by its lead.
+    /// As [`Self::take_lead`], for any member of `object` that `shapes` remembers by its lead.
     #[inline(always)]
-    pub unsafe fn recall<V: U8x64>(&mut self, paths: &mut Paths, object: Place, previous: Option<Place>) -> bool {
+    pub unsafe fn recall<V: U8x64>(
+        &mut self,
+        shapes: &mut Shapes,
+        object: PathPlace,
+        previous: Option<PathPlace>,
+    ) -> bool {
         // SAFETY: within the margin and the bytes that a view has before it, and `recall` gives an existing path.
         unsafe {
             let len = self.bits(1, 1).trailing_zeros() as usize;
             let hash = lead_hash(&*self.pointer.add(1 + len).sub(HASHED).cast(), len, object);
-            let (start, choice) = (self.pointer, paths.recall(object, hash));
+            let (start, choice) = (self.pointer, shapes.recall(object, hash));
             if !self.take_lead::<V>(choice) {
                 return false;
             }
@@ -258,7 +264,7 @@ impl<F: Follower> Cursor<F> {
             // A prediction that seldom changes suits the CPU's own, and still follows the data.
             if start.addr() & 0x1F8 == 0 {
                 cold_path();
-                paths.predict(self.place, object, previous);
+                shapes.predict(self.place, object, previous);
             }
         }
         true
@@ -270,7 +276,7 @@ pub(super) const HASHED: usize = 24;
 
 /// A hash of a member of `object`, whose lead has `len` bytes before the colon and so ends as `last` does.
 #[inline(always)]
-pub(super) fn lead_hash(last: &[u8; HASHED], len: usize, object: Place) -> u64 {
+pub(super) fn lead_hash(last: &[u8; HASHED], len: usize, object: PathPlace) -> u64 {
     const MASKS: &[[u8; HASHED]; 2] = &[[0; HASHED], [0xFF; HASHED]];
     let (words, masks) = (last.as_chunks().0, MASKS.as_flattened()[len.min(HASHED)..].as_chunks().0);
     let word = |n: usize| u64::from_le_bytes(words[n]) & u64::from_le_bytes(masks[n]);

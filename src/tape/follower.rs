@@ -1,12 +1,14 @@
 //! How a writer takes each entry while the walker still has it in registers, which saves a pass over the tape.
 
 use super::buffer::{Entry, TapeBuffer};
-use super::paths::{Paths, Place};
+use super::by_path::PathPlace;
+use super::paths::Paths;
 
 /// Is shown each entry as it goes on the tape, but for the `End` of an empty container. When the walker declines a
 /// record, the follower is left in the middle of it, and its owner has to take back what it did.
 ///
-/// The methods are `#[inline(always)]`, and where `take` is called without a context the compiler knows the entry's tag.
+/// The methods are `#[inline(always)]`, and where `take` is called without a context the compiler knows the entry's
+/// tag.
 pub(crate) trait Follower {
     /// What it keeps in registers. The walker puts it down before any call that does not take it.
     type Pen: Copy;
@@ -41,7 +43,7 @@ pub(crate) trait Follower {
 pub(crate) struct Shown {
     /// A container's size is zero, unless it is empty.
     pub entry: Entry,
-    pub place: Place,
+    pub place: PathPlace,
     /// Perhaps a string's content, after which [`LOOSE`](crate::simd::LOOSE) bytes can be read. The room covers it.
     pub content: Option<*const u8>,
     /// Set by the follower for a container, and shown again with its `End`.
@@ -50,7 +52,7 @@ pub(crate) struct Shown {
 
 impl Shown {
     #[inline(always)]
-    pub fn new(entry: Entry, place: Place) -> Self {
+    pub fn new(entry: Entry, place: PathPlace) -> Self {
         Self { entry, place, content: None, note: Note::default() }
     }
 }
@@ -62,7 +64,7 @@ pub(crate) type Note = (usize, u32);
 pub(crate) struct Frame {
     /// Where its entry is on the tape, in bytes.
     pub entry: usize,
-    pub place: Place,
+    pub place: PathPlace,
     pub note: Note,
 }
 

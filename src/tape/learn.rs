@@ -1,10 +1,10 @@
 //! The walker's steps to a value whose lead was not as predicted.
 
 use super::buffer::TapeBuffer;
+use super::by_path::PathPlace;
 use super::cursor::{Cursor, HASHED, lead_hash};
 use super::follower::Follower;
 use super::keys::Spelling;
-use super::paths::Place;
 use super::walk::Walk;
 use crate::simd::{U8x64, cold_path};
 
@@ -28,7 +28,7 @@ impl<F: Follower> Walk<'_, F> {
             if opener == b'{' {
                 self.learn::<V>(cursor, lead, container, None)?;
             } else {
-                cursor.place = Place::of(self.tape.paths.element(container.path()));
+                cursor.place = PathPlace::of(self.tape.paths.element(container.path()));
                 cursor.meet_paths(self);
             }
         }
@@ -56,8 +56,8 @@ impl<F: Follower> Walk<'_, F> {
         &mut self,
         cursor: &mut Cursor<F>,
         lead: usize,
-        object: Place,
-        previous: Option<Place>,
+        object: PathPlace,
+        previous: Option<PathPlace>,
     ) -> Option<()> {
         // SAFETY: see the cursor's rule.
         unsafe {
@@ -79,12 +79,12 @@ impl<F: Follower> Walk<'_, F> {
             let TapeBuffer { paths, side: decoded, .. } = &mut *self.tape;
             let name = || if decoded.len() > side { str::from_utf8(&decoded[side..]).ok() } else { spelling.as_name() };
             let keys = paths.key_count();
-            let path = Place::of(paths.member_by(object.path(), &spelling, name)?);
+            let path = PathPlace::of(paths.member_by(object.path(), &spelling, name)?);
             decoded.truncate(side);
             if keys >= FEW_KEYS && paths.key_count() > keys {
-                paths.pass_on_inside(path);
-            } else if paths.keep_lead(path, self.text.get(lead..)?, cursor.at() - lead) {
-                paths.remember(
+                paths.shapes.pass_on_inside(path);
+            } else if paths.shapes.keep_lead(path, self.text.get(lead..)?, cursor.at() - lead) {
+                paths.shapes.remember(
                     path,
                     object,
                     lead_hash(
@@ -93,7 +93,7 @@ impl<F: Follower> Walk<'_, F> {
                         object,
                     ),
                 );
-                paths.predict(path, object, previous);
+                paths.shapes.predict(path, object, previous);
             }
             cursor.place = path;
             cursor.meet_paths(self);

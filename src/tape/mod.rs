@@ -1,6 +1,7 @@
 //! Stage two: from bitmaps to a tape. This is the one JSON grammar; all that follows reads tape entries.
 
 mod buffer;
+mod by_path;
 mod cursor;
 pub(crate) mod escape;
 mod follower;
@@ -13,6 +14,7 @@ mod reference;
 mod rules;
 mod run;
 mod scanner;
+mod shapes;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -22,11 +24,12 @@ mod walk;
 mod walker;
 
 pub(crate) use buffer::{Entry, Record, Tag, TapeBuffer, TapeRef, flag};
+pub(crate) use by_path::{ByPath, PathPlace};
 pub(crate) use cursor::is_space;
 pub(crate) use follower::{Context, Follower, Frame, Note, Shown};
 pub(crate) use keys::spread;
 pub(crate) use parser::{Attempt, Parser, Reach};
-pub(crate) use paths::{ByPath, PathId, Paths, Place, ROOT};
+pub(crate) use paths::{PathId, Paths, ROOT};
 pub(crate) use reference::expected;
 pub use rules::Rules;
 pub(crate) use run::Run;

@@ -45,8 +45,8 @@ pub(super) enum Short {
     Float(u64),
 }
 
-/// Decodes a number that is short and has no exponent, and gives its length. `first` is its first byte, from `-` to `9`.
-/// `None` only means that [`parse`] has to look, and what follows the number is left for the caller to check.
+/// Decodes a number that is short and has no exponent, and gives its length. `first` is its first byte, from `-` to
+/// `9`. `None` only means that [`parse`] has to look, and what follows the number is left for the caller to check.
 ///
 /// # Safety
 ///
@@ -106,9 +106,9 @@ unsafe fn natural<V: U8x64>(end: *const u8, count: usize) -> Option<u64> {
 /// The double nearest to `(high + low) / 10^n`, for exact integers with a sum under `10^17`, where `high` is zero or
 /// the larger, and a quotient under `10^15`.
 ///
-/// The estimate is within three units in the last place, so its remainder has under 53 bits and is exact. The correction
-/// is then off by less than `2^-49` of a unit. A quotient that is halfway between two doubles has 16 digits before the
-/// point or over 17 in all, and any other is at least `5^-n / 2` of a unit away from there.
+/// The estimate is within three units in the last place, so its remainder has under 53 bits and is exact. The
+/// correction is then off by less than `2^-49` of a unit. A quotient that is halfway between two doubles has 16 digits
+/// before the point or over 17 in all, and any other is at least `5^-n / 2` of a unit away from there.
 #[inline(always)]
 fn divide(high: f64, low: f64, [power, reciprocal]: [f64; 2]) -> f64 {
     let sum = high + low;

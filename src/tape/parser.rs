@@ -136,8 +136,8 @@ impl Parser {
         }
     }
 
-    /// The fast path, if there is one, declines what is wrong and what needs a replacement character. Anything else is its
-    /// own fault.
+    /// The fast path, if there is one, declines what is wrong and what needs a replacement character. Anything else is
+    /// its own fault.
     #[cold]
     fn confirm_refusal(&mut self, text: &[u8], walked: Range<usize>, tape: &mut TapeBuffer) -> Result<usize, Fault> {
         let start = walked.start;

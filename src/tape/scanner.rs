@@ -101,8 +101,8 @@ impl Scanner {
         self.run_audit(text);
     }
 
-    /// A view from `at` on and the first position that needs a new one, or `None` if `at` is past a bad byte or the end.
-    /// Positions never go back between seeks.
+    /// A view from `at` on and the first position that needs a new one, or `None` if `at` is past a bad byte or the
+    /// end. Positions never go back between seeks.
     #[inline]
     pub fn view(&mut self, text: &[u8], at: usize) -> Option<(View, usize)> {
         if at + MARGIN < self.end && at >= LOOK_BACK && self.bad == usize::MAX {

@@ -35,7 +35,8 @@ pub(crate) enum Forms {
 }
 
 impl Timestamp {
-    /// A test that turns away nearly every other string for the price of one branch. It holds for all forms with a time.
+    /// A test that turns away nearly every other string for the price of one branch. It holds for all forms with a
+    /// time.
     #[inline(always)]
     pub fn is_plausible(text: &[u8]) -> bool {
         text.len() >= 19 && (text[4] == b'-') & (text[13] == b':')

@@ -10,7 +10,6 @@ use super::rules::Rules;
 use super::run::Run;
 use super::scanner::{MARGIN, Scanner};
 use crate::memory;
-use crate::simd::U8x64;
 
 pub(super) struct Walk<'a, F> {
     pub text: &'a [u8],
@@ -119,7 +118,7 @@ impl<'a, F: Follower> Walk<'a, F> {
 
     /// Makes room for one more open container, unless that is too deep.
     #[inline(always)]
-    pub fn deepen<V>(&mut self, _: &mut Cursor<F>) -> Option<()> {
+    pub fn deepen(&mut self, _: &mut Cursor<F>) -> Option<()> {
         let depth = Some(self.depth()).filter(|&depth| depth < self.rules.max_depth)?;
         self.frames.resize((2 * depth + 16).min(self.rules.max_depth), Frame::default());
         let bottom = self.frames.as_mut_ptr();
@@ -154,7 +153,7 @@ impl<'a, F: Follower> Walk<'a, F> {
 
     /// Shows the follower the last entry again, with a context.
     #[inline(always)]
-    pub unsafe fn show_again<V>(&mut self, cursor: &mut Cursor<F>) -> Option<()> {
+    pub unsafe fn show_again(&mut self, cursor: &mut Cursor<F>) -> Option<()> {
         // SAFETY: an entry has just been pushed. If it opens or ends a container, its frame has been pushed or popped.
         unsafe {
             let entry = cursor.out.sub(1).read();
@@ -179,7 +178,7 @@ impl<'a, F: Follower> Walk<'a, F> {
 
     /// Takes a string whose content begins at `start`, and has no quote or escape before the cursor.
     #[inline(always)]
-    pub unsafe fn string<V: U8x64>(&mut self, cursor: &mut Cursor<F>, start: usize) -> Option<()> {
+    pub unsafe fn string(&mut self, cursor: &mut Cursor<F>, start: usize) -> Option<()> {
         // SAFETY: see the cursor's rule.
         unsafe {
             cursor.ensure(self)?;
@@ -200,7 +199,7 @@ impl<'a, F: Follower> Walk<'a, F> {
 
     /// Takes a number or literal that the quick tests passed over.
     #[inline(always)]
-    pub unsafe fn word<V>(&mut self, cursor: &mut Cursor<F>) -> Option<()> {
+    pub unsafe fn word(&mut self, cursor: &mut Cursor<F>) -> Option<()> {
         let (start, rest) = (cursor.at(), self.text.get(cursor.at()..)?);
         let len = rest.iter().take(number::MAX_LEN + 1).take_while(|&&byte| is_word(byte)).count();
         let (tag, value) = match &rest[..len] {

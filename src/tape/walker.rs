@@ -3,19 +3,19 @@
 //! It only says yes or no. Where it says no, the reference finds out why. [`super::cursor`] has the rule that makes
 //! its unchecked accesses safe.
 //!
-//! Its speed is set by the number of instructions. Nothing but the walk's address is alive across any call, since
-//! otherwise the compiler keeps the cursor on the stack.
+//! Its time follows its count of instructions. Nothing but the walk's address is alive across any call, since
+//! otherwise the compiler keeps the cursor on the stack. The macros give each tag a copy of the follower's code.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::buffer::Tag;
+use super::by_path::PathPlace;
 use super::cursor::{Cursor, REACH};
 use super::follower::{Follower, Shown};
 use super::number::{self, Short};
-use super::paths::{Choice, NO_LEAD, Place};
+use super::shapes::{Choice, NO_LEAD};
 use super::walk::Walk;
-
 use crate::simd::{Kernel, U8x64, cold_path, opaque};
 
 /// The last four bytes of `true` and of `false`.
@@ -41,7 +41,7 @@ impl<F: Follower> Walk<'_, F> {
         // SAFETY: see the cursor's rule. A member or element has the frame of its container.
         unsafe {
             macro_rules! outlined {
-                ($method:ident($($argument:expr),*)) => {{
+                ($method:ident $(::<$vector:ty>)? ($($argument:expr),*)) => {{
                     cold_path();
                     cursor.park(self);
                     let walk = &mut *self;
@@ -49,7 +49,7 @@ impl<F: Follower> Walk<'_, F> {
                         #[inline(always)]
                         move || {
                             let mut cursor = Cursor::resume(walk);
-                            let result = walk.$method::<V>(&mut cursor, $($argument),*);
+                            let result = walk.$method$(::<$vector>)?(&mut cursor, $($argument),*);
                             cursor.park(walk);
                             result
                         },
@@ -135,24 +135,26 @@ impl<F: Follower> Walk<'_, F> {
                     } else {
                         if byte == b'{' {
                             open!(Tag::Object);
-                            let first = self.tape.paths.inside(cursor.place).first;
+                            let first = self.tape.paths.shapes.inside(cursor.place).first;
                             if cursor.take_lead::<V>(first) {
                                 continue;
                             }
                             cold_path();
-                            if first != Choice::NONE && cursor.recall::<V>(&mut self.tape.paths, cursor.place, None) {
+                            if first != Choice::NONE
+                                && cursor.recall::<V>(&mut self.tape.paths.shapes, cursor.place, None)
+                            {
                                 continue;
                             }
                         } else {
                             open!(Tag::List);
-                            let element = Place::of(self.tape.paths.inside(cursor.place).element);
-                            if element != Place::ROOT && cursor.bytes::<2>()[1] > b' ' {
+                            let element = PathPlace::of(self.tape.paths.shapes.inside(cursor.place).element);
+                            if element != PathPlace::ROOT && cursor.bytes::<2>()[1] > b' ' {
                                 cursor.advance(1);
                                 cursor.place = element;
                                 continue;
                             }
                         }
-                        if outlined!(first_child()) {
+                        if outlined!(first_child::<V>()) {
                             continue;
                         }
                     }
@@ -179,22 +181,23 @@ impl<F: Follower> Walk<'_, F> {
                             continue 'value;
                         }
                         cold_path();
-
-                        if cursor.place != Place::ROOT {
+                        if cursor.place != PathPlace::ROOT {
                             let (object, previous) = ((*self.top.sub(1)).place, Some(cursor.place));
                             // After a member with no lead, the keys are probably ids.
-                            if shape.len == NO_LEAD || !cursor.recall::<V>(&mut self.tape.paths, object, previous) {
-                                outlined!(next_child());
+                            if shape.len == NO_LEAD
+                                || !cursor.recall::<V>(&mut self.tape.paths.shapes, object, previous)
+                            {
+                                outlined!(next_child::<V>());
                             }
                             continue 'value;
                         }
-                    } else if byte == shape.closer && cursor.place != Place::ROOT {
+                    } else if byte == shape.closer && cursor.place != PathPlace::ROOT {
                         let mut end = self.close(cursor);
                         show!(end);
-                        if cursor.place != Place::ROOT {
+                        if cursor.place != PathPlace::ROOT {
                             continue;
                         }
-                    } else if cursor.place != Place::ROOT {
+                    } else if cursor.place != PathPlace::ROOT {
                         cursor.skip_some_space::<V>(self)?;
                         continue;
                     }

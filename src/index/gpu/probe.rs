@@ -43,7 +43,8 @@ impl<'a> Probe<'a> {
         self.ring.wait_for_all()
     }
 
-    /// Indexes the text `rounds` times where it lies, and gives the offset of its first bad byte. The bitmaps stay there.
+    /// Indexes the text `rounds` times where it lies, and gives the offset of its first bad byte. The bitmaps stay
+    /// there.
     pub fn run_kernels(&mut self, rounds: usize) -> Result<Option<usize>> {
         let mut commands = self.ring.upload(0, None)?;
         for _ in 0..rounds.max(1) {

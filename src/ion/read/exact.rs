@@ -6,7 +6,8 @@ use super::value::{Long, Value};
 use crate::tape::Tag;
 use crate::tape::number::{self, Parts};
 
-/// A finite number as `±0.digits × 10^scale`, without zeros at either end of the digits. Powers are never multiplied out.
+/// A finite number as `±0.digits × 10^scale`, without zeros at either end of the digits. Powers are never multiplied
+/// out.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(in crate::ion) struct Exact {
     sign: i8,

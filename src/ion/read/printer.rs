@@ -47,7 +47,8 @@ impl Lead {
 }
 
 impl Printer {
-    /// Appends the records that pass all `filters`. It gives `None`, and keeps only whole lines, at damage or if `spill` does.
+    /// Appends the records that pass all `filters`. It gives `None`, and keeps only whole lines, at damage or if
+    /// `spill` does.
     pub fn print(&mut self, records: &mut Records<'_>, filters: &[Filter], spill: &mut Spill<'_>) -> Option<()> {
         let job = Job { printer: self, records, filters, spill, line_start: 0 };
         match Isa::best() {
@@ -217,7 +218,8 @@ fn push_string(mut content: Cursor<'_>, plain: &impl Fn(&[u8; 64]) -> usize, pen
     pen.push(b'"');
 }
 
-/// The shortest text that reads back as the same float, and as a float. What is not finite is as `--allow-nan` reads it.
+/// The shortest text that reads back as the same float, and as a float. What is not finite is as `--allow-nan` reads
+/// it.
 #[inline(always)]
 pub(super) fn float_text(float: f64, buffer: &mut zmij::Buffer) -> &str {
     match float {

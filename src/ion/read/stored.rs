@@ -20,7 +20,8 @@ impl Buffer {
         &self.room[..self.len]
     }
 
-    /// Reads until it holds `len` bytes or the reader ends. It grows with the bytes that arrive, since `len` may be a lie.
+    /// Reads until it holds `len` bytes or the reader ends. It grows with the bytes that arrive, since `len` may be a
+    /// lie.
     fn fill(&mut self, len: usize, reader: &mut dyn Read) -> io::Result<()> {
         while self.len < len {
             if self.len == self.room.len() {

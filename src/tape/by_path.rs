@@ -1,0 +1,84 @@
+//! Tables with an item for each path.
+
+use super::paths::{PathId, Paths};
+use crate::simd::opaque;
+
+/// Something remembered for each path, such as a symbol id, a hint or a column.
+#[derive(Debug, Clone)]
+pub(crate) struct ByPath<T> {
+    items: Vec<T>,
+    epoch: u64,
+}
+
+impl<T> Default for ByPath<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), epoch: 0 }
+    }
+}
+
+impl<T> ByPath<T> {
+    /// Gives one item for each of `paths`. `make` gets the items so far, its parent's among them, and a new path.
+    #[inline]
+    pub fn update(&mut self, paths: &Paths, mut make: impl FnMut(&[T], PathId) -> T) -> &mut [T] {
+        if self.epoch != paths.epoch() {
+            self.clear();
+            self.epoch = paths.epoch();
+        }
+        for path in self.items.len()..paths.count() {
+            self.items.push(make(&self.items, path as PathId));
+        }
+        &mut self.items
+    }
+
+    pub fn clear(&mut self) {
+        self.items.clear();
+    }
+
+    /// The first item's address, through which they may be written until the next update.
+    #[inline(always)]
+    pub fn as_raw(&self) -> *mut T {
+        self.items.as_ptr().cast_mut()
+    }
+}
+
+impl<T> std::ops::Deref for ByPath<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T> std::ops::DerefMut for ByPath<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+}
+
+/// A path as hot loops hold it: eight times its id, so that finding its item in a table takes no instruction.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct PathPlace(pub(super) usize);
+
+impl PathPlace {
+    pub const ROOT: Self = Self(0);
+
+    #[inline(always)]
+    pub fn of(path: PathId) -> Self {
+        Self(path as usize * 8)
+    }
+
+    #[inline(always)]
+    pub fn path(self) -> PathId {
+        // A shift would take two instructions, as it overwrites its operand.
+        opaque(self.0.rotate_right(3)) as PathId
+    }
+
+    /// The address of its item in a table by path, whose items have 8, 16, 32 or 64 bytes.
+    #[inline(always)]
+    pub fn item<T>(self, table: *mut T) -> *mut T {
+        const { assert!(matches!(size_of::<T>(), 8 | 16 | 32 | 64)) };
+        table.wrapping_byte_add(self.0 * (size_of::<T>() / 8))
+    }
+}
