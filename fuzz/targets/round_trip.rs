@@ -2,6 +2,7 @@
 #![no_main]
 
 use num_bigint::BigInt;
+use tapemill::hints::Hints;
 use tapemill::ion::{self, CatOptions, Dialect, IonOptions};
 use tapemill::sink::Output;
 use tapemill::{Backend, Error, Format, Item, Options, Records, Recover, Rules, Tape, Value, Verify};
@@ -33,6 +34,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let json = text.repeat(choices.among([1, 2, 7, 40]));
 
+    let rules = choices.among([
+        None,
+        Some(r#"{"a": "datetime", "?": "string"}"#),
+        Some(r#"{"?.a": "no_index", "?.*": "ignore"}"#),
+        Some(r#"{"a": "unix_seconds", "*": "number"}"#),
+    ]);
+    let options = Options { hints: rules.map(|rules| Hints::parse(rules.as_bytes()).unwrap()), ..options };
+
     let file = convert(&json, Format::Ion(ion), Options { backend: Backend::Scalar, ..options.clone() });
     for (&backend, verify) in FAST_BACKENDS.iter().zip([Verify::Off, Verify::Full]) {
         let other = convert(&json, Format::Ion(ion), Options { backend, verify, ..options.clone() });
@@ -43,8 +52,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let report = ion::cat(&file, Output::writer(&mut printed), &CatOptions { threads: 1, ..CatOptions::default() });
     assert_eq!(report.expect("tapemill reads what it wrote").records, records);
 
-    // The Sneller dialect sorts, rounds and drops by design.
-    if ion.dialect == Dialect::Standard {
+    // The Sneller dialect sorts, rounds and drops by design, and so do hints.
+    if ion.dialect == Dialect::Standard && rules.is_none() {
         let (lines, ..) = convert(&json, Format::Ndjson { zstd: false }, options.clone()).unwrap();
         let expected = values(&lines, options.rules).unwrap();
         assert_eq!(values(&printed, options.rules).unwrap(), expected);
