@@ -10,6 +10,9 @@ use crate::tape::{Context, Follower, Note, Paths, Shown, Tag, TapeBuffer, flag};
 const DROPPED: Note = (0, u32::MAX);
 
 impl<'h> HintStage<'h> {
+    /// A record of this size has too few values for their casts to take the side buffer past its 32-bit offsets.
+    pub const LARGEST_FOLLOWED: usize = u32::MAX as usize / Cast::MOST_SIDE_BYTES / 2;
+
     /// Each cast takes the walker out of its hot loop, so where there are many a pass over the tape costs less.
     pub fn is_worth_following(&self) -> bool {
         let (casts, entries) = self.followed;
@@ -42,7 +45,7 @@ impl<F: Follower> Follower for Sieved<'_, '_, F> {
     type Pen = F::Pen;
 
     #[inline(always)]
-    fn pick_up(&self) -> F::Pen {
+    fn pick_up(&mut self) -> F::Pen {
         self.follower.pick_up()
     }
 

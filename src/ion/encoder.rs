@@ -110,7 +110,7 @@ impl Encoder {
 
     /// Checks the last record that was written, and parts it from those before if it came out large.
     pub fn look_over(&mut self, tape: TapeRef<'_>, record: &Record, last: Last) -> Result<(), Fault> {
-        let (IonOptions { align, dialect, .. }, large) = (self.options, self.large());
+        let (IonOptions { align, dialect, .. }, is_swollen) = (self.options, self.is_swollen(&last));
         let Fields { run, encoded, .. } = &mut self.values.fields;
         let data = &encoded.data[last.data..];
         if dialect == Dialect::Sneller && chunk::HEAD_OVERHEAD + run.table_len(encoded) + data.len() > align {
@@ -121,11 +121,17 @@ impl Encoder {
         {
             return Err(mismatch(backend, "Ion", record.start as usize));
         }
-        if data.len() + (encoded.tables.len() - last.tables) > 4 * large {
-            // A transform made the record large. It may need a chunk to itself.
+        if is_swollen {
             run.split_block(run.block_records - 1, last.data, last.tables, encoded);
         }
         Ok(())
+    }
+
+    /// Whether so much has been written since `last` that it may need a chunk to itself, as after a transform or a
+    /// cast.
+    pub fn is_swollen(&self, last: &Last) -> bool {
+        let Encoded { data, tables, .. } = self.encoded();
+        (data.len() - last.data) + (tables.len() - last.tables) > 4 * self.large()
     }
 
     /// Ends the run or the block if it is full, and tells whether it was.

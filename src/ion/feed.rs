@@ -171,7 +171,7 @@ impl<const SNELLER: bool> Follower for Live<'_, SNELLER> {
     type Pen = Out;
 
     #[inline(always)]
-    fn pick_up(&self) -> Out {
+    fn pick_up(&mut self) -> Out {
         self.values.pick_up()
     }
 
@@ -196,7 +196,7 @@ impl<const SNELLER: bool> Follower for Live<'_, SNELLER> {
         // The size of a header is only a guess, and moving a large body at each of many levels would take too long.
         if let (Tag::End, Some(Context { around, .. })) = (shown.entry.tag, &context)
             && around.len() > 16
-            && around.len().saturating_mul(self.values.offset(*pen) - shown.note.0) > 1 << 25
+            && around.len().saturating_mul(self.values.offset(*pen) - shown.note.0) > 1 << 21
         {
             return None;
         }

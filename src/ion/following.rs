@@ -8,24 +8,31 @@ use super::{Dialect, sneller};
 use crate::error::Fault;
 use crate::hints::HintStage;
 use crate::output::Followed;
-use crate::tape::{Attempt, Reach, Record, TapeRef};
+use crate::tape::{Attempt, Reach, TapeRef};
 
 /// A record's size must be known before it is written, and a walk past the usual size is work thrown away. After a
 /// large record, this many are therefore measured first, by the length of their line.
-const MEASURED: u16 = 1024;
-/// If lines turn out to be no measure, this many batches are written from the tape.
+const MEASURED: usize = 1024;
+/// That costs too much once the first few turn out to be under this size on average.
+const FEW: usize = 64;
+const LEAST_MEAN_LEN: usize = 400;
+/// Where measuring is no use, this many batches after a large record are written from the tape.
 const UNFOLLOWED: u8 = 8;
 
 pub(super) struct Following {
     /// The state before the first record on the tape.
     checkpoint: (Checkpoint, sneller::Counts),
-    records_to_measure: u16,
+    records_to_measure: usize,
+    /// Of those that have been measured since the last large record.
+    measured_len: usize,
+    is_measuring_of_use: bool,
     batches_to_skip: u8,
 }
 
 impl Default for Following {
     fn default() -> Self {
-        Self { checkpoint: Default::default(), records_to_measure: 1, batches_to_skip: 0 }
+        let (checkpoint, measured_len, batches_to_skip) = Default::default();
+        Self { checkpoint, records_to_measure: 1, measured_len, is_measuring_of_use: true, batches_to_skip }
     }
 }
 
@@ -36,7 +43,25 @@ impl Following {
     }
 
     pub fn expect_large(&mut self) {
-        self.records_to_measure = MEASURED;
+        if self.is_measuring_of_use {
+            (self.records_to_measure, self.measured_len) = (MEASURED, 0);
+        } else {
+            (self.records_to_measure, self.batches_to_skip) = (0, UNFOLLOWED);
+        }
+    }
+
+    fn count_usual(&mut self, len: usize) {
+        (self.records_to_measure, self.measured_len) = (self.records_to_measure - 1, self.measured_len + len);
+        if self.records_to_measure == MEASURED - FEW && self.measured_len < FEW * LEAST_MEAN_LEN {
+            self.give_up_measuring();
+        }
+    }
+
+    fn give_up_measuring(&mut self) {
+        // The guess at a window's start says little.
+        if std::mem::take(&mut self.records_to_measure) > 1 {
+            (self.is_measuring_of_use, self.batches_to_skip) = (false, UNFOLLOWED);
+        }
     }
 
     pub fn after_batch(&mut self) {
@@ -65,11 +90,21 @@ impl Encoder {
             self.note_checkpoint();
         }
         attempt.run.largest = self.large();
-        let last = self.last();
-        match self.walk(attempt, hints)? {
-            Reach::Ended(end) => Ok(Followed::To { end, ends_batch: self.keep(attempt, last)? }),
-            Reach::Declined(start) => Ok(Followed::Not(start)),
+        let (last, mark) = (self.last(), attempt.tape.mark());
+        let end = match self.walk(attempt, hints)? {
+            Reach::Ended(end) => end,
+            Reach::Declined(start) => return Ok(Followed::Not(start)),
+        };
+        if attempt.tape.records.len() == mark.records + 1 {
+            return Ok(Followed::To { end, ends_batch: self.keep_one(attempt, last)? });
         }
+        // A cast may have made one of them large, and where that one starts is not known.
+        if self.is_swollen(&last) {
+            attempt.tape.rewind(mark);
+            self.take_back();
+            return Ok(Followed::Not(attempt.within.start));
+        }
+        Ok(Followed::To { end, ends_batch: self.end_if_full() })
     }
 
     /// Follows one record, as a batch of its own.
@@ -84,33 +119,31 @@ impl Encoder {
         let before = (size != Size::Usual).then(|| self.values.fields.run.save(&self.values.fields.encoded));
         self.make_way(size);
         self.note_checkpoint();
-        attempt.run.largest = match size {
-            Size::Usual => self.large(),
-            // What hints add to the side buffer must stay under 4 GiB.
-            _ if hints.is_some() => 128 << 20,
-            _ => usize::MAX,
-        };
+        attempt.run.largest = if size == Size::Usual { self.large() } else { usize::MAX };
         attempt.run.stop = 0;
         let (last, mark) = (self.last(), attempt.tape.mark());
         if let Reach::Ended(end) = self.walk(attempt, hints)? {
             if self.size_of(end - start) == size {
-                let left = self.following.records_to_measure - 1;
-                self.following.records_to_measure = if size == Size::Usual { left } else { MEASURED };
-                return self.keep(attempt, last).map(|_| Followed::To { end, ends_batch: true });
+                match size {
+                    Size::Usual => self.following.count_usual(end - start),
+                    _ => self.following.expect_large(),
+                }
+                return self.keep_one(attempt, last).map(|_| Followed::To { end, ends_batch: true });
             }
             attempt.tape.rewind(mark);
             self.take_back();
         }
         before.into_iter().for_each(|before| self.values.fields.restore(before));
-        if std::mem::take(&mut self.following.records_to_measure) > 1 {
-            self.following.batches_to_skip = UNFOLLOWED;
-        }
+        self.following.give_up_measuring();
         Ok(Followed::Not(start))
     }
 
     /// Runs the attempt. If a record is declined, all that is on the tape is taken back.
     fn walk(&mut self, attempt: &mut Attempt<'_>, hints: Option<&mut HintStage<'_>>) -> Result<Reach, Fault> {
         self.prepare(attempt.text);
+        if hints.is_some() {
+            attempt.run.largest = attempt.run.largest.min(HintStage::LARGEST_FOLLOWED);
+        }
         let (values, before) = (&mut self.values, attempt.tape.records.len());
         let reach = match (self.options.dialect, hints) {
             (Dialect::Standard, None) => attempt.followed_by(Live::<false>::new(values)),
@@ -124,12 +157,9 @@ impl Encoder {
         Ok(reach)
     }
 
-    /// Finishes with the records of a walk, and tells whether they ended a block.
-    fn keep(&mut self, attempt: &Attempt<'_>, last: Last) -> Result<bool, Fault> {
-        // A record that is checked or large is walked alone, and others give nothing to look at.
-        let alone =
-            |record: &&Record| self.checked_for.is_some() || (record.end - record.start) as usize > self.large();
-        if let Some(record) = attempt.tape.records.last().filter(alone) {
+    /// Finishes with a walk of one record, and tells whether that ended a block.
+    fn keep_one(&mut self, attempt: &Attempt<'_>, last: Last) -> Result<bool, Fault> {
+        if let Some(record) = attempt.tape.records.last() {
             self.look_over(TapeRef { text: attempt.text, buffer: attempt.tape }, record, last)?;
         }
         Ok(self.end_if_full())

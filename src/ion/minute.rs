@@ -46,10 +46,10 @@ impl Minute {
     }
 
     /// A time whose year leaves 1 to 9999 in UTC gives `None`, since Ion stores it that way and ion-rs refuses it.
-    #[inline(never)]
-    pub fn become_that_of(&mut self, text: &[u8], is_sneller: bool) -> Option<()> {
+    #[inline(always)]
+    pub fn become_that_of(&mut self, text: &[u8; STRIDE], len: usize, is_sneller: bool) -> Option<()> {
         let forms = if is_sneller { Forms::Sneller } else { Forms::Strict };
-        let time = Timestamp { second: 0, fraction: 1, ..Timestamp::parse(text, forms)? };
+        let time = Timestamp { second: 0, fraction: 1, ..Timestamp::parse(&text[..len], forms)? };
         let utc =
             if time.offset.unwrap_or(0) == 0 { time } else { time.at_offset(Some(0)).filter(Timestamp::is_real)? };
         let stored = if is_sneller { Some(0) } else { time.offset };
@@ -66,16 +66,16 @@ impl Minute {
         (self.unix_nanos, self.nanos_per_unit) = (i128::from(time.unix_seconds()) * 1_000_000_000, time.subsec_nanos());
 
         let digits = usize::from(time.digits);
-        if (self.len, self.digits) != (text.len(), digits) {
-            (self.len, self.digits) = (text.len(), digits);
+        if (self.len, self.digits) != (len, digits) {
+            (self.len, self.digits) = (len, digits);
             let selected = u64::MAX.checked_shl(64 - 8 * digits.min(8) as u32).unwrap_or(0);
             self.masks = (selected & 0x0F0F_0F0F_0F0F_0F0F, if digits == 9 { 0x0F } else { 0 });
-            self.play = std::array::from_fn(|at| if at < text.len() { 0 } else { u8::MAX });
+            self.play = std::array::from_fn(|at| if at < len { 0 } else { u8::MAX });
             self.play[SECOND..][..2].copy_from_slice(&[5, 9]);
             self.play[FRACTION..][..digits].fill(9);
         }
-        self.pattern[..text.len()].copy_from_slice(text);
-        self.pattern = std::array::from_fn(|at| if self.play[at] == 0 { self.pattern[at] } else { b'0' });
+
+        self.pattern = std::array::from_fn(|at| if self.play[at] == 0 { text[at] } else { b'0' });
         Some(())
     }
 

@@ -223,6 +223,7 @@ impl OpenRun {
                 symbol.remove();
             }
         }
+        // A slot is kept out from its first value on, so older ones are as they were.
         if self.paths.len() > paths {
             self.paths.truncate(paths);
             self.slots.retain(|_, slot| usize::from(*slot) < FIRST_PATH_SLOT + paths);

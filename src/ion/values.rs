@@ -60,9 +60,9 @@ pub(super) struct Surroundings<'a> {
 
 impl Values {
     #[inline(always)]
-    pub fn pick_up(&self) -> Out {
-        let data = &self.fields.encoded.data;
-        Out(data.as_ptr().cast_mut().wrapping_add(data.len()))
+    pub fn pick_up(&mut self) -> Out {
+        let data = &mut self.fields.encoded.data;
+        Out(data.as_mut_ptr().wrapping_add(data.len()))
     }
 
     /// Keeps the bytes up to the pen. Headers of open containers are not yet written, and nothing reads them before.
@@ -162,15 +162,15 @@ impl Values {
                     shown.note = self.open(field, entry, &mut out);
                 }
                 (Tag::String | Tag::Escaped, _) => {
-                    *pen = out;
-                    self.string::<SNELLER>(field, entry, pen, rare?)?;
-                    out = *pen;
+                    self.string::<SNELLER>(field, entry, &mut out, rare?)?;
                 }
                 (Tag::BigInt | Tag::Decimal, _) => {
                     let rare = rare?;
                     self.put_down(out);
-                    self.long_number::<SNELLER>(field, entry, rare)?;
-                    out = self.pick_up();
+                    let written = self.long_number::<SNELLER>(field, entry, rare);
+                    // The data may have moved, even if that failed.
+                    (*pen, out) = (self.pick_up(), self.pick_up());
+                    written?;
                 }
                 (Tag::End, _) => {}
             }
@@ -204,9 +204,12 @@ impl Values {
         // SAFETY: room is made for the content.
         unsafe {
             if len < STRIDE && Timestamp::is_plausible(&rest[..len]) {
-                let mut text = [0; STRIDE];
-                text[..len].copy_from_slice(&rest[..len]);
-                if self.timestamp::<SNELLER>(field, entry, &text, len, pen, Some(rare))? {
+                let mut copy = [0; STRIDE];
+                let text = rest.first_chunk().unwrap_or_else(|| {
+                    copy[..len].copy_from_slice(&rest[..len]);
+                    &copy
+                });
+                if self.timestamp::<SNELLER>(field, entry, text, len, pen, Some(rare))? {
                     return Some(());
                 }
             }
@@ -246,7 +249,7 @@ impl Values {
                     return Some(false);
                 }
                 rare?;
-                if minute.become_that_of(&text[..len], SNELLER).is_none() {
+                if minute.become_that_of(text, len, SNELLER).is_none() {
                     return Some(false);
                 }
             }

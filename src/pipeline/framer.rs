@@ -49,10 +49,18 @@ impl<'a> Framer<'a> {
     /// Reads `lines`, each of which must hold whole values.
     pub fn read_lines(&mut self, lines: Range<usize>) -> Result<(), Halt> {
         self.reader.tape.paths.shapes.set_by_lines(true);
-        let (mut start, mut read) = (lines.start, Ok(()));
-        while start < lines.end && read.is_ok() {
-            read = self.plain_lines(start..lines.end).and_then(|at| self.line(at..lines.end)).map(|next| start = next);
-        }
+        let mut read = || {
+            let (mut start, mut was_bad) = (lines.start, false);
+            while start < lines.end {
+                // Bad lines often come together, and each try at one is a walk for nothing.
+                if !was_bad {
+                    start = self.plain_lines(start..lines.end)?;
+                }
+                (start, was_bad) = self.line(start..lines.end)?;
+            }
+            Ok(())
+        };
+        let read = read();
         self.reader.finish(read)
     }
 
@@ -76,8 +84,8 @@ impl<'a> Framer<'a> {
         Ok(start)
     }
 
-    /// Reads the first of `lines` or sets it aside, and gives the start of the next.
-    fn line(&mut self, Range { start, end: stop }: Range<usize>) -> Result<usize, Halt> {
+    /// Reads the first of `lines` or sets it aside. Gives the start of the next, and whether it was set aside.
+    fn line(&mut self, Range { start, end: stop }: Range<usize>) -> Result<(usize, bool), Halt> {
         self.reader.flush_if_due(start)?;
         self.reader.stop_following(start)?;
         let end = memchr::memchr(b'\n', &self.text[start..stop]).map_or(stop, |len| start + len);
@@ -92,10 +100,10 @@ impl<'a> Framer<'a> {
                     .filter(|first| !first.has_ended)
                     .for_each(|first| *first = FirstDocument::default());
                 self.reader.consumer.set_aside(fault, line).map_err(Halt::Damage)?;
+                Ok((end + 1, true))
             }
-            read => read?,
+            read => read.map(|()| (end + 1, false)),
         }
-        Ok(end + 1)
     }
 
     /// Takes the record at `at` and any that follow it in the same way, and gives the end of the last. `gap` is where

@@ -36,8 +36,8 @@ impl<T> ByPath<T> {
 
     /// The first item's address, through which they may be written until the next update.
     #[inline(always)]
-    pub fn as_raw(&self) -> *mut T {
-        self.items.as_ptr().cast_mut()
+    pub fn as_raw(&mut self) -> *mut T {
+        self.items.as_mut_ptr()
     }
 }
 

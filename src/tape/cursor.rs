@@ -66,13 +66,13 @@ impl<F: Follower> Cursor<F> {
     }
 
     #[inline(always)]
-    pub fn resume(walk: &Walk<'_, F>) -> Self {
-        let Parked { at, view, out, place } = &walk.parked;
+    pub fn resume(walk: &mut Walk<'_, F>) -> Self {
+        let (Parked { at, out, place, .. }, view) = (&walk.parked, &raw const walk.parked.view);
         let (shapes, pen) = (walk.tape.paths.shapes.as_ptr(), walk.follower.pick_up());
-        // SAFETY: these are references. Plain reads would be merged, and the fields then kept in vector registers.
+        // SAFETY: all are parts of the walk. Plain reads would be merged, and the fields then kept in vector registers.
         unsafe {
             use std::ptr::read_volatile as read;
-            Self { pointer: view.text.wrapping_add(read(at)), view, out: read(out), place: read(place), shapes, pen }
+            Self { pointer: (*view).text.wrapping_add(read(at)), view, out: read(out), place: read(place), shapes, pen }
         }
     }
 
@@ -92,7 +92,7 @@ impl<F: Follower> Cursor<F> {
 
     #[inline(always)]
     pub fn at(&self) -> usize {
-        // SAFETY: the walk outlives its cursor.
+        // SAFETY: the walk outlives its cursor, and allows for this pointer.
         self.pointer.addr().wrapping_sub(unsafe { (*self.view).text }.addr())
     }
 

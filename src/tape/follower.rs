@@ -13,7 +13,7 @@ pub(crate) trait Follower {
     /// What it keeps in registers. The walker puts it down before any call that does not take it.
     type Pen: Copy;
 
-    fn pick_up(&self) -> Self::Pen;
+    fn pick_up(&mut self) -> Self::Pen;
 
     /// # Safety
     ///
@@ -82,7 +82,7 @@ pub(super) struct Nobody;
 impl Follower for Nobody {
     type Pen = ();
 
-    fn pick_up(&self) {}
+    fn pick_up(&mut self) {}
 
     unsafe fn put_down(&mut self, (): ()) {}
 

@@ -73,7 +73,8 @@ impl Scanner {
     /// Makes the bitmaps good for a record that starts at `at`, outside any string.
     #[inline]
     pub fn seek(&mut self, text: &[u8], at: usize) {
-        if at >= self.bad || at < self.start {
+        // What a declined record left unindexed may hold a bad byte.
+        if at >= self.bad || at < self.start || at > self.end {
             self.restart(text, at);
         }
     }

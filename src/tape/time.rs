@@ -48,7 +48,7 @@ impl Timestamp {
         matches!(text, [.., b'Z'] | [.., b'+' | b'-', _, _, _, _, _])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn parse(text: &[u8], forms: Forms) -> Option<Self> {
         let Some(head) = text.first_chunk::<16>() else {
             return if forms == Forms::Hinted { Self::parse_date(text) } else { None };

@@ -1,5 +1,6 @@
 //! The state of one walk over a run of records, and the steps of it that are too rare or long for the hot loop.
 
+use std::marker::PhantomPinned;
 use std::ops::Range;
 
 use super::buffer::{Entry, Record, Tag, TapeBuffer};
@@ -28,6 +29,8 @@ pub(super) struct Walk<'a, F> {
     pub parked: Parked,
     /// The first position at which the cursor needs a new view.
     pub safe: *const u8,
+    /// The cursor points into `parked`, so a reference to the walk must not count as the only one.
+    _is_pointed_into: PhantomPinned,
 }
 
 /// Where the current record starts in the text, on the tape (in bytes) and in the side buffer.
@@ -72,6 +75,7 @@ impl<'a, F: Follower> Walk<'a, F> {
             last_top,
             parked,
             safe: std::ptr::null(),
+            _is_pointed_into: PhantomPinned,
         }
     }
 

@@ -165,3 +165,19 @@ fn an_unclosed_string_is_reported_without_reading_all_that_follows() {
     let error = tapemill::validate(&source, &Options::default()).unwrap_err();
     assert_eq!(error.data().map(|place| place.offset), Some(20), "{error}");
 }
+
+#[test]
+fn a_bad_byte_far_into_a_declined_record_does_not_spoil_the_next() {
+    let far = "y".repeat(40_000);
+    let unclosed = format!("[1,2]\n{{\"a\":x,\"b\":\"{far}\n [1,2]\n").into_bytes();
+    let invalid = [br#"{"a":"\ud800","b":""#, far.as_bytes(), b"\xFF\"}\n{\"a\":1}\n"].concat();
+    let replacing =
+        Options { rules: tapemill::Rules { replace_invalid: true, ..Default::default() }, ..Options::default() };
+    for backend in crate::backends() {
+        let counts = |text: &[u8], options: &Options| {
+            Route { backend, ..Route::PLAIN }.run(&[text], options).map(|done| (done.records, done.rejected))
+        };
+        assert_eq!(counts(&unclosed, &recovering(Some(true))), Ok((2, 1)), "{backend}");
+        assert_eq!(counts(&invalid, &replacing), Ok((2, 0)), "{backend}");
+    }
+}

@@ -146,3 +146,15 @@ fn a_string_that_differs_in_one_byte_from_the_last_time_is_judged_anew() {
         }
     }
 }
+
+#[test]
+fn a_record_that_casts_make_large_is_parted_from_those_before() {
+    let options =
+        Options { hints: Some(Hints::parse(br#"{"a.?": "unix_nano_seconds"}"#).unwrap()), ..Options::default() };
+    for mut rng in seeded(30) {
+        let align = pick(&mut rng, &[1 << 12, 1 << 14]);
+        let line = |_| format!("{{\"a\":[{}1]}}\n", "1,".repeat(pick(&mut rng, &[0, 0, 1, align / 17])));
+        let text: String = (0..200).map(line).collect();
+        assert_same(&mut rng, &[text.as_bytes()], aligned(align), &options);
+    }
+}
