@@ -87,8 +87,8 @@ impl U8x64 for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn same_start(a: *const u8, b: *const u8, len: u8) -> bool {
-        sse::same_start(a, b, len)
+    unsafe fn differences(a: *const u8, b: *const u8) -> u32 {
+        sse::differences(a, b)
     }
 
     #[inline(always)]

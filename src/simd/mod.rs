@@ -36,11 +36,11 @@ pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Bi
     /// Bit `i` of the result is the parity of bits `0..=i`.
     unsafe fn prefix_xor(bits: u64) -> u64;
 
-    /// Whether the first `len` bytes are equal; never, if `len` is over 64. Both must have 64 readable bytes.
+    /// One bit for each of the first 32 bytes that differ. Both must have 64 readable bytes.
     #[inline(always)]
-    unsafe fn same_start(a: *const u8, b: *const u8, len: u8) -> bool {
+    unsafe fn differences(a: *const u8, b: *const u8) -> u32 {
         // SAFETY: the caller vouches for the CPU and for both pointers.
-        unsafe { Self::load(a).simd_eq(Self::load(b)).trailing_ones() as u8 >= len }
+        unsafe { !Self::load(a).simd_eq(Self::load(b)) as u32 }
     }
 
     /// One bit for each of the 32 readable bytes at `from` that is not an ASCII digit, the first byte lowest.

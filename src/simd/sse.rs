@@ -5,7 +5,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{cold_path, last_lanes};
+use super::last_lanes;
 
 #[inline(always)]
 pub(super) unsafe fn prefix_xor(bits: u64) -> u64 {
@@ -18,18 +18,8 @@ unsafe fn load(from: *const u8) -> __m256i {
 }
 
 #[inline(always)]
-pub(super) unsafe fn same_start(a: *const u8, b: *const u8, len: u8) -> bool {
-    // Most keys fit in the first half.
-    let first = same_bytes(a, b);
-    first >= len || {
-        cold_path();
-        first == 32 && 32 + same_bytes(a.add(32), b.add(32)) >= len
-    }
-}
-
-#[inline(always)]
-unsafe fn same_bytes(a: *const u8, b: *const u8) -> u8 {
-    (_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(a), load(b))) as u32).trailing_ones() as u8
+pub(super) unsafe fn differences(a: *const u8, b: *const u8) -> u32 {
+    !_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(a), load(b))) as u32
 }
 
 #[inline(always)]

@@ -236,7 +236,13 @@ impl<F: Follower> Cursor<F> {
     #[inline(always)]
     unsafe fn has_lead<V: U8x64>(&self, shape: *const Shape) -> bool {
         // SAFETY: within the margin, and a shape is 64 bytes.
-        unsafe { V::same_start(self.pointer.add(1), shape.cast(), (*shape).len) }
+        unsafe {
+            V::differences(self.pointer, shape.cast()) & (*shape).mask == 0 || {
+                cold_path();
+                let step = u32::from((*shape).step);
+                step > 32 && (V::load(self.pointer).simd_eq(V::load(shape.cast())) | 1).trailing_ones() >= step
+            }
+        }
     }
 
     /// As [`Self::take_lead`], for any member of `object` that `shapes` remembers by its lead.

@@ -4,9 +4,7 @@ use super::by_path::PathPlace;
 use super::paths::{PathId, ROOT};
 
 /// The longest lead that can be predicted.
-const LEAD: usize = 56;
-/// The length of a lead that matches nothing.
-pub(super) const NO_LEAD: u8 = u8::MAX;
+const LEAD: usize = 52;
 // One step reads a comma, a lead, a quote and a string of up to 64 bytes, loosely.
 const _: () = assert!(LEAD + 66 + crate::simd::LOOSE <= super::scanner::MARGIN);
 /// The table of leads stops growing at this many.
@@ -34,17 +32,18 @@ impl Choice {
 #[derive(Debug, Clone, Copy)]
 #[repr(C, align(64))]
 pub(super) struct Shape {
-    /// The bytes from the `{` or `,` before this member to its value: `"key":` with its white space.
-    pub lead: [u8; LEAD],
-    /// The lead's length, which is zero only for an element.
-    pub len: u8,
-    /// One more than that.
+    /// A zero in place of the `{` or `,` before this member, then the bytes up to its value: `"key":` with its white space.
+    separator: u8,
+    lead: [u8; LEAD],
+    /// One more than the lead's length, or zero if there is none. An element's lead is empty.
     pub step: u8,
     /// The closing bracket of the enclosing container.
     pub closer: u8,
     is_shared: bool,
     /// The likely next member.
     pub next: Choice,
+    /// The lead's bits among the first 32 bytes. If it is longer or there is none, the separator's, which never matches.
+    pub mask: u32,
 }
 
 /// What stage two expects inside a container at a path.
@@ -81,11 +80,11 @@ impl Shapes {
     #[inline(always)]
     pub(super) fn push(&mut self, is_element: bool, is_shared: bool) {
         // After an element's comma comes another element, with nothing to compare.
-        let (len, closer, next) = match is_element {
-            true => (0, b']', Choice::of(PathPlace::of(self.shapes.len() as PathId))),
-            false => (NO_LEAD, b'}', Choice::NONE),
+        let (step, mask, closer, next) = match is_element {
+            true => (1, 0, b']', Choice::of(PathPlace::of(self.shapes.len() as PathId))),
+            false => (0, 1, b'}', Choice::NONE),
         };
-        self.shapes.push(Shape { lead: [0; LEAD], len, step: 1, closer, is_shared, next });
+        self.shapes.push(Shape { separator: 0, lead: [0; LEAD], step, closer, is_shared, next, mask });
         self.insides.push(Inside::default());
     }
 
@@ -126,7 +125,7 @@ impl Shapes {
     pub(super) fn keep_lead(&mut self, place: PathPlace, text: &[u8], len: usize) -> bool {
         let (Some(lead), ..=LEAD) = (text.first_chunk(), len) else { return false };
         let shape = &mut self.shapes[place.path() as usize];
-        (shape.lead, shape.len, shape.step) = (*lead, len as u8, len as u8 + 1);
+        (shape.lead, shape.step, shape.mask) = (*lead, len as u8 + 1, if len < 32 { ((1 << len) - 1) << 1 } else { 1 });
         true
     }
 
@@ -169,7 +168,7 @@ impl Shapes {
     /// Says whether the coming records must each stay on one line, in which case no lead may hold a newline.
     pub fn set_by_lines(&mut self, is_by_lines: bool) {
         if is_by_lines && !self.is_by_lines {
-            self.shapes.iter_mut().filter(|shape| shape.len > 0).for_each(|shape| shape.len = NO_LEAD);
+            self.shapes.iter_mut().filter(|shape| shape.step > 1).for_each(|shape| (shape.step, shape.mask) = (0, 1));
         }
         self.is_by_lines = is_by_lines;
     }

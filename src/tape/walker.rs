@@ -14,7 +14,7 @@ use super::by_path::PathPlace;
 use super::cursor::{Cursor, REACH};
 use super::follower::{Follower, Shown};
 use super::number::{self, Short};
-use super::shapes::{Choice, NO_LEAD};
+use super::shapes::Choice;
 use super::walk::Walk;
 use crate::simd::{Kernel, U8x64, cold_path, opaque};
 
@@ -105,7 +105,7 @@ impl<F: Follower> Walk<'_, F> {
                         None => outlined!(word()),
                     }
                     // In a list of numbers there is no lead to compare.
-                    if cursor.shape().len == 0 && cursor.pointer < self.safe && cursor.byte() == b',' {
+                    if cursor.shape().step == 1 && cursor.pointer < self.safe && cursor.byte() == b',' {
                         cursor.advance(1);
                         continue;
                     }
@@ -184,7 +184,7 @@ impl<F: Follower> Walk<'_, F> {
                         if cursor.place != PathPlace::ROOT {
                             let (object, previous) = ((*self.top.sub(1)).place, Some(cursor.place));
                             // After a member with no lead, the keys are probably ids.
-                            if shape.len == NO_LEAD
+                            if shape.step == 0
                                 || !cursor.recall::<V>(&mut self.tape.paths.shapes, object, previous)
                             {
                                 outlined!(next_child::<V>());
