@@ -124,7 +124,21 @@ impl<F: Follower> Cursor<F> {
         // SAFETY: within the margin.
         let word =
             unsafe { (*self.view).bits.wrapping_add(bitmap * STRIDE + self.at() / 8).cast::<u64>().read_unaligned() };
-        word >> (self.at() % 8 + skip)
+        word >> opaque(self.at() % 8 + skip)
+    }
+
+    /// The distance to the next structural character, or 64 if none is within [`REACH`].
+    #[inline(always)]
+    pub unsafe fn next_structural(&self) -> usize {
+        // SAFETY: within the margin.
+        unsafe { self.bits(1, 0) }.trailing_zeros() as usize
+    }
+
+    /// The distance from the next byte to a quote or escape, or 64 if none is within [`REACH`].
+    #[inline(always)]
+    pub unsafe fn stop_after_quote(&self) -> usize {
+        // SAFETY: within the margin.
+        unsafe { self.bits(0, 1) }.trailing_zeros() as usize
     }
 
     /// A bit for each quote or escape from here on, for one more than [`REACH`] bytes at least.

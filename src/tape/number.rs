@@ -1,7 +1,7 @@
 //! Numbers on the fast path.
 
 use super::buffer::Tag;
-use crate::simd::{U8x64, cold_path};
+use crate::simd::{U8x64, cold_path, opaque};
 
 /// The most characters that a number may have.
 pub(crate) const MAX_LEN: usize = 4096;
@@ -45,31 +45,30 @@ pub(super) enum Short {
     Float(u64),
 }
 
-/// Decodes a number that is short and has no exponent, and gives its length. `first` is its first byte, from `-` to
-/// `9`. `None` only means that [`parse`] has to look, and what follows the number is left for the caller to check.
+/// Decodes the `len` bytes at `from` if they are a number that is short and has no exponent. `first` is the first of
+/// them, from `-` to `9`. `None` only means that [`parse`] has to look.
 ///
 /// # Safety
 ///
 /// The CPU must have `V`, and `from` must have [`LOOK_BACK`] readable bytes before it and 33 after.
 #[inline(always)]
-pub(super) unsafe fn parse_short<V: U8x64>(from: *const u8, first: u8) -> Option<(Short, usize)> {
-    // SAFETY: the lengths are 32 at most, and each count is checked before it is used.
+pub(super) unsafe fn parse_short<V: U8x64>(from: *const u8, first: u8, len: usize) -> Option<Short> {
+    // SAFETY: `len` is used only once it is known to be 32 at most, and each count is checked before it is used.
     unsafe {
         let others = V::non_digits(from) & !1;
-        let whole = others.trailing_zeros() as usize;
-        let after = *from.add(whole);
-        if after != b'.' {
-            (after | 0x20 != b'e').then_some(())?;
+        // Only the tests wait for this, and not the digits or the next value.
+        let (whole, end) = (others.trailing_zeros() as usize, from.wrapping_add(len));
+        if whole == opaque(len) {
             if first >= b'0' {
-                return Some((Short::Natural(natural::<V>(from.add(whole), whole)?), whole));
+                return natural::<V>(end, len).map(Short::Natural);
             }
-            let magnitude =
-                natural::<V>(from.add(whole), whole - 1).filter(|&magnitude| magnitude > 0 && first == b'-')?;
-            return Some((Short::Negative(-(magnitude as i64)), whole));
+            let magnitude = natural::<V>(end, len - 1).filter(|&magnitude| magnitude > 0 && first == b'-')?;
+            return Some(Short::Negative(-(magnitude as i64)));
         }
-        let (len, negative) = ((others & others.wrapping_sub(1)).trailing_zeros() as usize, usize::from(first == b'-'));
-        let (places, end) = (len.wrapping_sub(whole + 1), from.add(len));
-        if len > MOST_PLACES + 2 || whole >= 16 || places == 0 || *end | 0x20 == b'e' {
+        let (places, negative) = (len.wrapping_sub(whole + 1), usize::from(first == b'-'));
+        let is_fraction =
+            (others & others.wrapping_sub(1)).trailing_zeros() as usize == opaque(len) && *from.add(whole) == b'.';
+        if !is_fraction || len > MOST_PLACES + 2 || whole >= 16 || places == 0 {
             return None;
         }
         // A zero stands alone before the point, and there is a digit.
@@ -80,7 +79,7 @@ pub(super) unsafe fn parse_short<V: U8x64>(from: *const u8, first: u8) -> Option
         // The highest group holds the 17th digit from the right, and any further ones.
         (high < 10.0).then_some(())?;
         let power = *POWERS_OF_TEN.get_unchecked(places).get_unchecked(negative);
-        Some((Short::Float(divide(high.mul_add(1e8, middle) * 1e8, low, power).to_bits()), len))
+        Some(Short::Float(divide(high.mul_add(1e8, middle) * 1e8, low, power).to_bits()))
     }
 }
 

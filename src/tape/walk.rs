@@ -6,11 +6,12 @@ use std::ops::Range;
 use super::buffer::{Entry, Record, Tag, TapeBuffer};
 use super::cursor::{Cursor, Parked, is_space};
 use super::follower::{Context, Follower, Frame, Shown};
-use super::number;
+use super::number::{self, Short};
 use super::rules::Rules;
 use super::run::Run;
 use super::scanner::{MARGIN, Scanner};
 use crate::memory;
+use crate::simd::U8x64;
 
 pub(super) struct Walk<'a, F> {
     pub text: &'a [u8],
@@ -203,14 +204,21 @@ impl<'a, F: Follower> Walk<'a, F> {
 
     /// Takes a number or literal that the quick tests passed over.
     #[inline(always)]
-    pub unsafe fn word(&mut self, cursor: &mut Cursor<F>) -> Option<()> {
+    pub unsafe fn word<V: U8x64>(&mut self, cursor: &mut Cursor<F>) -> Option<()> {
         let (start, rest) = (cursor.at(), self.text.get(cursor.at()..)?);
         let len = rest.iter().take(number::MAX_LEN + 1).take_while(|&&byte| is_word(byte)).count();
-        let (tag, value) = match &rest[..len] {
-            b"NaN" if self.rules.allow_nan => (Tag::Float, f64::NAN.to_bits()),
-            b"Infinity" if self.rules.allow_nan => (Tag::Float, f64::INFINITY.to_bits()),
-            b"-Infinity" if self.rules.allow_nan => (Tag::Float, f64::NEG_INFINITY.to_bits()),
-            word => number::parse(word)?,
+        // White space after a number hides its length from the structurals.
+        let is_spaced = matches!(rest, [b'-' | b'0'..=b'9', ..]) && rest.get(len).is_some_and(|&byte| is_space(byte));
+        // SAFETY: see the cursor's rule.
+        let short = if is_spaced { unsafe { number::parse_short::<V>(cursor.pointer, rest[0], len) } } else { None };
+        let (tag, value) = match (short, &rest[..len]) {
+            (Some(Short::Natural(value)), _) => (Tag::Int, value),
+            (Some(Short::Negative(value)), _) => (Tag::Int, value as u64),
+            (Some(Short::Float(bits)), _) => (Tag::Float, bits),
+            (_, b"NaN") if self.rules.allow_nan => (Tag::Float, f64::NAN.to_bits()),
+            (_, b"Infinity") if self.rules.allow_nan => (Tag::Float, f64::INFINITY.to_bits()),
+            (_, b"-Infinity") if self.rules.allow_nan => (Tag::Float, f64::NEG_INFINITY.to_bits()),
+            (_, word) => number::parse(word)?,
         };
         cursor.advance(len);
         // SAFETY: a word takes at least one byte.

@@ -75,7 +75,7 @@ impl<F: Follower> Walk<'_, F> {
             macro_rules! string {
                 ($content:expr, $start:expr, $len:expr) => {{
                     let mut shown = Shown { content: Some($content), ..cursor.push(Tag::String, $start, $len, 0) };
-                    cursor.pointer = $content.add($len + 1);
+                    cursor.pointer = $content.add(1).map_addr(opaque).add($len);
                     show!(shown);
                 }};
             }
@@ -83,13 +83,12 @@ impl<F: Follower> Walk<'_, F> {
                 let byte = cursor.byte();
                 cursor.prefetch();
                 if byte == b'"' {
-                    cursor.advance(1);
-                    let (content, start, len) = (cursor.pointer, cursor.at(), cursor.stops().trailing_zeros() as usize);
+                    let (content, start, len) = (cursor.pointer.add(1), cursor.at() + 1, cursor.stop_after_quote());
                     if len < 64 && *content.add(len) == b'"' {
                         string!(content, start, len);
                     } else {
                         cold_path();
-                        cursor.advance(if len < 64 { len } else { REACH });
+                        cursor.advance(1 + if len < 64 { len } else { REACH });
                         if cursor.go_to_quote(self.safe) {
                             let len = cursor.pointer.offset_from_unsigned(content);
                             string!(content, start, len);
@@ -98,11 +97,12 @@ impl<F: Follower> Walk<'_, F> {
                         }
                     }
                 } else if byte.wrapping_sub(b'-') <= b'9' - b'-' {
-                    match number::parse_short::<V>(cursor.pointer, byte) {
-                        Some((Short::Natural(value), len)) => scalar!(Tag::Int, len, value),
-                        Some((Short::Negative(value), len)) => scalar!(Tag::Int, len, value as u64),
-                        Some((Short::Float(bits), len)) => scalar!(Tag::Float, len, bits),
-                        None => outlined!(word()),
+                    let len = cursor.next_structural();
+                    match number::parse_short::<V>(cursor.pointer, byte, len) {
+                        Some(Short::Natural(value)) => scalar!(Tag::Int, len, value),
+                        Some(Short::Negative(value)) => scalar!(Tag::Int, len, value as u64),
+                        Some(Short::Float(bits)) => scalar!(Tag::Float, len, bits),
+                        None => outlined!(word::<V>()),
                     }
                     // In a list of numbers there is no lead to compare.
                     if cursor.shape().step == 1 && cursor.pointer < self.safe && cursor.byte() == b',' {
@@ -170,7 +170,7 @@ impl<F: Follower> Walk<'_, F> {
                     cursor.ensure(self)?;
                     continue;
                 } else {
-                    outlined!(word());
+                    outlined!(word::<V>());
                 }
 
                 loop {
@@ -184,9 +184,7 @@ impl<F: Follower> Walk<'_, F> {
                         if cursor.place != PathPlace::ROOT {
                             let (object, previous) = ((*self.top.sub(1)).place, Some(cursor.place));
                             // After a member with no lead, the keys are probably ids.
-                            if shape.step == 0
-                                || !cursor.recall::<V>(&mut self.tape.paths.shapes, object, previous)
-                            {
+                            if shape.step == 0 || !cursor.recall::<V>(&mut self.tape.paths.shapes, object, previous) {
                                 outlined!(next_child::<V>());
                             }
                             continue 'value;
