@@ -122,9 +122,10 @@ impl<F: Follower> Cursor<F> {
     #[inline(always)]
     unsafe fn bits(&self, bitmap: usize, skip: usize) -> u64 {
         // SAFETY: within the margin.
-        let word =
-            unsafe { (*self.view).bits.wrapping_add(bitmap * STRIDE + self.at() / 8).cast::<u64>().read_unaligned() };
-        word >> opaque(self.at() % 8 + skip)
+        let word = unsafe {
+            (*self.view).bits.wrapping_add(bitmap * STRIDE + self.pointer.addr() / 8).cast::<u64>().read_unaligned()
+        };
+        word >> opaque(self.pointer.addr() % 8 + skip)
     }
 
     /// The distance to the next structural character, or 64 if none is within [`REACH`].

@@ -13,7 +13,7 @@ pub(super) const MARGIN: usize = 256;
 /// The most text that lies between one view's start and the last byte that a step from it takes, but for a long
 /// string or number.
 pub(crate) const VIEW: usize = SLICE + 4 * MARGIN;
-const PADDED: usize = LOOK_BACK + 2 * MARGIN;
+const PADDED: usize = LOOK_BACK + 2 * MARGIN + 8;
 /// Words kept from the last slice, the slice, and zeros after the end of the text.
 const WORDS: usize = SPARE + SLICE / 64 + SPARE;
 const SPARE: usize = MARGIN / 64 + 2;
@@ -25,7 +25,7 @@ pub(super) const STRIDE: usize = WORDS * 8;
 pub(super) struct View {
     /// Where byte 0 of the text would be. Near the text's ends this points into a padded copy.
     pub text: *const u8,
-    /// Where byte 0 would have its bit for quotes and escapes. That for structurals is a [`STRIDE`] further on.
+    /// Where address 0 would have its bit for quotes and escapes. That for structurals is a [`STRIDE`] further on.
     pub bits: *const u8,
 }
 
@@ -34,8 +34,9 @@ pub(super) struct Scanner {
     backend: Backend,
     /// Stops, which are quotes and escapes together, then structurals, quotes and escapes.
     bitmaps: Box<[[u64; WORDS]; 4]>,
-    /// The positions that the bitmaps cover. The start is a multiple of 64.
+    /// The address at which the bitmaps start. It is a multiple of 64, and may lie before the text.
     start: usize,
+    /// The position in the text at which they end.
     end: usize,
     /// The first byte that stage one found bad, or `usize::MAX`.
     pub bad: usize,
@@ -74,7 +75,7 @@ impl Scanner {
     #[inline]
     pub fn seek(&mut self, text: &[u8], at: usize) {
         // What a declined record left unindexed may hold a bad byte.
-        if at >= self.bad || at < self.start || at > self.end {
+        if at >= self.bad || address(text, at) < self.start || at > self.end {
             self.restart(text, at);
         }
     }
@@ -82,16 +83,17 @@ impl Scanner {
     #[cold]
     fn restart(&mut self, text: &[u8], at: usize) {
         self.indexer.reset();
-        (self.start, self.end, self.bad) = (at & !63, at & !63, usize::MAX);
+        let before = address(text, at) % 64;
+        (self.start, self.end, self.bad) = (address(text, at) - before, at.wrapping_sub(before), usize::MAX);
         if let Some(audit) = &mut self.audit {
             (audit.scalar, audit.at) = (Scalar::default(), at);
         }
-        if at > self.start {
-            // Bits keep their places in the text, so the bytes before the record are blanked.
+        if before > 0 {
+            // Bits have their places by address, so the bytes before the record are blanked.
             let mut block = [b' '; 64];
-            let len = (text.len() - self.start).min(64);
-            block[at - self.start..len].copy_from_slice(&text[at..self.start + len]);
-            self.index(text, &block[..len]);
+            let len = (text.len() - at).min(64 - before);
+            block[before..][..len].copy_from_slice(&text[at..][..len]);
+            self.index(text, &block[..before + len]);
         }
     }
 
@@ -107,7 +109,7 @@ impl Scanner {
     #[inline]
     pub fn view(&mut self, text: &[u8], at: usize) -> Option<(View, usize)> {
         if at + MARGIN < self.end && at >= LOOK_BACK && self.bad == usize::MAX {
-            return Some((View { text: text.as_ptr(), bits: self.bits() }, self.end - MARGIN));
+            return Some((self.view_through(text, text.as_ptr()), self.end - MARGIN));
         }
         self.advance(text, at)
     }
@@ -115,8 +117,8 @@ impl Scanner {
     #[inline(never)]
     fn advance(&mut self, text: &[u8], at: usize) -> Option<(View, usize)> {
         while at + MARGIN >= self.end && self.end < text.len() && self.bad == usize::MAX {
-            let keep_from = at.min(self.end) & !63;
-            let kept = (keep_from - self.start) / 64..(self.end - self.start) / 64;
+            let keep_from = address(text, at.min(self.end)) & !63;
+            let kept = (keep_from - self.start) / 64..(address(text, self.end) - self.start) / 64;
             self.bitmaps.iter_mut().for_each(|words| words.copy_within(kept.clone(), 0));
             self.start = keep_from;
             self.index(text, &text[self.end..]);
@@ -127,24 +129,28 @@ impl Scanner {
         }
         let indexed = if self.end == text.len() || self.bad != usize::MAX { last + 1 } else { self.end - MARGIN };
         if at >= LOOK_BACK && at + MARGIN < text.len() {
-            return Some((View { text: text.as_ptr(), bits: self.bits() }, indexed.min(text.len() - MARGIN)));
+            return Some((self.view_through(text, text.as_ptr()), indexed.min(text.len() - MARGIN)));
         }
         let copied = &text[at.saturating_sub(LOOK_BACK)..text.len().min(at + 2 * MARGIN)];
         self.padded.fill(0);
-        self.padded[LOOK_BACK.saturating_sub(at)..][..copied.len()].copy_from_slice(copied);
-        let text = self.padded.as_ptr().wrapping_add(LOOK_BACK).wrapping_sub(at);
-        Some((View { text, bits: self.bits() }, indexed.min(at + MARGIN + 1)))
+        // The copy has each byte at the same place among eight.
+        let offset = LOOK_BACK + address(text, at).wrapping_sub(address(&self.padded, LOOK_BACK)) % 8;
+        self.padded[offset - at.min(LOOK_BACK)..][..copied.len()].copy_from_slice(copied);
+        let view = self.view_through(text, self.padded.as_ptr().wrapping_add(offset).wrapping_sub(at));
+        Some((view, indexed.min(at + MARGIN + 1)))
     }
 
+    /// The view in which byte 0 of `text` is at `origin`.
     #[inline(always)]
-    fn bits(&self) -> *const u8 {
-        self.bitmaps.as_ptr().cast::<u8>().wrapping_sub(self.start / 8)
+    fn view_through(&self, text: &[u8], origin: *const u8) -> View {
+        let start = self.start.wrapping_sub(address(text, 0)).wrapping_add(origin.addr());
+        View { text: origin, bits: self.bitmaps.as_ptr().cast::<u8>().wrapping_sub(start / 8) }
     }
 
     /// Appends the bitmaps for the start of `rest`.
     fn index(&mut self, text: &[u8], rest: &[u8]) {
         let len = rest.len().min(SLICE);
-        let first = (self.end - self.start) / 64;
+        let first = (address(text, self.end) - self.start) / 64;
         let [stops, structurals, quotes, escapes] = self.bitmaps.each_mut().map(|words| {
             let (filled, after) = words[first..].split_at_mut(len.div_ceil(64));
             after[..SPARE].fill(0);
@@ -155,17 +161,21 @@ impl Scanner {
             *stop = *quote | *escape;
         }
         match bad {
-            Ok(bad) => self.bad = bad.map_or(usize::MAX, |at| self.end + at.min(len)),
-            Err(error) => return self.fail(Fault::new(FaultKind::Backend, self.end, error.to_string())),
+            Ok(bad) => self.bad = bad.map_or(usize::MAX, |at| self.end.wrapping_add(at.min(len))),
+            Err(error) => {
+                // The first block may start before the text.
+                self.end = Some(self.end).filter(|&end| end <= text.len()).unwrap_or(0);
+                return self.fail(Fault::new(FaultKind::Backend, self.end, error.to_string()));
+            }
         }
-        self.end += len;
+        self.end = self.end.wrapping_add(len);
         self.run_audit(text);
     }
 
     fn run_audit(&mut self, text: &[u8]) {
         let Some(audit) = &mut self.audit else { return };
         while audit.at < audit.until.min(self.end) && audit.at <= self.bad {
-            let (at, bit) = (audit.at, audit.at - self.start);
+            let (at, bit) = (audit.at, address(text, audit.at) - self.start);
             let [_, found @ ..] = self.bitmaps.each_ref().map(|words| words[bit / 64] >> (bit % 64) & 1 == 1);
             let agrees = match audit.scalar.step(text[at]) {
                 Some(class) => {
@@ -184,6 +194,11 @@ impl Scanner {
         self.bad = 0;
         self.failure = Some(failure);
     }
+}
+
+#[inline(always)]
+fn address(text: &[u8], at: usize) -> usize {
+    text.as_ptr().addr().wrapping_add(at)
 }
 
 pub(crate) fn mismatch(backend: Backend, what: &str, at: usize) -> Fault {
