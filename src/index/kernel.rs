@@ -5,7 +5,8 @@ use crate::error::Result;
 use crate::simd::{Isa, Kernel, U8x64, cold_path, prefetch};
 
 /// Blocks that are tested for non-ASCII bytes together: a test for each block would often be mispredicted.
-const GROUP: usize = 16;
+/// A slice of the scanner is its first block and 17 such groups.
+const GROUP: usize = 15;
 /// How far ahead of the scan memory is asked for.
 const PREFETCH_DISTANCE: usize = 8192;
 
@@ -112,21 +113,25 @@ impl Kernel for Index<'_> {
         let had_escapes = std::mem::take(&mut strings.escapes_seen);
         let mut word = 0;
         while word < words {
-            // The first block has no bytes before it and the last may be short, so they are read from a copy.
-            let mut copy = [b' '; 3 + 64];
-            let (from, count) = if word == 0 || word == whole {
-                let block = &text[word * 64..text.len().min(word * 64 + 64)];
-                copy[..3].copy_from_slice(text[..word * 64].last_chunk().unwrap_or(&self.carry.last_bytes));
-                copy[3..][..block.len()].copy_from_slice(block);
-                (copy.as_ptr().wrapping_add(3), 1)
-            } else {
-                (text.as_ptr().wrapping_add(word * 64), GROUP.min(whole - word))
-            };
-            // SAFETY: `from` has three bytes before it and `count` blocks after it, and `out` has `words` words.
-            let bad = unsafe {
-                match had_escapes | strings.escapes_seen {
-                    0 => self.group::<V, false>(&mut strings, from, word, count),
-                    _ => self.group::<V, true>(&mut strings, from, word, count),
+            // SAFETY: `from` has three bytes before it and its blocks after it, and `out` has `words` words.
+            let (bad, count) = unsafe {
+                let mut from = text.as_ptr().add(word * 64);
+                if word > 0 && word + GROUP <= whole {
+                    match had_escapes | strings.escapes_seen {
+                        0 => (self.group::<V, GROUP, false>(&mut strings, from, word), GROUP),
+                        _ => (self.group::<V, GROUP, true>(&mut strings, from, word), GROUP),
+                    }
+                } else {
+                    cold_path();
+                    // The first block has no bytes before it and the last may be short, so they are read from a copy.
+                    let mut copy = [b' '; 3 + 64];
+                    if word == 0 || word == whole {
+                        let block = &text[word * 64..text.len().min(word * 64 + 64)];
+                        copy[..3].copy_from_slice(text[..word * 64].last_chunk().unwrap_or(&self.carry.last_bytes));
+                        copy[3..][..block.len()].copy_from_slice(block);
+                        from = copy.as_ptr().add(3);
+                    }
+                    (self.group::<V, 1, true>(&mut strings, from, word), 1)
                 }
             };
             if let Some(bad) = bad {
@@ -141,42 +146,44 @@ impl Kernel for Index<'_> {
 }
 
 impl Index<'_> {
-    /// Indexes `count` blocks into the words from `word` on, and gives the offset of their first bad byte.
+    /// Indexes `COUNT` blocks into the words from `word` on, and gives the offset of their first bad byte.
     #[inline(always)]
-    unsafe fn group<V: U8x64, const EXPECTS_ESCAPES: bool>(
+    unsafe fn group<V: U8x64, const COUNT: usize, const EXPECTS_ESCAPES: bool>(
         &mut self,
         strings: &mut Strings,
         from: *const u8,
         word: usize,
-        count: usize,
     ) -> Option<usize> {
         // Setting bit 5 turns brackets into braces. It also turns two control characters into `,` and `:`.
         const BY_LOW_NIBBLE: [u8; 16] = *b"\0\0\0\0\0\0\0\0\0\0:{,}\0\0";
         // SAFETY: the caller vouches for the CPU, the blocks, the three bytes before them and the words.
         unsafe {
+            let Words { quotes, escapes, structurals } = &mut self.out;
+            let (quotes, escapes, structurals) =
+                (quotes.as_mut_ptr().add(word), escapes.as_mut_ptr().add(word), structurals.as_mut_ptr().add(word));
             let mut bad = None;
             let mut seen = V::load(from.sub(3));
-            for n in 0..count {
+            for n in 0..COUNT {
                 prefetch::<false>(from.wrapping_add(n * 64 + PREFETCH_DISTANCE));
                 let block = V::load(from.add(n * 64));
                 let bits = strings.next(block, EXPECTS_ESCAPES);
                 let controls = block.simd_le(V::splat(0x1F));
                 let marks = V::table(&BY_LOW_NIBBLE).swizzle(block & V::splat(0x0F)).simd_eq(block | V::splat(0x20));
-                *self.out.quotes.get_unchecked_mut(word + n) = bits.quotes;
-                *self.out.escapes.get_unchecked_mut(word + n) = bits.escapes;
-                *self.out.structurals.get_unchecked_mut(word + n) = marks & !(bits.inside | controls);
+                (*quotes.add(n), *escapes.add(n)) = (bits.quotes, bits.escapes);
+                *structurals.add(n) = marks & !(bits.inside | controls);
                 seen = seen | block;
                 if controls & bits.inside != 0 {
+                    cold_path();
                     bad = Some(n * 64 + (controls & bits.inside).trailing_zeros() as usize);
                     break;
                 }
             }
             if !seen.is_ascii() {
                 let mut errors = V::splat(0);
-                for n in 0..count {
+                for n in 0..COUNT {
                     errors = errors | utf8::errors::<V>(from.add(n * 64));
                 }
-                for n in if errors.is_zero() { 0..0 } else { 0..count } {
+                for n in if errors.is_zero() { 0..0 } else { 0..COUNT } {
                     let good = utf8::errors::<V>(from.add(n * 64)).simd_eq(V::splat(0)).trailing_ones() as usize;
                     if good < 64 {
                         return Some(bad.unwrap_or(usize::MAX).min(n * 64 + good));

@@ -40,7 +40,7 @@ impl Parser {
             text_is_partial: false,
             backend: engine.backend,
             isa: engine.isa,
-            scanner: Scanner::new(engine.indexer()?, engine.backend),
+            scanner: Scanner::new(engine.indexer()?, engine.backend, engine.isa),
             frames: Vec::new(),
             samples: Vec::new(),
             check_until: 0,

@@ -4,6 +4,7 @@ use super::number::LOOK_BACK;
 use crate::error::{Fault, FaultKind};
 use crate::index::scalar::{Class, Scalar};
 use crate::index::{Backend, Indexer, Words};
+use crate::simd::{Isa, with_isa};
 
 /// The bytes that are indexed at a time.
 const SLICE: usize = 16 * 1024;
@@ -32,6 +33,7 @@ pub(super) struct View {
 pub(super) struct Scanner {
     indexer: Box<dyn Indexer>,
     backend: Backend,
+    isa: Option<Isa>,
     /// Stops, which are quotes and escapes together, then structurals, quotes and escapes.
     bitmaps: Box<[[u64; WORDS]; 4]>,
     /// The address at which the bitmaps start. It is a multiple of 64, and may lie before the text.
@@ -55,10 +57,10 @@ struct Audit {
 }
 
 impl Scanner {
-    pub fn new(indexer: Box<dyn Indexer>, backend: Backend) -> Self {
+    pub fn new(indexer: Box<dyn Indexer>, backend: Backend, isa: Option<Isa>) -> Self {
         let bitmaps = Box::new([[0; WORDS]; 4]);
         let padded = [0; PADDED];
-        Self { indexer, backend, bitmaps, start: 0, end: 0, bad: 0, padded, audit: None, failure: None }
+        Self { indexer, backend, isa, bitmaps, start: 0, end: 0, bad: 0, padded, audit: None, failure: None }
     }
 
     pub fn indexer(&mut self) -> &mut dyn Indexer {
@@ -157,9 +159,15 @@ impl Scanner {
             filled
         });
         let bad = self.indexer.index(rest, Words { quotes, escapes, structurals });
-        for ((stop, quote), escape) in stops.iter_mut().zip(quotes).zip(escapes) {
-            *stop = *quote | *escape;
-        }
+        with_isa(
+            self.isa,
+            #[inline(always)]
+            || {
+                for ((stop, quote), escape) in stops.iter_mut().zip(quotes).zip(escapes) {
+                    *stop = *quote | *escape;
+                }
+            },
+        );
         match bad {
             Ok(bad) => self.bad = bad.map_or(usize::MAX, |at| self.end.wrapping_add(at.min(len))),
             Err(error) => {

@@ -124,6 +124,8 @@ impl<F: Follower> Walk<'_, F> {
                             let mut shown = cursor.push($tag, cursor.at(), 0, 0);
                             (self.top, (*frame).entry, (*frame).place) = (frame.add(1), entry, cursor.place);
                             match self.follower.take(&mut cursor.pen, &mut shown, None) {
+                                // Nobody reads the notes of a follower that has no state.
+                                Some(()) if size_of::<F>() == 0 => {}
                                 Some(()) => (*frame).note = shown.note,
                                 None => outlined!(show_again()),
                             }
