@@ -2,17 +2,17 @@
 
 use super::binary;
 use super::ranges::Ranges;
-use super::run::{Checkpoint, Encoded, NO_SLOT, NOT_INDEXED, OpenRun, Saved};
+use super::run::{Checkpoint, Encoded, NOT_INDEXED, OpenRun, Saved};
 use crate::tape::{ByPath, PathId, Paths, flag};
 
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub(super) struct Field {
     /// The symbol id as it is written, which is nothing for a list element or a record.
-    pub id: [u8; 5],
+    pub id: [u8; 6],
     /// Negative until the run has seen the path.
     pub id_len: i8,
-    pub slot: u8,
+
     /// That of the last container here. A wrong guess costs a move, and never shows in the output.
     pub header_len: u8,
     pub symbol: u32,
@@ -21,7 +21,7 @@ pub(super) struct Field {
 }
 
 impl Field {
-    const UNSEEN: Self = Self { id: [0; 5], id_len: -1, slot: NO_SLOT, header_len: 2, symbol: 0, ranges: -1 };
+    const UNSEEN: Self = Self { id: [0; 6], id_len: -1, header_len: 2, symbol: 0, ranges: -1 };
 }
 
 #[derive(Default)]
@@ -75,7 +75,7 @@ impl Fields {
         self.seen.push(path);
         let unseen = self.by_path[path as usize];
         let (Some(key), Some(name)) = (paths.key(path), paths.name(path)) else {
-            self.by_path[path as usize] = Field { id_len: 0, slot: NOT_INDEXED, ranges: 0, ..unseen };
+            self.by_path[path as usize] = Field { id_len: 0, ranges: 0, ..unseen };
             return;
         };
         // A key's first path usually has its symbol already.
@@ -84,7 +84,7 @@ impl Fields {
             symbol => symbol,
         };
         let (id, id_len) = binary::var_uint(symbol.into());
-        let [id @ .., _, _, _] = id.to_le_bytes();
+        let [id @ .., _, _] = id.to_le_bytes();
         self.by_path[path as usize] = Field { id, id_len: id_len as i8, symbol, ..unseen };
     }
 
@@ -116,8 +116,7 @@ impl Fields {
         }
         let ranges = i32::from(slot) * size_of::<Ranges>() as i32;
         if !paths.is_shared(path) {
-            let field = &mut self.by_path[path as usize];
-            (field.slot, field.ranges) = (slot, ranges);
+            self.by_path[path as usize].ranges = ranges;
         }
         ranges
     }

@@ -1,4 +1,4 @@
-//! Timestamps in Ion's encoding. The next one at a path is probably in the same minute, so that is parsed only once.
+//! Timestamps in Ion's encoding. The next one at a path is probably spelled the same way, and often in the same minute.
 
 use super::binary::{self, code};
 use super::scalars::Out;
@@ -9,11 +9,11 @@ use crate::tape::{Forms, Timestamp, eight_digits};
 const SECOND: usize = 17;
 const FRACTION: usize = 20;
 
-/// All times that are spelled as the last one was, but for the digits of their seconds.
+/// The form of the last timestamp at some path, and its minute.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(super) struct Minute {
-    /// The text with zeros for those digits, and by how much each byte may differ from it.
+    /// The text with zeros for all digits but the offset's, and by how much each byte may differ from that.
     pattern: [u8; STRIDE],
     play: [u8; STRIDE],
     len: usize,
@@ -21,7 +21,11 @@ pub(super) struct Minute {
     /// Selects the fraction's digits among the eight bytes before its end, and a ninth before those.
     masks: (u64, u8),
     nanos_per_unit: u32,
-    /// The offset to store and the clock in UTC.
+    offset: Option<i16>,
+    encoded_offset: (u64, usize),
+
+    /// The minute's text, then the offset and the clock in UTC as they are stored.
+    text: [u8; 16],
     encoded: (u64, usize),
     unix_nanos: i128,
 }
@@ -34,52 +38,74 @@ impl Minute {
         digits: 0,
         masks: (0, 0),
         nanos_per_unit: 0,
+        offset: None,
+        encoded_offset: (0, 0),
+        text: [0; 16],
         encoded: (0, 0),
         unix_nanos: 0,
     };
 
-    /// Whether the first `len` bytes of `text` are one of its times.
+    /// Whether the first `len` bytes of `text` have its form.
     #[inline(always)]
-    pub fn holds(&self, text: &[u8; STRIDE], len: usize) -> bool {
+    pub fn has_form_of(&self, text: &[u8; STRIDE], len: usize) -> bool {
         let excess = |at: usize| (text[at] ^ self.pattern[at]).saturating_sub(self.play[at]);
         len == self.len && (0..STRIDE).fold(0, |all, at| all | excess(at)) == 0
     }
 
-    /// A time whose year leaves 1 to 9999 in UTC gives `None`, since Ion stores it that way and ion-rs refuses it.
-    #[inline(always)]
-    pub fn become_that_of(&mut self, text: &[u8; STRIDE], len: usize, is_sneller: bool) -> Option<()> {
-        let forms = if is_sneller { Forms::Sneller } else { Forms::Strict };
-        let time = Timestamp { second: 0, fraction: 1, ..Timestamp::parse(&text[..len], forms)? };
-        let utc =
-            if time.offset.unwrap_or(0) == 0 { time } else { time.at_offset(Some(0)).filter(Timestamp::is_real)? };
+    /// Takes on the form of `text`, if that is a timestamp.
+    #[inline(never)]
+    pub fn take_form(&mut self, text: &[u8], is_sneller: bool) -> Option<()> {
+        let time = Timestamp::parse(text, if is_sneller { Forms::Sneller } else { Forms::Strict })?;
         let stored = if is_sneller { Some(0) } else { time.offset };
         let minutes = u64::from(stored.unwrap_or(0).unsigned_abs());
         let sign = if stored >= Some(0) { 0 } else { 0x40 };
-        let offset = if minutes < 64 {
+        self.encoded_offset = if minutes < 64 {
             (0x80 | sign | minutes, 1)
         } else {
             (sign | minutes >> 7 | (0x80 | minutes & 0x7F) << 8, 2)
         };
-        let clock = (u64::from(u32::from_le_bytes([utc.month, utc.day, utc.hour, utc.minute]) | 0x8080_8080), 4);
-        let join = |a: (u64, usize), b: (u64, usize)| (a.0 | b.0 << (8 * a.1), a.1 + b.1);
-        self.encoded = join(join(offset, binary::var_uint(utc.year.into())), clock);
-        (self.unix_nanos, self.nanos_per_unit) = (i128::from(time.unix_seconds()) * 1_000_000_000, time.subsec_nanos());
-
         let digits = usize::from(time.digits);
-        if (self.len, self.digits) != (len, digits) {
-            (self.len, self.digits) = (len, digits);
-            let selected = u64::MAX.checked_shl(64 - 8 * digits.min(8) as u32).unwrap_or(0);
-            self.masks = (selected & 0x0F0F_0F0F_0F0F_0F0F, if digits == 9 { 0x0F } else { 0 });
-            self.play = std::array::from_fn(|at| if at < len { 0 } else { u8::MAX });
-            self.play[SECOND..][..2].copy_from_slice(&[5, 9]);
-            self.play[FRACTION..][..digits].fill(9);
-        }
+        (self.len, self.digits, self.offset, self.text) = (text.len(), digits, time.offset, [0; 16]);
+        self.nanos_per_unit = Timestamp { fraction: 1, ..time }.subsec_nanos();
+        let selected = u64::MAX.checked_shl(64 - 8 * digits.min(8) as u32).unwrap_or(0);
+        self.masks = (selected & 0x0F0F_0F0F_0F0F_0F0F, if digits == 9 { 0x0F } else { 0 });
 
-        self.pattern = std::array::from_fn(|at| if self.play[at] == 0 { text[at] } else { b'0' });
+        self.pattern[..text.len()].copy_from_slice(text);
+        self.pattern[..SECOND + 2].copy_from_slice(b"0000-00-00T00:00:00");
+        self.pattern[10] = text[10];
+        self.pattern[FRACTION..][..digits].fill(b'0');
+        self.play = std::array::from_fn(|at| if at < text.len() { 0 } else { u8::MAX });
+        self.play[..SECOND + 2].copy_from_slice(&[9, 9, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0, 5, 9]);
+        self.play[FRACTION..][..digits].fill(9);
         Some(())
     }
 
-    /// Writes a time that it holds. Gives its nanoseconds since 1970, and whether the Sneller dialect dropped any.
+    /// Goes to the minute of a text that has its form, and tells whether that is a real one. Gives `None` where that
+    /// takes a call and none is allowed.
+    ///
+    /// A time whose year leaves 1 to 9999 in UTC does not count, since Ion stores it that way and ion-rs refuses it.
+    #[inline(always)]
+    pub fn go_to(&mut self, text: &[u8; STRIDE], may_call: bool) -> Option<bool> {
+        let text = text.first_chunk()?;
+        if *text == self.text {
+            return Some(true);
+        }
+        let Some(time) = Timestamp::parse_minute(text, self.offset) else { return Some(false) };
+        let mut utc = if self.offset == Some(0) { Some(time) } else { time.in_utc_that_day() };
+        if utc.is_none() {
+            may_call.then_some(())?;
+            utc = time.at_offset(Some(0)).filter(Timestamp::is_real);
+        }
+        let Some(utc) = utc else { return Some(false) };
+        let clock = (u64::from(u32::from_le_bytes([utc.month, utc.day, utc.hour, utc.minute]) | 0x8080_8080), 4);
+        let join = |a: (u64, usize), b: (u64, usize)| (a.0 | b.0 << (8 * a.1), a.1 + b.1);
+        self.encoded = join(self.encoded_offset, join(binary::var_uint(u64::from(utc.year % 0x4000)), clock));
+        (self.text, self.unix_nanos) = (*text, i128::from(time.unix_seconds()) * 1_000_000_000);
+        Some(true)
+    }
+
+    /// Writes a time in its form and minute. Gives its nanoseconds since 1970, and whether the Sneller dialect dropped
+    /// any.
     ///
     /// # Safety
     ///

@@ -13,8 +13,8 @@ use crate::tape::spread;
 pub(super) const NOT_INDEXED: u8 = 0;
 pub(super) const OVERFLOW: u8 = 1;
 const FIRST_PATH_SLOT: usize = 2;
-/// Stands for a slot that has not been looked up yet.
-pub(super) const NO_SLOT: u8 = u8::MAX;
+/// The first that is not given out.
+const NO_SLOT: u8 = u8::MAX;
 
 const FIRST_LOCAL: usize = SYSTEM_SYMBOLS.len() + 1;
 

@@ -26,13 +26,15 @@ pub(super) const LONGEST_QUICK: usize = 400;
 /// A byte of text gives the most when it is a bracket, with the longest header.
 const ROOM: usize = 8 * VIEW;
 const _: () = assert!(ROOM > (GROUP + 1) * (Out::STEP + LONGEST_QUICK) + LOOSE);
+/// The last timestamps are kept by path id, modulo this.
+const MINUTES: usize = 128;
 /// How far ahead of the output its memory is asked for.
 const AHEAD: usize = 1024;
 
 pub(super) struct Values {
     pub fields: Fields,
     pub sneller: sneller::State,
-    minutes: [Minute; 256],
+    minutes: [Minute; MINUTES],
 
     /// The last address from which there is [`ROOM`].
     room_end: usize,
@@ -46,7 +48,7 @@ pub(super) struct Values {
 impl Default for Values {
     fn default() -> Self {
         let (fields, sneller, room_end, pause_at, most_tables, fault) = Default::default();
-        Self { fields, sneller, minutes: [Minute::NONE; 256], room_end, pause_at, most_tables, fault }
+        Self { fields, sneller, minutes: [Minute::NONE; MINUTES], room_end, pause_at, most_tables, fault }
     }
 }
 
@@ -240,18 +242,21 @@ impl Values {
         }
         // SAFETY: the field exists, and the caller has made room.
         unsafe {
-            let (minutes, slot) = (&raw mut self.minutes, usize::from((*field).slot));
-            let minute = &mut (*minutes)[slot];
-            if !minute.holds(text, len) {
+            let minutes = &raw mut self.minutes;
+            let minute = &mut (*minutes)[entry.path as usize % MINUTES];
+            if !minute.has_form_of(text, len) {
                 cold_path();
                 // Times with no offset are common, and are turned away without a call.
                 if !SNELLER && !Timestamp::may_have_offset(text.get_unchecked(..len)) {
                     return Some(false);
                 }
                 rare?;
-                if minute.become_that_of(text, len, SNELLER).is_none() {
+                if minute.take_form(&text[..len], SNELLER).is_none() {
                     return Some(false);
                 }
+            }
+            if !minute.go_to(text, rare.is_some())? {
+                return Some(false);
             }
             let ranges = self.ranges(field, entry, rare)?;
             let (nanos, has_lost_digits) = minute.write::<SNELLER>(text, out);

@@ -7,7 +7,7 @@ use super::framing::{Framing, Place};
 use super::reader::{Halt, Reader};
 use crate::error::{Fault, FaultKind};
 use crate::key_path::KeyPath;
-use crate::tape::{Reach, Run, TapeRef, Value, expected, skip_space};
+use crate::tape::{Reach, Run, TapeRef, Value, expected, is_space, skip_space};
 
 /// What comes next inside a container.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,7 +69,7 @@ impl<'a> Framer<'a> {
         let mut opening: &[u8] = b"\n{";
         while start < stop && self.text[start] == b'{' && matches!(self.framing, Framing::Default | Framing::None) {
             self.reader.flush_if_due(start)?;
-            let mut run = Run::new(opening, stop.min(self.reader.batch_end));
+            let mut run = Run::new(opening, opening.len() - 1, stop.min(self.reader.batch_end));
             run.fills_lines = true;
             let reach = self.reader.attempt(start..stop, run)?;
             self.place.seen.document |= reach != Reach::Declined(start);
@@ -110,16 +110,19 @@ impl<'a> Framer<'a> {
     /// the record before it ended.
     fn records(&mut self, gap: Option<usize>, at: usize, stop: usize, limit: usize) -> Result<usize, Halt> {
         self.reader.flush_if_due(at)?;
-        let (byte, is_top) = (self.text[..limit].get(at), self.place.closers.is_empty());
         let stop = if *self.framing == Framing::Single { 0 } else { stop.min(self.reader.batch_end) };
-        let opening = match (gap, byte) {
-            // A top-level array may be framing.
-            (Some(gap), Some(b'{')) => &self.text[gap..=at],
-            (Some(gap), Some(b'[')) if !is_top || *self.framing == Framing::None => &self.text[gap..=at],
-            _ if is_top => b"\n{",
-            _ => b",{",
+        let is_top = self.place.closers.is_empty();
+        // What follows the bracket of a top-level array tells a row from framing.
+        let telling = match self.text[at..limit] {
+            [b'[', second, ..] if is_top && *self.framing != Framing::None => (!is_space(second)).then_some(2),
+            [b'[' | b'{' | b'"' | b'0'..=b'9', _, ..] => Some(1),
+            _ => None,
         };
-        self.reader.records(at..limit, Run::new(opening, stop))
+        let run = match (gap, telling) {
+            (Some(gap), Some(len)) => Run::new(&self.text[gap..at + len], at - gap, stop),
+            _ => Run::new(if is_top { b"\n{" } else { b",{" }, 1, stop),
+        };
+        self.reader.records(at..limit, run)
     }
 
     /// Reads what starts in `range`, and looks no further than `limit`. Records are batched unless they may be taken

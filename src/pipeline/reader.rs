@@ -67,7 +67,8 @@ impl<'a> Reader<'a> {
     /// Takes a run of records, and gives the end of the last.
     pub fn records(&mut self, within: Range<usize>, run: Run) -> Result<usize, Halt> {
         let Range { start: mut at, end: limit } = within;
-        // A number may turn out to have been cut short, and be taken off the tape again.
+        // A number may turn out to have been cut short, and be taken off the tape again. No run that starts with a
+        // bracket has one.
         if let Some(b'{' | b'[') = self.text[..limit].get(at) {
             match self.offer(within, run)? {
                 Reach::Ended(end) => return Ok(end),

@@ -100,7 +100,7 @@ impl<'a> Tape<'a> {
         let mut buffer = TapeBuffer::default();
         let mut at = skip_space(text, 0);
         while at < text.len() {
-            let run = Run::new(b"\n{", text.len());
+            let run = Run::new(b"\n{", 1, text.len());
             at = skip_space(text, parser.parse(text, at, text.len(), run, &mut buffer).map_err(locate)?);
         }
         Ok(Self { text, buffer })

@@ -17,15 +17,16 @@ pub(crate) struct Run {
 impl Run {
     pub const ONE: Self = Self { stop: 0, largest: usize::MAX, fills_lines: false, opening: 0, mask: 0, gap_len: 0 };
 
-    /// `opening` is the gap and then a record's bracket. If it is very long, the run has only one record.
+    /// Records that start as `opening` does after its first `gap_len` bytes, which come between them. A digit at its
+    /// end stands for any. If it is very long, the run has only one record.
     #[inline]
-    pub fn new(opening: &[u8], stop: usize) -> Self {
-        if !(1..=16).contains(&opening.len()) {
-            return Self::ONE;
-        }
+    pub fn new(opening: &[u8], gap_len: usize, stop: usize) -> Self {
+        let Some(last) = opening.last().filter(|_| opening.len() <= 16) else { return Self::ONE };
         let bytes = opening.iter().rev().fold(0, |bytes, &byte| bytes << 8 | u128::from(byte));
-        let mask = u128::MAX >> (128 - 8 * opening.len());
-        Self { stop, opening: bytes, mask, gap_len: opening.len() - 1, ..Self::ONE }
+        // The few other bytes that this lets through start no value.
+        let wild = if last.is_ascii_digit() { 0x0F << (8 * (opening.len() - 1)) } else { 0 };
+        let mask = u128::MAX >> (128 - 8 * opening.len()) ^ wild;
+        Self { stop, opening: bytes & mask, mask, gap_len, ..Self::ONE }
     }
 
     /// Whether the record that ends at `end`, with `after` after it, has a successor.

@@ -32,7 +32,8 @@ impl Choice {
 #[derive(Debug, Clone, Copy)]
 #[repr(C, align(64))]
 pub(super) struct Shape {
-    /// A zero in place of the `{` or `,` before this member, then the bytes up to its value: `"key":` with its white space.
+    /// A zero in place of the `{` or `,` before this member, then the bytes up to its value: `"key":` with its white
+    /// space.
     separator: u8,
     lead: [u8; LEAD],
     /// One more than the lead's length, or zero if there is none. An element's lead is empty.
@@ -42,7 +43,8 @@ pub(super) struct Shape {
     is_shared: bool,
     /// The likely next member.
     pub next: Choice,
-    /// The lead's bits among the first 32 bytes. If it is longer or there is none, the separator's, which never matches.
+    /// The lead's bits among the first 32 bytes. If it is longer or there is none, the separator's, which never
+    /// matches.
     pub mask: u32,
 }
 

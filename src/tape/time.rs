@@ -48,22 +48,28 @@ impl Timestamp {
         matches!(text, [.., b'Z'] | [.., b'+' | b'-', _, _, _, _, _])
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn parse(text: &[u8], forms: Forms) -> Option<Self> {
         let Some(head) = text.first_chunk::<16>() else {
             return if forms == Forms::Hinted { Self::parse_date(text) } else { None };
         };
-        // In a pattern, `0` stands for a digit and 0x7F for any character.
-        let date = digit_pairs(*head.first_chunk()?, b"0000-00-")?;
-        let clock = digit_pairs(*head.last_chunk()?, b"00\x7F00:00")?;
         match (head[10], forms) {
             (b'T', _) | (b' ', Forms::Sneller | Forms::Hinted) | (b't', Forms::Hinted) => {}
             _ => return None,
         }
         let Seconds { second, digits, fraction, offset } = Seconds::parse(text, forms)?;
+        Some(Self { second, digits, fraction, ..Self::parse_minute(head, offset)? })
+    }
+
+    /// Parses `YYYY-MM-DD?hh:mm`.
+    #[inline(always)]
+    pub fn parse_minute(text: &[u8; 16], offset: Option<i16>) -> Option<Self> {
+        let date = const { Pattern::new(b"0000-00-") }.digit_pairs(*text.first_chunk()?)?;
+        let clock = const { Pattern::new(b"00?00:00") }.digit_pairs(*text.last_chunk()?)?;
         let year = u16::from(date[0]) * 100 + u16::from(date[2]);
         let (month, day, hour, minute) = (date[5], clock[0], clock[3], clock[6]);
-        Some(Self { year, month, day, hour, minute, second, digits, fraction, offset }).filter(Self::is_real)
+        let time = Self { year, month, day, hour, minute, second: 0, digits: 0, fraction: 0, offset };
+        time.is_real().then_some(time)
     }
 
     #[cold]
@@ -75,21 +81,22 @@ impl Timestamp {
 
     #[inline(always)]
     pub fn is_real(&self) -> bool {
-        let days = || match self.month {
-            2 => {
-                let year = self.year;
-                28 + u8::from(year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)))
-            }
-            4 | 6 | 9 | 11 => 30,
-            _ => 31,
-        };
+        const DAYS: &[u8; 16] = &[0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0, 0, 0];
         (1..=9999).contains(&self.year)
             & (1..=12).contains(&self.month)
             & (self.day >= 1)
             & (self.hour < 24)
             & (self.minute < 60)
             & (self.second < 60)
-            && (self.day <= 28 || self.day <= days())
+            & (self.day <= DAYS[usize::from(self.month % 16)] || self.is_leap_day())
+    }
+
+    #[inline(always)]
+    fn is_leap_day(&self) -> bool {
+        let year = self.year;
+        (self.month, self.day) == (2, 29)
+            && year.is_multiple_of(4)
+            && (!year.is_multiple_of(100) || year.is_multiple_of(400))
     }
 
     /// The UTC time that is `count` units of `10^-digits` seconds after 1970, if it is in the years 1 to 9999.
@@ -127,7 +134,7 @@ impl Timestamp {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn unix_seconds(&self) -> i64 {
         // Starting one era early keeps the arithmetic unsigned.
         let year = u32::from(self.year) + 400 - u32::from(self.month <= 2);
@@ -151,6 +158,14 @@ impl Timestamp {
     pub fn at_offset(self, offset: Option<i16>) -> Option<Self> {
         let clock = Self::from_unix_seconds(self.unix_seconds() + i64::from(offset.unwrap_or(0)) * 60)?;
         Some(Self { digits: self.digits, fraction: self.fraction, offset, ..clock })
+    }
+
+    /// The same instant in UTC, if that is on the same date.
+    #[inline(always)]
+    pub fn in_utc_that_day(self) -> Option<Self> {
+        let minutes = i16::from(self.hour) * 60 + i16::from(self.minute) - self.offset.unwrap_or(0);
+        let (hour, minute) = ((minutes as u16 / 60) as u8, (minutes as u16 % 60) as u8);
+        (0..24 * 60).contains(&minutes).then_some(Self { hour, minute, offset: Some(0), ..self })
     }
 
     /// The strict form, in the first `.1` bytes of `.0`.
@@ -241,17 +256,36 @@ fn nanos_per_unit(digits: u8) -> u32 {
     NANOS[usize::from(digits)]
 }
 
-/// Checks `text` against `pattern`. Byte `i` of the result is the value of digits `i` and `i + 1`.
-#[inline(always)]
-fn digit_pairs(text: [u8; 8], pattern: &[u8; 8]) -> Option<[u8; 8]> {
-    let lanes = |digit, fixed| u64::from_le_bytes(pattern.map(|byte| if byte == b'0' { digit } else { fixed }));
-    let wanted = u64::from_le_bytes(pattern.map(|byte| if byte == 0x7F { 0 } else { 0xFF }));
-    let values = (u64::from_le_bytes(text) ^ u64::from_le_bytes(*pattern)) & wanted;
-    // A lane overflows into its top bit if it is over 9 for a digit, or over 0 for a fixed character.
-    let wrong = (values | values.wrapping_add(lanes(0x76, 0x7F))) & lanes(0x80, 0x80);
-    (wrong == 0).then(|| (values * 10 + (values >> 8)).to_le_bytes())
+/// Eight characters, as what to take from a text's bytes, which of them count, and what to add to find a wrong one.
+struct Pattern([u64; 3]);
+
+impl Pattern {
+    /// `0` stands for a digit, and `?` for any character.
+    const fn new(pattern: &[u8; 8]) -> Self {
+        let (mut wanted, mut lift, mut at) = ([0xFF; 8], [0x7F; 8], 0);
+        while at < 8 {
+            match pattern[at] {
+                b'0' => lift[at] = 0x76,
+                b'?' => wanted[at] = 0,
+                _ => {}
+            }
+            at += 1;
+        }
+        Self([u64::from_le_bytes(*pattern), u64::from_le_bytes(wanted), u64::from_le_bytes(lift)])
+    }
+
+    /// If `text` fits, byte `i` of the result is the value of digits `i` and `i + 1`.
+    #[inline(always)]
+    fn digit_pairs(self, text: [u8; 8]) -> Option<[u8; 8]> {
+        let Self([pattern, wanted, lift]) = self;
+        let values = (u64::from_le_bytes(text) ^ pattern) & wanted;
+        // A lane overflows into its top bit if it is over 9 for a digit, or over 0 for a fixed character.
+        let wrong = (values | values.wrapping_add(lift)) & 0x8080_8080_8080_8080;
+        if wrong == 0 { Some((values * 10 + (values >> 8)).to_le_bytes()) } else { None }
+    }
 }
 
+#[inline]
 fn parse_offset(sign: u8, hours: [u8; 2], minutes: [u8; 2]) -> Option<Option<i16>> {
     let below = |[tens, ones]: [u8; 2], bound| {
         let value = (i16::from(tens) - 48) * 10 + i16::from(ones) - 48;
