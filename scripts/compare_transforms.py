@@ -75,6 +75,7 @@ def measure(binary: str, file: Path, folder: Path, rounds: int) -> list[float]:
     sides: list[list[str]] = [[]]
     for name, spec in (("shift", shift_spec(record)), ("modify", modify_spec(record))):
         path = folder / f"{file.stem}-{name}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(spec))
         sides.append(["--jolt", str(path)])
     sides.append(["--flatten"])
