@@ -302,7 +302,8 @@ pub(super) fn lead_hash(last: &[u8; HASHED], len: usize, object: PathPlace) -> u
     let (words, masks) = (last.as_chunks().0, MASKS.as_flattened()[len.min(HASHED)..].as_chunks().0);
     let word = |n: usize| u64::from_le_bytes(words[n]) & u64::from_le_bytes(masks[n]);
     let product = u128::from(word(2) ^ word(1).rotate_left(29) ^ word(0).rotate_left(47)) * 0x9E37_79B9_7F4A_7C15;
-    ((product >> 64) as u64 ^ product as u64).wrapping_add(u64::from(object.path()) * 0x9E37)
+    // The low bits spread keys such as `col_1`, `col_2` badly.
+    (((product >> 64) as u64 ^ product as u64) >> 32).wrapping_add(u64::from(object.path()) * 0x9E37)
 }
 
 #[inline(always)]
