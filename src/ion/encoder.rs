@@ -2,8 +2,8 @@
 
 use super::feed::{self, Last};
 use super::fields::Fields;
-use super::following::Following;
-use super::run::Encoded;
+use super::outlook::Outlook;
+use super::run::{Checkpoint, Encoded};
 use super::values::Values;
 use super::{Dialect, IonOptions, check, chunk, sneller};
 use crate::error::Fault;
@@ -19,7 +19,9 @@ pub(super) struct Encoder {
     pub checked_for: Option<Backend>,
     pub values: Values,
     frames: Vec<Frame>,
-    pub following: Following,
+    pub outlook: Outlook,
+    /// The state before the first record on the tape, while the walker is followed.
+    pub checkpoint: (Checkpoint, sneller::Counts),
 }
 
 /// What a record's size in JSON calls for before it is written.
@@ -34,8 +36,8 @@ pub(super) enum Size {
 
 impl Encoder {
     pub fn new(options: IonOptions, isa: Option<Isa>, checked_for: Option<Backend>) -> Self {
-        let (values, frames, following) = Default::default();
-        Self { options, isa, checked_for, values, frames, following }
+        let (values, frames, outlook, checkpoint) = Default::default();
+        Self { options, isa, checked_for, values, frames, outlook, checkpoint }
     }
 
     /// Blocks are small so that chunks fill up.
@@ -67,11 +69,11 @@ impl Encoder {
 
     pub fn write(&mut self, tape: TapeRef<'_>) -> Result<(), Fault> {
         let (mut records, large) = (&tape.buffer.records[..], self.large());
-        self.following.after_batch();
+        self.outlook.after_batch();
         while let Some(first) = records.first() {
             let size = self.size_of((first.end - first.start) as usize);
             if size != Size::Usual {
-                self.following.expect_large();
+                self.outlook.expect_large();
                 self.make_way(size);
             }
             self.prepare(tape.text);
@@ -165,7 +167,7 @@ impl Encoder {
     /// Starts on the next window.
     pub fn restart(&mut self) {
         self.values.fields.restart();
-        self.following.start_window();
+        self.outlook.start_window();
         self.values.sneller.drop_open();
         self.values.sneller.counts = sneller::Counts::default();
     }

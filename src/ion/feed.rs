@@ -1,8 +1,8 @@
 //! The two ways in which entries reach [`Values`]: from a finished tape, or from the walker as it makes them.
 
 use super::fields::Field;
-use super::scalars::Out;
-use super::values::{GROUP, LONGEST_QUICK, STRIDE, Surroundings, Values};
+use super::scalars::{Out, STRIDE};
+use super::values::{GROUP, LONGEST_QUICK, Surroundings, Values};
 use crate::error::Fault;
 use crate::simd::{LOOSE, opaque};
 

@@ -1,73 +1,13 @@
 //! Encodes records while the walker reads them, and takes that back where the tape would give other bytes.
 
+use super::Dialect;
 use super::encoder::{Encoder, Size};
 use super::feed::{Last, Live};
 use super::fields::Fields;
-use super::run::Checkpoint;
-use super::{Dialect, sneller};
 use crate::error::Fault;
 use crate::hints::HintStage;
 use crate::output::Followed;
 use crate::tape::{Attempt, Reach, TapeRef};
-
-/// A record's size must be known before it is written, and a walk past the usual size is work thrown away. After a
-/// large record, this many are therefore measured first, by the length of their line.
-const MEASURED: usize = 1024;
-/// That costs too much once the first few turn out to be under this size on average.
-const FEW: usize = 64;
-const LEAST_MEAN_LEN: usize = 400;
-/// Where measuring is no use, this many batches after a large record are written from the tape.
-const UNFOLLOWED: u8 = 8;
-
-pub(super) struct Following {
-    /// The state before the first record on the tape.
-    checkpoint: (Checkpoint, sneller::Counts),
-    records_to_measure: usize,
-    /// Of those that have been measured since the last large record.
-    measured_len: usize,
-    is_measuring_of_use: bool,
-    batches_to_skip: u8,
-}
-
-impl Default for Following {
-    fn default() -> Self {
-        let (checkpoint, measured_len, batches_to_skip) = Default::default();
-        Self { checkpoint, records_to_measure: 1, measured_len, is_measuring_of_use: true, batches_to_skip }
-    }
-}
-
-impl Following {
-    /// A record that outlasts a window is the first of the next.
-    pub fn start_window(&mut self) {
-        self.records_to_measure = self.records_to_measure.max(1);
-    }
-
-    pub fn expect_large(&mut self) {
-        if self.is_measuring_of_use {
-            (self.records_to_measure, self.measured_len) = (MEASURED, 0);
-        } else {
-            (self.records_to_measure, self.batches_to_skip) = (0, UNFOLLOWED);
-        }
-    }
-
-    fn count_usual(&mut self, len: usize) {
-        (self.records_to_measure, self.measured_len) = (self.records_to_measure - 1, self.measured_len + len);
-        if self.records_to_measure == MEASURED - FEW && self.measured_len < FEW * LEAST_MEAN_LEN {
-            self.give_up_measuring();
-        }
-    }
-
-    fn give_up_measuring(&mut self) {
-        // The guess at a window's start says little.
-        if std::mem::take(&mut self.records_to_measure) > 1 {
-            (self.is_measuring_of_use, self.batches_to_skip) = (false, UNFOLLOWED);
-        }
-    }
-
-    pub fn after_batch(&mut self) {
-        self.batches_to_skip = self.batches_to_skip.saturating_sub(1);
-    }
-}
 
 impl Encoder {
     /// As [`crate::output::Writer::follow`].
@@ -80,11 +20,11 @@ impl Encoder {
             // A check compares with the tape, which would lack the hints. Each kind of walker is much code.
             let is_plain = self.checked_for.is_none() && self.options.dialect == Dialect::Standard;
             let suits_hints = hints.as_deref().is_none_or(|hints| is_plain && hints.is_worth_following());
-            if self.following.batches_to_skip > 0 || self.isa.is_none() || !suits_hints {
+            if self.outlook.is_skipping() || self.isa.is_none() || !suits_hints {
                 return Ok(Followed::Not(attempt.within.start));
             }
             hints.iter_mut().for_each(|hints| hints.start_batch());
-            if self.following.records_to_measure > 0 {
+            if self.outlook.is_measuring() {
                 return self.follow_measured(attempt, hints);
             }
             self.note_checkpoint();
@@ -125,8 +65,8 @@ impl Encoder {
         if let Reach::Ended(end) = self.walk(attempt, hints)? {
             if self.size_of(end - start) == size {
                 match size {
-                    Size::Usual => self.following.count_usual(end - start),
-                    _ => self.following.expect_large(),
+                    Size::Usual => self.outlook.count_usual(end - start),
+                    _ => self.outlook.expect_large(),
                 }
                 return self.keep_one(attempt, last).map(|_| Followed::To { end, ends_batch: true });
             }
@@ -134,7 +74,7 @@ impl Encoder {
             self.take_back();
         }
         before.into_iter().for_each(|before| self.values.fields.restore(before));
-        self.following.give_up_measuring();
+        self.outlook.give_up_measuring();
         Ok(Followed::Not(start))
     }
 
@@ -172,13 +112,13 @@ impl Encoder {
 
     fn note_checkpoint(&mut self) {
         let Fields { run, encoded, .. } = &self.values.fields;
-        run.note(encoded, &mut self.following.checkpoint.0);
-        self.following.checkpoint.1 = self.values.sneller.counts;
+        run.note(encoded, &mut self.checkpoint.0);
+        self.checkpoint.1 = self.values.sneller.counts;
     }
 
     fn take_back(&mut self) {
         self.values.sneller.drop_open();
-        self.values.fields.go_back(&self.following.checkpoint.0);
-        self.values.sneller.counts = self.following.checkpoint.1;
+        self.values.fields.go_back(&self.checkpoint.0);
+        self.values.sneller.counts = self.checkpoint.1;
     }
 }

@@ -1,8 +1,7 @@
 //! Timestamps in Ion's encoding. The next one at a path is probably spelled the same way, and often in the same minute.
 
 use super::binary::{self, code};
-use super::scalars::Out;
-use super::values::STRIDE;
+use super::scalars::{Out, STRIDE};
 use crate::tape::{Forms, Timestamp, eight_digits};
 
 /// Where the seconds and the fraction start in the text.

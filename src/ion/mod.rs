@@ -10,6 +10,7 @@ mod feed;
 mod fields;
 mod following;
 mod minute;
+mod outlook;
 mod packer;
 mod ranges;
 mod read;

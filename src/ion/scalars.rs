@@ -5,7 +5,10 @@ use num_bigint::BigUint;
 use super::binary::{self, code};
 use crate::tape::number::Parts;
 
-/// Those of strings, by length. A header has two bytes from a length of 14 on.
+/// Short strings are copied this many bytes at a time.
+pub(super) const STRIDE: usize = 64;
+
+/// The headers of strings, by length. A header has two bytes from a length of 14 on.
 const SHORT_HEADERS: &[[u8; 2]; 128] = &{
     let mut headers = [[0; 2]; 128];
     let mut len = 0;

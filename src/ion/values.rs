@@ -7,10 +7,9 @@
 
 use super::binary::{self, code};
 use super::fields::{Field, Fields};
-use super::ranges::{Ranges, widen};
-
 use super::minute::Minute;
-use super::scalars::{Out, push_long_number};
+use super::ranges::{Ranges, widen};
+use super::scalars::{Out, STRIDE, push_long_number};
 use super::sneller;
 use crate::error::{Fault, FaultKind};
 use crate::memory;
@@ -18,8 +17,6 @@ use crate::simd::{LOOSE, cold_path, copy_loosely, copy_start, prefetch};
 use crate::tape::number::Parts;
 use crate::tape::{Entry, Frame, PathId, Paths, ROOT, Shown, Tag, TapeRef, Timestamp, VIEW, flag};
 
-/// Short strings are copied this many bytes at a time.
-pub(super) const STRIDE: usize = 64;
 /// The entries of a tape that are written between checks for room, and a bound on their strings.
 pub(super) const GROUP: usize = 256;
 pub(super) const LONGEST_QUICK: usize = 400;
@@ -35,7 +32,6 @@ pub(super) struct Values {
     pub fields: Fields,
     pub sneller: sneller::State,
     minutes: [Minute; MINUTES],
-
     /// The last address from which there is [`ROOM`].
     room_end: usize,
     /// The length of data, and of tables, from which the current record is the last to be taken.

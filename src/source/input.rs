@@ -2,13 +2,11 @@
 
 use std::ffi::OsStr;
 use std::fmt;
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::positioned::Measured;
-use super::reader::Once;
-use super::{Body, ByteSource, FileId, ReadAt};
+use super::{Body, ByteSource, FileId};
 use crate::error::Result;
 
 /// What a source holds. It is itself a source, so a folder or bucket need be listed only once.
@@ -116,16 +114,6 @@ pub(crate) struct Address {
 impl<'a> Input<'a> {
     pub(super) fn new(name: impl Into<String>, content: impl Content + 'a) -> Self {
         Self { name: name.into(), content: Arc::new(content), lines: None }
-    }
-
-    /// An input of `size` bytes that can be read at any position, any number of times.
-    pub fn positioned(name: impl Into<String>, reader: impl ReadAt + 'a, size: u64) -> Self {
-        Self::new(name, Measured { reader, size })
-    }
-
-    /// An input that can be read once, from start to end.
-    pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
-        Self::new(name, Once::new(reader))
     }
 
     /// The name that messages use.

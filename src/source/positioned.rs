@@ -47,6 +47,13 @@ impl<'a> Positioned<'a> {
     }
 }
 
+impl<'a> Input<'a> {
+    /// An input of `size` bytes that can be read at any position, any number of times.
+    pub fn positioned(name: impl Into<String>, reader: impl ReadAt + 'a, size: u64) -> Self {
+        Self::new(name, Measured { reader, size })
+    }
+}
+
 impl ByteSource for Positioned<'_> {
     fn validate(&self) -> Result<Listing<'_>> {
         self.0.validate()

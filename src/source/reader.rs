@@ -36,6 +36,13 @@ impl Reader<'static> {
     }
 }
 
+impl<'a> Input<'a> {
+    /// An input that can be read once, from start to end.
+    pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
+        Self::new(name, Once::new(reader))
+    }
+}
+
 impl ByteSource for Reader<'_> {
     fn validate(&self) -> Result<Listing<'_>> {
         self.0.validate()

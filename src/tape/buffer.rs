@@ -1,6 +1,7 @@
 //! How a tape is stored. `docs/tape.md` specifies it by example.
 
-use super::paths::{PathId, Paths};
+use super::path_id::PathId;
+use super::paths::Paths;
 
 /// What an entry is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Tables with an item for each path.
 
-use super::paths::{PathId, Paths};
-use crate::simd::opaque;
+use super::path_id::PathId;
+use super::paths::Paths;
 
 /// Something remembered for each path, such as a symbol id, a hint or a column.
 #[derive(Debug, Clone)]
@@ -54,31 +54,5 @@ impl<T> std::ops::DerefMut for ByPath<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.items
-    }
-}
-
-/// A path as hot loops hold it: eight times its id, so that finding its item in a table takes no instruction.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct PathPlace(pub(super) usize);
-
-impl PathPlace {
-    pub const ROOT: Self = Self(0);
-
-    #[inline(always)]
-    pub fn of(path: PathId) -> Self {
-        Self(path as usize * 8)
-    }
-
-    #[inline(always)]
-    pub fn path(self) -> PathId {
-        // A shift would take two instructions, as it overwrites its operand.
-        opaque(self.0.rotate_right(3)) as PathId
-    }
-
-    /// The address of its item in a table by path, whose items have 8, 16, 32 or 64 bytes.
-    #[inline(always)]
-    pub fn item<T>(self, table: *mut T) -> *mut T {
-        const { assert!(matches!(size_of::<T>(), 8 | 16 | 32 | 64)) };
-        table.wrapping_byte_add(self.0 * (size_of::<T>() / 8))
     }
 }

@@ -6,11 +6,10 @@
 //! [`MARGIN`](super::scanner::MARGIN) bytes ahead and writes at most one entry for each byte that it takes.
 
 use super::buffer::{Entry, Tag};
-use super::by_path::PathPlace;
 use super::follower::{Follower, Shown};
+use super::path_id::PathPlace;
 use super::scanner::{STRIDE, View};
 use super::shapes::{Choice, Shape, Shapes};
-use super::walk::Walk;
 use crate::simd::{U8x64, cold_path, opaque, prefetch};
 
 /// The bits that one unaligned load of a bitmap is sure to give.
@@ -22,67 +21,15 @@ const PREFETCH_DISTANCE: usize = 20 * 1024;
 pub(super) struct Cursor<F: Follower> {
     pub pointer: *const u8,
     /// Where the walk has the view, which is needed too seldom for registers.
-    view: *const View,
+    pub view: *const View,
     pub out: *mut Entry,
     /// The path of the value that comes next, or that has just ended.
     pub place: PathPlace,
-    shapes: *const Shape,
+    pub shapes: *const Shape,
     pub pen: F::Pen,
 }
 
-/// What a cursor leaves in the walk.
-pub(super) struct Parked {
-    pub at: usize,
-    pub view: View,
-    pub out: *mut Entry,
-    place: PathPlace,
-}
-
-impl Parked {
-    /// For a cursor that must be ensured before its first step.
-    pub fn unready(at: usize, out: *mut Entry) -> Self {
-        Self { at, view: View { text: std::ptr::null(), bits: std::ptr::null() }, out, place: PathPlace::ROOT }
-    }
-}
-
 impl<F: Follower> Cursor<F> {
-    /// Makes it safe to take a step from here.
-    #[inline(always)]
-    pub fn ensure(&mut self, walk: &mut Walk<'_, F>) -> Option<()> {
-        if self.pointer >= walk.safe {
-            cold_path();
-            self.park(walk);
-            walk.refresh()?;
-            *self = Self::resume(walk);
-        }
-        Some(())
-    }
-
-    #[inline(always)]
-    pub fn park(&self, walk: &mut Walk<'_, F>) {
-        (walk.parked.at, walk.parked.out, walk.parked.place) = (self.at(), self.out, self.place);
-        // SAFETY: a walk has one cursor at a time.
-        unsafe { walk.follower.put_down(self.pen) }
-    }
-
-    #[inline(always)]
-    pub fn resume(walk: &mut Walk<'_, F>) -> Self {
-        let (Parked { at, out, place, .. }, view) = (&walk.parked, &raw const walk.parked.view);
-        let (shapes, pen) = (walk.tape.paths.shapes.as_ptr(), walk.follower.pick_up());
-        // SAFETY: all are parts of the walk. Plain reads would be merged, and the fields then kept in vector registers.
-        unsafe {
-            use std::ptr::read_volatile as read;
-            Self { pointer: (*view).text.wrapping_add(read(at)), view, out: read(out), place: read(place), shapes, pen }
-        }
-    }
-
-    /// Shows the follower any new paths.
-    #[inline(always)]
-    pub fn meet_paths(&mut self, walk: &mut Walk<'_, F>) {
-        walk.follower.meet(&walk.tape.paths);
-        self.shapes = walk.tape.paths.shapes.as_ptr();
-    }
-
     /// The shape of the cursor's path, which must not be used after a path is added.
     #[inline(always)]
     pub unsafe fn shape<'a>(&self) -> &'a Shape {
@@ -190,46 +137,17 @@ impl<F: Follower> Cursor<F> {
 
     /// Steps over some white space, of which there must be one byte at least.
     #[inline(always)]
-    pub unsafe fn skip_some_space<V: U8x64>(&mut self, walk: &Walk<'_, F>) -> Option<()> {
+    pub unsafe fn skip_some_space<V: U8x64>(&mut self, is_by_lines: bool) -> Option<()> {
         // SAFETY: within the margin.
         let len = unsafe {
             // Each white-space character is the entry for its low nibble.
             let (bytes, newline) = (V::load(self.pointer), V::splat(b'\n'));
             let spaces = V::table(b" \0\0\0\0\0\0\0\0\t\n\0\0\r\0\0").swizzle(bytes & V::splat(0x0F));
-            let banned = if walk.tape.paths.shapes.is_by_lines { bytes.simd_eq(newline) } else { 0 };
+            let banned = if is_by_lines { bytes.simd_eq(newline) } else { 0 };
             (bytes.simd_eq(spaces) & !banned).trailing_ones() as usize
         };
         self.advance(len);
         (len > 0).then_some(())
-    }
-
-    /// Steps over any white space, and leaves the cursor ensured.
-    #[inline(always)]
-    pub unsafe fn skip_space<V: U8x64>(&mut self, walk: &mut Walk<'_, F>) -> Option<()> {
-        // SAFETY: each step is ensured.
-        unsafe {
-            self.ensure(walk)?;
-            while self.byte() <= b' ' {
-                self.skip_some_space::<V>(walk)?;
-                self.ensure(walk)?;
-            }
-        }
-        Some(())
-    }
-
-    /// Steps over any white space and then `wanted`. The cursor need not have been ensured.
-    #[inline(always)]
-    pub unsafe fn skip_to<V: U8x64>(&mut self, wanted: u8, walk: &mut Walk<'_, F>) -> Option<()> {
-        self.ensure(walk)?;
-        // SAFETY: just ensured, and `skip_space` does so again.
-        unsafe {
-            if self.byte() != wanted {
-                self.skip_space::<V>(walk)?;
-                (self.byte() == wanted).then_some(())?;
-            }
-        }
-        self.advance(1);
-        Some(())
     }
 
     /// Steps over a bracket or comma and then the lead of the path `choice`, if that is what follows.

@@ -1,7 +1,7 @@
 //! How a writer takes each entry while the walker still has it in registers, which saves a pass over the tape.
 
 use super::buffer::{Entry, TapeBuffer};
-use super::by_path::PathPlace;
+use super::path_id::PathPlace;
 use super::paths::Paths;
 
 /// Is shown each entry as it goes on the tape, but for the `End` of an empty container. When the walker declines a

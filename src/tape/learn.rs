@@ -1,10 +1,10 @@
 //! The walker's steps to a value whose lead was not as predicted.
 
 use super::buffer::TapeBuffer;
-use super::by_path::PathPlace;
 use super::cursor::{Cursor, HASHED, lead_hash};
 use super::follower::Follower;
 use super::keys::Spelling;
+use super::path_id::PathPlace;
 use super::walk::Walk;
 use crate::simd::{U8x64, cold_path};
 
@@ -18,7 +18,6 @@ impl<F: Follower> Walk<'_, F> {
         // SAFETY: see the cursor's rule.
         unsafe {
             let (container, opener, lead) = (cursor.place, cursor.byte(), cursor.at() + 1);
-
             cursor.advance(1);
             cursor.skip_space::<V>(self)?;
             if cursor.byte() == opener + 2 {
@@ -41,7 +40,6 @@ impl<F: Follower> Walk<'_, F> {
         // SAFETY: a container is open, and see the cursor's rule.
         unsafe {
             let object = (*self.top.sub(1)).place;
-
             cursor.advance(1);
             if cursor.shape().closer == b']' {
                 return Some(());
@@ -84,15 +82,8 @@ impl<F: Follower> Walk<'_, F> {
             if keys >= FEW_KEYS && paths.key_count() > keys {
                 paths.shapes.pass_on_inside(path);
             } else if paths.shapes.keep_lead(path, self.text.get(lead..)?, cursor.at() - lead) {
-                paths.shapes.remember(
-                    path,
-                    object,
-                    lead_hash(
-                        self.text.get(..colon).and_then(<[u8]>::last_chunk).unwrap_or(&[0; HASHED]),
-                        colon - lead,
-                        object,
-                    ),
-                );
+                let last = self.text.get(..colon).and_then(<[u8]>::last_chunk).unwrap_or(&[0; HASHED]);
+                paths.shapes.remember(path, object, lead_hash(last, colon - lead, object));
                 paths.shapes.predict(path, object, previous);
             }
             cursor.place = path;

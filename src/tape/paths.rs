@@ -4,13 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::escape;
 use super::keys::{KeyId, Keys, Spelling};
+use super::path_id::{PathId, ROOT};
 use super::shapes::Shapes;
-
-/// An index into [`Paths`]. Unless it is shared, a path's id is above its parent's.
-pub(crate) type PathId = u32;
-
-/// The path of a record itself.
-pub(crate) const ROOT: PathId = 0;
 
 /// With more paths than this, keys are probably ids, and the table starts afresh between batches.
 const CROWDED: usize = 18 * 1024;

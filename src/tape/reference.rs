@@ -3,7 +3,7 @@
 
 use super::buffer::{Entry, Record, Tag, TapeBuffer, flag};
 use super::number::MAX_LEN;
-use super::paths::{PathId, ROOT};
+use super::path_id::{PathId, ROOT};
 use super::rules::Rules;
 use crate::error::{Fault, FaultKind};
 

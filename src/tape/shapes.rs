@@ -1,7 +1,6 @@
 //! What the walker expects at each path. All of it is checked against the text, so it changes only the speed.
 
-use super::by_path::PathPlace;
-use super::paths::{PathId, ROOT};
+use super::path_id::{PathId, PathPlace, ROOT};
 
 /// The longest lead that can be predicted.
 const LEAD: usize = 52;

@@ -4,14 +4,15 @@ use std::marker::PhantomPinned;
 use std::ops::Range;
 
 use super::buffer::{Entry, Record, Tag, TapeBuffer};
-use super::cursor::{Cursor, Parked, is_space};
+use super::cursor::{Cursor, is_space};
 use super::follower::{Context, Follower, Frame, Shown};
 use super::number::{self, Short};
+use super::path_id::PathPlace;
 use super::rules::Rules;
 use super::run::Run;
-use super::scanner::{MARGIN, Scanner};
+use super::scanner::{MARGIN, Scanner, View};
 use crate::memory;
-use crate::simd::U8x64;
+use crate::simd::{U8x64, cold_path};
 
 pub(super) struct Walk<'a, F> {
     pub text: &'a [u8],
@@ -249,5 +250,89 @@ impl<'a, F: Follower> Walk<'a, F> {
             matches!(self.text[self.record.start], b'"' | b'{' | b'[') || !after.next().is_some_and(is_word)
         };
         is_apart.then(|| self.keep_record(self.parked.at, self.parked.out))
+    }
+}
+
+/// What a cursor leaves in the walk.
+pub(super) struct Parked {
+    pub at: usize,
+    pub view: View,
+    pub out: *mut Entry,
+    place: PathPlace,
+}
+
+impl Parked {
+    /// For a cursor that must be ensured before its first step.
+    fn unready(at: usize, out: *mut Entry) -> Self {
+        Self { at, view: View { text: std::ptr::null(), bits: std::ptr::null() }, out, place: PathPlace::ROOT }
+    }
+}
+
+/// The cursor's steps that may need the walk.
+impl<F: Follower> Cursor<F> {
+    /// Makes it safe to take a step from here.
+    #[inline(always)]
+    pub fn ensure(&mut self, walk: &mut Walk<'_, F>) -> Option<()> {
+        if self.pointer >= walk.safe {
+            cold_path();
+            self.park(walk);
+            walk.refresh()?;
+            *self = Self::resume(walk);
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn park(&self, walk: &mut Walk<'_, F>) {
+        (walk.parked.at, walk.parked.out, walk.parked.place) = (self.at(), self.out, self.place);
+        // SAFETY: a walk has one cursor at a time.
+        unsafe { walk.follower.put_down(self.pen) }
+    }
+
+    #[inline(always)]
+    pub fn resume(walk: &mut Walk<'_, F>) -> Self {
+        let (Parked { at, out, place, .. }, view) = (&walk.parked, &raw const walk.parked.view);
+        let (shapes, pen) = (walk.tape.paths.shapes.as_ptr(), walk.follower.pick_up());
+        // SAFETY: all are parts of the walk. Plain reads would be merged, and the fields then kept in vector registers.
+        unsafe {
+            use std::ptr::read_volatile as read;
+            Self { pointer: (*view).text.wrapping_add(read(at)), view, out: read(out), place: read(place), shapes, pen }
+        }
+    }
+
+    /// Shows the follower any new paths.
+    #[inline(always)]
+    pub fn meet_paths(&mut self, walk: &mut Walk<'_, F>) {
+        walk.follower.meet(&walk.tape.paths);
+        self.shapes = walk.tape.paths.shapes.as_ptr();
+    }
+
+    /// Steps over any white space, and leaves the cursor ensured.
+    #[inline(always)]
+    pub unsafe fn skip_space<V: U8x64>(&mut self, walk: &mut Walk<'_, F>) -> Option<()> {
+        // SAFETY: each step is ensured.
+        unsafe {
+            self.ensure(walk)?;
+            while self.byte() <= b' ' {
+                self.skip_some_space::<V>(walk.tape.paths.shapes.is_by_lines)?;
+                self.ensure(walk)?;
+            }
+        }
+        Some(())
+    }
+
+    /// Steps over any white space and then `wanted`. The cursor need not have been ensured.
+    #[inline(always)]
+    pub unsafe fn skip_to<V: U8x64>(&mut self, wanted: u8, walk: &mut Walk<'_, F>) -> Option<()> {
+        self.ensure(walk)?;
+        // SAFETY: just ensured, and `skip_space` does so again.
+        unsafe {
+            if self.byte() != wanted {
+                self.skip_space::<V>(walk)?;
+                (self.byte() == wanted).then_some(())?;
+            }
+        }
+        self.advance(1);
+        Some(())
     }
 }

@@ -10,10 +10,10 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::buffer::Tag;
-use super::by_path::PathPlace;
 use super::cursor::{Cursor, REACH};
 use super::follower::{Follower, Shown};
 use super::number::{self, Short};
+use super::path_id::PathPlace;
 use super::shapes::Choice;
 use super::walk::Walk;
 use crate::simd::{Kernel, U8x64, cold_path, opaque};
@@ -168,7 +168,7 @@ impl<F: Follower> Walk<'_, F> {
                     // Which of the two it is takes no branch.
                     scalar!(select_unpredictable(is_false == 0, Tag::True, Tag::False), 4 + is_false, 0);
                 } else if byte <= b' ' {
-                    cursor.skip_some_space::<V>(self)?;
+                    cursor.skip_some_space::<V>(self.tape.paths.shapes.is_by_lines)?;
                     cursor.ensure(self)?;
                     continue;
                 } else {
@@ -198,7 +198,7 @@ impl<F: Follower> Walk<'_, F> {
                             continue;
                         }
                     } else if cursor.place != PathPlace::ROOT {
-                        cursor.skip_some_space::<V>(self)?;
+                        cursor.skip_some_space::<V>(self.tape.paths.shapes.is_by_lines)?;
                         continue;
                     }
                     if self.end_record(cursor)? {
