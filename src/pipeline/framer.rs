@@ -24,11 +24,13 @@ pub(super) struct Framer<'a> {
     reader: Reader<'a>,
     /// Filled up to the end of the first document in the piece, if it is wanted.
     pub first: Option<FirstDocument>,
+    /// The array of a second sort in the current line. It counts only if the line is sound.
+    ambiguous_at: Option<usize>,
 }
 
 impl<'a> Framer<'a> {
     pub fn new(reader: Reader<'a>, framing: &'a Framing, place: Place) -> Self {
-        Self { text: reader.text, framing, place, reader, first: None }
+        Self { text: reader.text, framing, place, reader, first: None, ambiguous_at: None }
     }
 
     /// Reads the text up to `stop`, which is an edge, or else the end of the input.
@@ -91,8 +93,8 @@ impl<'a> Framer<'a> {
         let end = memchr::memchr(b'\n', &self.text[start..stop]).map_or(stop, |len| start + len);
         let line = start..end - usize::from(self.text[start..end].ends_with(b"\r"));
         let (mark, seen) = (self.reader.tape.mark(), self.place.seen);
-        match self.walk(line.clone(), line.end, true, false) {
-            Err(Halt::Damage(fault)) => {
+        match (self.walk(line.clone(), line.end, true, false), self.ambiguous_at.take()) {
+            (Err(Halt::Damage(fault)), _) => {
                 self.reader.tape.rewind(mark);
                 self.place = Place { seen, ..Place::default() };
                 self.first
@@ -102,7 +104,11 @@ impl<'a> Framer<'a> {
                 self.reader.consumer.set_aside(fault, line).map_err(Halt::Damage)?;
                 Ok((end + 1, true))
             }
-            read => read.map(|()| (end + 1, false)),
+            (Ok(()), Some(at)) => {
+                self.reader.tape.rewind(mark);
+                Err(ambiguous(at))
+            }
+            (read, _) => read.map(|()| (end + 1, false)),
         }
     }
 
@@ -151,7 +157,7 @@ impl<'a> Framer<'a> {
                     continue;
                 }
             } else {
-                self.start_document(text, at)?;
+                self.start_document(text, at, !batches)?;
             }
             let depth = self.place.closers.len();
             let is_record = if depth == 0 {
@@ -176,7 +182,7 @@ impl<'a> Framer<'a> {
     }
 
     #[inline]
-    fn start_document(&mut self, text: &[u8], at: usize) -> Result<(), Halt> {
+    fn start_document(&mut self, text: &[u8], at: usize, is_in_line: bool) -> Result<(), Halt> {
         let seen = &mut self.place.seen;
         if std::mem::replace(&mut seen.document, true) && *self.framing == Framing::Single {
             return Err(Halt::Fatal(expected("the end of the input after one JSON text", text, at)));
@@ -184,15 +190,15 @@ impl<'a> Framer<'a> {
         if text.get(at) == Some(&b'[') && *self.framing == Framing::Default && skip_space(text, at + 1) < text.len() {
             let holds_records = self.framing.cut_depth(Some(&text[at..])) > 0;
             *(if holds_records { &mut seen.array_of_records } else { &mut seen.array_as_record }) = true;
-            if seen.is_ambiguous() {
+            if seen.is_ambiguous() && is_in_line {
+                self.ambiguous_at.get_or_insert(at);
+            } else if seen.is_ambiguous() {
                 // An array that is not even JSON says nothing about its sort.
                 self.value(text, at, |_| ())
                     .err()
                     .filter(|fault| fault.kind == FaultKind::Syntax && !holds_records)
                     .map_or(Ok(()), Err)?;
-                let cause = "this input has both arrays that are rows and arrays of objects, whose elements would be the \
-                             records (--records none takes every array as one record)";
-                return Err(Halt::Fatal(Fault::unfit(at, cause)));
+                return Err(ambiguous(at));
             }
         }
         Ok(())
@@ -277,4 +283,10 @@ impl<'a> Framer<'a> {
         let path = KeyPath::new(self.framing.keys());
         Fault::unfit(at, format!("this document has no array of records at `{path}` (--records says where they are)"))
     }
+}
+
+fn ambiguous(at: usize) -> Halt {
+    let cause = "this input has both arrays that are rows and arrays of objects, whose elements would be the records \
+                 (--records none takes every array as one record)";
+    Halt::Fatal(Fault::unfit(at, cause))
 }

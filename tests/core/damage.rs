@@ -181,3 +181,14 @@ fn a_bad_byte_far_into_a_declined_record_does_not_spoil_the_next() {
         assert_eq!(counts(&invalid, &replacing), Ok((2, 0)), "{backend}");
     }
 }
+
+#[test]
+fn a_bad_line_says_nothing_about_the_sort_of_arrays() {
+    let counts = |text: &str| {
+        Route::PLAIN.run(&[text.as_bytes()], &recovering(Some(true))).map(|done| (done.records, done.rejected))
+    };
+    for text in ["[1]\n[{\"a\":1},x]\n[2]\n", "[1]\n[{}] x\n[2]\n", "[{}]\n[1] x\n[{}]\n"] {
+        assert_eq!(counts(text), Ok((2, 1)), "{text}");
+    }
+    assert!(counts("[1]\n[{}]\n").is_err_and(|error| error.starts_with("Unfit at 2:1")));
+}
