@@ -24,13 +24,14 @@ pub(super) struct Framer<'a> {
     reader: Reader<'a>,
     /// Filled up to the end of the first document in the piece, if it is wanted.
     pub first: Option<FirstDocument>,
-    /// The array of a second sort in the current line. It counts only if the line is sound.
-    ambiguous_at: Option<usize>,
+    /// How the current line clashes with the documents before it. That counts only if the line is sound, since a worker
+    /// may not know of those documents, and a bad line leaves no trace for which it would read again.
+    clash: Option<Fault>,
 }
 
 impl<'a> Framer<'a> {
     pub fn new(reader: Reader<'a>, framing: &'a Framing, place: Place) -> Self {
-        Self { text: reader.text, framing, place, reader, first: None, ambiguous_at: None }
+        Self { text: reader.text, framing, place, reader, first: None, clash: None }
     }
 
     /// Reads the text up to `stop`, which is an edge, or else the end of the input.
@@ -93,7 +94,7 @@ impl<'a> Framer<'a> {
         let end = memchr::memchr(b'\n', &self.text[start..stop]).map_or(stop, |len| start + len);
         let line = start..end - usize::from(self.text[start..end].ends_with(b"\r"));
         let (mark, seen) = (self.reader.tape.mark(), self.place.seen);
-        match (self.walk(line.clone(), line.end, true, false), self.ambiguous_at.take()) {
+        match (self.walk(line.clone(), line.end, true, false), self.clash.take()) {
             (Err(Halt::Damage(fault)), _) => {
                 self.reader.tape.rewind(mark);
                 self.place = Place { seen, ..Place::default() };
@@ -104,9 +105,9 @@ impl<'a> Framer<'a> {
                 self.reader.consumer.set_aside(fault, line).map_err(Halt::Damage)?;
                 Ok((end + 1, true))
             }
-            (Ok(()), Some(at)) => {
+            (Ok(()), Some(clash)) => {
                 self.reader.tape.rewind(mark);
-                Err(ambiguous(at))
+                Err(Halt::Fatal(clash))
             }
             (read, _) => read.map(|()| (end + 1, false)),
         }
@@ -185,20 +186,24 @@ impl<'a> Framer<'a> {
     fn start_document(&mut self, text: &[u8], at: usize, is_in_line: bool) -> Result<(), Halt> {
         let seen = &mut self.place.seen;
         if std::mem::replace(&mut seen.document, true) && *self.framing == Framing::Single {
-            return Err(Halt::Fatal(expected("the end of the input after one JSON text", text, at)));
+            let clash = expected("the end of the input after one JSON text", text, at);
+            if !is_in_line {
+                return Err(Halt::Fatal(clash));
+            }
+            self.clash.get_or_insert(clash);
         }
         if text.get(at) == Some(&b'[') && *self.framing == Framing::Default && skip_space(text, at + 1) < text.len() {
             let holds_records = self.framing.cut_depth(Some(&text[at..])) > 0;
             *(if holds_records { &mut seen.array_of_records } else { &mut seen.array_as_record }) = true;
             if seen.is_ambiguous() && is_in_line {
-                self.ambiguous_at.get_or_insert(at);
+                self.clash.get_or_insert_with(|| ambiguous(at));
             } else if seen.is_ambiguous() {
                 // An array that is not even JSON says nothing about its sort.
                 self.value(text, at, |_| ())
                     .err()
                     .filter(|fault| fault.kind == FaultKind::Syntax && !holds_records)
                     .map_or(Ok(()), Err)?;
-                return Err(ambiguous(at));
+                return Err(Halt::Fatal(ambiguous(at)));
             }
         }
         Ok(())
@@ -285,8 +290,8 @@ impl<'a> Framer<'a> {
     }
 }
 
-fn ambiguous(at: usize) -> Halt {
+fn ambiguous(at: usize) -> Fault {
     let cause = "this input has both arrays that are rows and arrays of objects, whose elements would be the records \
                  (--records none takes every array as one record)";
-    Halt::Fatal(Fault::unfit(at, cause))
+    Fault::unfit(at, cause)
 }

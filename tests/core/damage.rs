@@ -192,3 +192,11 @@ fn a_bad_line_says_nothing_about_the_sort_of_arrays() {
     }
     assert!(counts("[1]\n[{}]\n").is_err_and(|error| error.starts_with("Unfit at 2:1")));
 }
+
+#[test]
+fn a_bad_line_is_no_second_text() {
+    let options = Options { records: Records::Single, ..recovering(Some(true)) };
+    let counts = |text: &[u8]| Route::PLAIN.run(&[text], &options).map(|done| (done.records, done.rejected));
+    assert_eq!(counts(b"1\n[{x\n"), Ok((1, 1)));
+    assert!(counts(b"1\n2\n").is_err_and(|error| error.starts_with("Syntax at 2:1")));
+}
