@@ -12,7 +12,6 @@ pub(super) struct Field {
     pub id: [u8; 6],
     /// Negative until the run has seen the path.
     pub id_len: i8,
-
     /// That of the last container here. A wrong guess costs a move, and never shows in the output.
     pub header_len: u8,
     pub symbol: u32,
