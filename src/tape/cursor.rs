@@ -152,12 +152,12 @@ impl<F: Follower> Cursor<F> {
 
     /// Steps over a bracket or comma and then the lead of the path `choice`, if that is what follows.
     #[inline(always)]
-    pub unsafe fn take_lead<V: U8x64>(&mut self, choice: Choice) -> bool {
+    pub unsafe fn take_lead<V: U8x64>(&mut self, choice: Choice, shapes: &Shapes) -> bool {
         let choice = choice.place();
         // SAFETY: choices are existing paths. A plain read of the step would be taken from the vector, which is slower.
         unsafe {
             let shape = choice.item(self.shapes.cast_mut());
-            let is_here = self.has_lead::<V>(shape);
+            let is_here = self.has_lead::<V>(shape, shapes);
             if is_here {
                 self.advance((&raw const (*shape).step).read_volatile().into());
                 self.place = choice;
@@ -167,13 +167,17 @@ impl<F: Follower> Cursor<F> {
     }
 
     #[inline(always)]
-    unsafe fn has_lead<V: U8x64>(&self, shape: *const Shape) -> bool {
+    unsafe fn has_lead<V: U8x64>(&self, shape: *const Shape, shapes: &Shapes) -> bool {
         // SAFETY: within the margin, and a shape is 64 bytes.
         unsafe {
             V::differences(self.pointer, shape.cast()) & (*shape).mask == 0 || {
                 cold_path();
+                let Some(lead) = shapes.long_lead(&*shape) else { return false };
+                let (text, lead) = (self.pointer.add(1), lead.as_ptr());
+                let same = V::load(text).simd_eq(V::load(lead)).trailing_ones() + 1;
                 let step = u32::from((*shape).step);
-                step > 32 && (V::load(self.pointer).simd_eq(V::load(shape.cast())) | 1).trailing_ones() >= step
+                same >= step
+                    || same == 65 && V::load(text.add(64)).simd_eq(V::load(lead.add(64))).trailing_ones() + 65 >= step
             }
         }
     }
@@ -191,7 +195,7 @@ impl<F: Follower> Cursor<F> {
             let len = self.bits(1, 1).trailing_zeros() as usize;
             let hash = lead_hash(&*self.pointer.add(1 + len).sub(HASHED).cast(), len, object);
             let (start, choice) = (self.pointer, shapes.recall(object, hash));
-            if !self.take_lead::<V>(choice) {
+            if !self.take_lead::<V>(choice, shapes) {
                 return false;
             }
             // The next value need not wait for the two look-ups, unless there is space after the colon.

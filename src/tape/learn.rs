@@ -41,10 +41,13 @@ impl<F: Follower> Walk<'_, F> {
         unsafe {
             let object = (*self.top.sub(1)).place;
             cursor.advance(1);
-            if cursor.shape().closer == b']' {
-                return Some(());
+            let lead = cursor.at();
+            if cursor.shape().closer == b'}' {
+                return self.learn::<V>(cursor, lead, object, Some(cursor.place));
             }
-            self.learn::<V>(cursor, cursor.at(), object, Some(cursor.place))
+            cursor.skip_space::<V>(self)?;
+            self.tape.paths.shapes.keep_lead(cursor.place, self.text.get(lead..)?, cursor.at() - lead);
+            Some(())
         }
     }
 

@@ -10,7 +10,7 @@ use crate::simd::{Isa, with_isa};
 const SLICE: usize = 16 * 1024;
 /// From any position that a view is good for, this many bytes of text and their bits can be read, and
 /// [`LOOK_BACK`] bytes of text before it.
-pub(super) const MARGIN: usize = 256;
+pub(super) const MARGIN: usize = 320;
 /// The most text that lies between one view's start and the last byte that a step from it takes, but for a long
 /// string or number.
 pub(crate) const VIEW: usize = SLICE + 4 * MARGIN;

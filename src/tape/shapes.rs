@@ -2,10 +2,11 @@
 
 use super::path_id::{PathId, PathPlace, ROOT};
 
-/// The longest lead that can be predicted.
-const LEAD: usize = 52;
+/// The longest lead that a shape holds itself, and the longest that can be predicted.
+const SHORT_LEAD: usize = 31;
+const LONG_LEAD: usize = 126;
 // One step reads a comma, a lead, a quote and a string of up to 64 bytes, loosely.
-const _: () = assert!(LEAD + 66 + crate::simd::LOOSE <= super::scanner::MARGIN);
+const _: () = assert!(LONG_LEAD + 66 + crate::simd::LOOSE <= super::scanner::MARGIN);
 /// The table of leads stops growing at this many.
 const MOST_REMEMBERED: usize = 8192;
 
@@ -31,20 +32,21 @@ impl Choice {
 #[derive(Debug, Clone, Copy)]
 #[repr(C, align(64))]
 pub(super) struct Shape {
-    /// A zero in place of the `{` or `,` before this member, then the bytes up to its value: `"key":` with its white
-    /// space.
+    /// A zero in place of the `{` or `,` before this value, then the bytes up to it: white space, and a member's
+    /// `"key":`.
     separator: u8,
-    lead: [u8; LEAD],
-    /// One more than the lead's length, or zero if there is none. An element's lead is empty.
+    lead: [u8; SHORT_LEAD],
+    /// One more than the lead's length, or zero if there is none.
     pub step: u8,
     /// The closing bracket of the enclosing container.
     pub closer: u8,
     is_shared: bool,
-    /// The likely next member.
+    /// The likely next member, or an element's own path.
     pub next: Choice,
-    /// The lead's bits among the first 32 bytes. If it is longer or there is none, the separator's, which never
-    /// matches.
+    /// A short lead's bits. If it is long or there is none, the separator's, which never matches.
     pub mask: u32,
+    /// Its place among the long leads, once it has had one.
+    long: Option<u32>,
 }
 
 /// What stage two expects inside a container at a path.
@@ -60,6 +62,7 @@ pub(super) struct Inside {
 pub(crate) struct Shapes {
     shapes: Vec<Shape>,
     insides: Vec<Inside>,
+    long_leads: Vec<[u8; 128]>,
     /// Objects and their members by a hash of the lead. The length is a power of two, and the latest wins.
     by_lead: Vec<[u16; 2]>,
     /// How many leads have been put there.
@@ -74,18 +77,19 @@ impl Shapes {
     pub(super) fn reset(&mut self) {
         self.shapes.clear();
         self.insides.clear();
+        self.long_leads.clear();
         (self.by_lead, self.remembered, self.last_id) = (vec![[0; 2]; 512], 0, ROOT);
     }
 
     /// Adds the next path's shape.
     #[inline(always)]
     pub(super) fn push(&mut self, is_element: bool, is_shared: bool) {
-        // After an element's comma comes another element, with nothing to compare.
-        let (step, mask, closer, next) = match is_element {
-            true => (1, 0, b']', Choice::of(PathPlace::of(self.shapes.len() as PathId))),
-            false => (0, 1, b'}', Choice::NONE),
+        let (closer, next) = match is_element {
+            true => (b']', Choice::of(PathPlace::of(self.shapes.len() as PathId))),
+            false => (b'}', Choice::NONE),
         };
-        self.shapes.push(Shape { separator: 0, lead: [0; LEAD], step, closer, is_shared, next, mask });
+        let (lead, long) = ([0; SHORT_LEAD], None);
+        self.shapes.push(Shape { separator: 0, lead, step: 0, closer, is_shared, next, mask: 1, long });
         self.insides.push(Inside::default());
     }
 
@@ -124,10 +128,27 @@ impl Shapes {
     /// Keeps the first `len` bytes of `text` as the lead at `place`, and tells whether it can be predicted.
     #[inline(always)]
     pub(super) fn keep_lead(&mut self, place: PathPlace, text: &[u8], len: usize) -> bool {
-        let (Some(lead), ..=LEAD) = (text.first_chunk(), len) else { return false };
         let shape = &mut self.shapes[place.path() as usize];
-        (shape.lead, shape.step, shape.mask) = (*lead, len as u8 + 1, if len < 32 { ((1 << len) - 1) << 1 } else { 1 });
+        match (len, text.first_chunk(), text.first_chunk()) {
+            (..=SHORT_LEAD, Some(lead), _) => (shape.lead, shape.mask) = (*lead, ((1 << len) - 1) << 1),
+            (..=LONG_LEAD, _, Some(lead)) => {
+                let at = *shape.long.get_or_insert(self.long_leads.len() as u32);
+                match self.long_leads.get_mut(at as usize) {
+                    Some(known) => *known = *lead,
+                    None => self.long_leads.push(*lead),
+                }
+                shape.mask = 1;
+            }
+            _ => return false,
+        }
+        shape.step = len as u8 + 1;
         true
+    }
+
+    /// Bytes that start with the shape's lead, if that is long.
+    #[inline(always)]
+    pub(super) fn long_lead(&self, shape: &Shape) -> Option<&[u8; 128]> {
+        (usize::from(shape.step) > SHORT_LEAD + 1).then(|| self.long_leads.get(shape.long? as usize))?
     }
 
     /// Notes that `member`, which has a lead with this hash, is in `object`.

@@ -138,7 +138,7 @@ impl<F: Follower> Walk<'_, F> {
                         if byte == b'{' {
                             open!(Tag::Object);
                             let first = self.tape.paths.shapes.inside(cursor.place).first;
-                            if cursor.take_lead::<V>(first) {
+                            if cursor.take_lead::<V>(first, &self.tape.paths.shapes) {
                                 continue;
                             }
                             cold_path();
@@ -179,14 +179,17 @@ impl<F: Follower> Walk<'_, F> {
                     cursor.ensure(self)?;
                     let (byte, shape) = (cursor.byte(), cursor.shape());
                     if byte == b',' {
-                        if cursor.take_lead::<V>(shape.next) {
+                        if cursor.take_lead::<V>(shape.next, &self.tape.paths.shapes) {
                             continue 'value;
                         }
                         cold_path();
                         if cursor.place != PathPlace::ROOT {
                             let (object, previous) = ((*self.top.sub(1)).place, Some(cursor.place));
                             // After a member with no lead, the keys are probably ids.
-                            if shape.step == 0 || !cursor.recall::<V>(&mut self.tape.paths.shapes, object, previous) {
+                            if shape.step == 0
+                                || shape.closer == b']'
+                                || !cursor.recall::<V>(&mut self.tape.paths.shapes, object, previous)
+                            {
                                 outlined!(next_child::<V>());
                             }
                             continue 'value;
