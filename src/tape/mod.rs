@@ -15,6 +15,7 @@ mod reference;
 mod rules;
 mod run;
 mod scanner;
+mod scientific;
 mod shapes;
 #[cfg(test)]
 mod tests;

@@ -14,6 +14,7 @@ use super::cursor::{Cursor, REACH};
 use super::follower::{Follower, Shown};
 use super::number::{self, Short};
 use super::path_id::PathPlace;
+use super::scientific;
 use super::shapes::Choice;
 use super::walk::Walk;
 use crate::simd::{Kernel, U8x64, cold_path, opaque};
@@ -102,7 +103,13 @@ impl<F: Follower> Walk<'_, F> {
                         Some(Short::Natural(value)) => scalar!(Tag::Int, len, value),
                         Some(Short::Negative(value)) => scalar!(Tag::Int, len, value as u64),
                         Some(Short::Float(bits)) => scalar!(Tag::Float, len, bits),
-                        None => outlined!(word::<V>()),
+                        None => {
+                            cold_path();
+                            match scientific::parse::<V>(cursor.pointer, len) {
+                                Some(bits) => scalar!(Tag::Float, len, bits),
+                                None => outlined!(word::<V>()),
+                            }
+                        }
                     }
                     // In a list of numbers there is no lead to compare.
                     if cursor.shape().step == 1 && cursor.pointer < self.safe && cursor.byte() == b',' {
