@@ -1,5 +1,7 @@
 //! Decodes strings that have escapes, on the fast path.
 
+use std::hint::select_unpredictable;
+
 use super::cursor::{Cursor, REACH};
 use super::follower::Follower;
 use super::scanner::MARGIN;
@@ -84,12 +86,18 @@ unsafe fn decode<F: Follower>(cursor: &mut Cursor<F>, safe: *const u8, out: &mut
             let meaning = SHORT_ESCAPES[usize::from(letter)];
             if meaning < u8::from(is_stop) {
                 cold_path();
-                let (character, len) = code_point(cursor.bytes()).filter(|_| letter == b'u')?;
-                let mut utf8 = [0; 4];
-                let utf8_len = character.encode_utf8(&mut utf8).len();
-                out.cast::<[u8; 4]>().write(utf8);
-                *out = out.add(utf8_len);
-                cursor.advance(len);
+                (letter == b'u').then_some(())?;
+                // Text in most scripts has these in runs.
+                loop {
+                    let (utf8, utf8_len, len) = character(cursor.bytes())?;
+                    out.cast::<[u8; 4]>().write(utf8.to_le_bytes());
+                    *out = out.add(utf8_len);
+                    cursor.advance(len);
+                    if cursor.pointer >= safe || cursor.bytes() != *b"\\u" {
+                        break;
+                    }
+                    cursor.prefetch();
+                }
             } else {
                 out.write(meaning);
                 *out = out.add(is_stop.into());
@@ -100,17 +108,20 @@ unsafe fn decode<F: Follower>(cursor: &mut Cursor<F>, safe: *const u8, out: &mut
     Some(false)
 }
 
-/// The character of a `\u` escape or a surrogate pair of them, and the bytes that it takes.
+/// The UTF-8 of a `\u` escape or a surrogate pair of them with the first byte lowest, its length, and that of the text.
 #[inline(always)]
-fn code_point(text: [u8; 12]) -> Option<(char, usize)> {
-    // A bad digit makes the unit negative, which is no character and no surrogate.
-    let digit = |at: usize| i32::from(HEX[usize::from(text[at])]);
+fn character(text: [u8; 12]) -> Option<(u32, usize, usize)> {
+    // A bad digit makes the unit very large, which is no character and no surrogate.
+    let digit = |at: usize| i32::from(HEX[usize::from(text[at])]) as u32;
     let unit = |at: usize| digit(at) << 12 | digit(at + 1) << 8 | digit(at + 2) << 4 | digit(at + 3);
+    let last_three = |code: u32| code >> 12 & 0x3F | code << 2 & 0x3F00 | code << 16 & 0x3F_0000;
     let high = unit(2);
-    if let Some(character) = char::from_u32(high as u32) {
-        return Some((character, 6));
+    if let 0..0xD800 | 0xE000..0x1_0000 = high {
+        let long = select_unpredictable(high < 0x800, last_three(high) >> 8 | 0x80C0, last_three(high) | 0x80_80E0);
+        let utf8_len = 1 + usize::from(high >= 0x80) + usize::from(high >= 0x800);
+        return Some((select_unpredictable(high < 0x80, high, long), utf8_len, 6));
     }
-    let low = unit(8);
-    let is_pair = (0xD800..0xDC00).contains(&high) && text[6..8] == *b"\\u" && (0xDC00..0xE000).contains(&low);
-    is_pair.then(|| Some((char::from_u32((0x10000 + ((high - 0xD800) << 10) + low - 0xDC00) as u32)?, 12)))?
+    let (0xD800..0xDC00, b"\\u", low @ 0xDC00..0xE000) = (high, &text[6..8], unit(8)) else { return None };
+    let code = 0x1_0000 + ((high - 0xD800) << 10) + (low - 0xDC00);
+    Some((code >> 18 | last_three(code) << 8 | 0x8080_80F0, 4, 12))
 }
