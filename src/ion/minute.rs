@@ -89,7 +89,10 @@ impl Minute {
         if *text == self.text {
             return Some(true);
         }
-        let Some(time) = Timestamp::parse_minute(text, self.offset) else { return Some(false) };
+        let time = Timestamp::of_minute(text, self.offset);
+        if !time.is_real() {
+            return Some(false);
+        }
         let mut utc = if self.offset == Some(0) { Some(time) } else { time.in_utc_that_day() };
         if utc.is_none() {
             may_call.then_some(())?;

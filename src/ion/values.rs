@@ -256,14 +256,8 @@ impl Values {
             }
             let ranges = self.ranges(field, entry, rare)?;
             let (nanos, has_lost_digits) = minute.write::<SNELLER>(text, out);
-            if let Some(Ranges { times: [least, greatest], .. }) = ranges {
-                // Times mostly come in order, so these are branches.
-                if nanos > *greatest {
-                    (&raw mut *greatest).write_volatile(nanos);
-                }
-                if nanos < *least {
-                    (&raw mut *least).write_volatile(nanos);
-                }
+            if let Some(ranges) = ranges {
+                widen(&mut ranges.times, [nanos; 2]);
             }
             if SNELLER {
                 self.sneller.counts.lost_digits += u64::from(has_lost_digits);

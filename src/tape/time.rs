@@ -7,6 +7,22 @@ const NANOS_A_SECOND: i128 = 1_000_000_000;
 /// Days from 0000-03-01 to 1970-01-01.
 const EPOCH_DAY: i64 = 719_468;
 
+/// The first day of each year from 0 to 10001, counted from 1970.
+static YEAR_STARTS: [i32; 10_002] = {
+    let (mut starts, mut year) = ([-719_528; 10_002], 0);
+    while year < 10_001 {
+        starts[year + 1] = starts[year] + 365 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)) as i32;
+        year += 1;
+    }
+    starts
+};
+
+/// The days before each month of a common year and of a leap year. A month that does not exist has none of its own.
+const MONTH_STARTS: &[[u16; 14]; 2] = &[
+    [0, 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365],
+    [0, 0, 31, 60, 91, 121, 152, 182, 213, 244, 274, 305, 335, 366],
+];
+
 /// A real time in the years 1 to 9999, as the clock at its offset shows it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Timestamp {
@@ -58,18 +74,24 @@ impl Timestamp {
             _ => return None,
         }
         let Seconds { second, digits, fraction, offset } = Seconds::parse(text, forms)?;
-        Some(Self { second, digits, fraction, ..Self::parse_minute(head, offset)? })
+        let is_spelled = const { Pattern::new(b"0000-00-") }.fits(*head.first_chunk()?)
+            && const { Pattern::new(b"00?00:00") }.fits(*head.last_chunk()?);
+        Some(Self { second, digits, fraction, ..Self::of_minute(head, offset) })
+            .filter(|time| is_spelled && time.is_real())
     }
 
-    /// Parses `YYYY-MM-DD?hh:mm`.
+    /// Reads a text that is known to have the digits of `YYYY-MM-DD?hh:mm`. The time may not be real.
     #[inline(always)]
-    pub fn parse_minute(text: &[u8; 16], offset: Option<i16>) -> Option<Self> {
-        let date = const { Pattern::new(b"0000-00-") }.digit_pairs(*text.first_chunk()?)?;
-        let clock = const { Pattern::new(b"00?00:00") }.digit_pairs(*text.last_chunk()?)?;
+    pub fn of_minute(text: &[u8; 16], offset: Option<i16>) -> Self {
+        // Each byte becomes the number that its digit makes with the next.
+        let pairs = |half: &[u8; 8]| {
+            let digits = u64::from_le_bytes(*half) & 0x0F0F_0F0F_0F0F_0F0F;
+            (digits * 10 + (digits >> 8)).to_le_bytes()
+        };
+        let (date, clock) = (pairs(&text.as_chunks().0[0]), pairs(&text.as_chunks().0[1]));
         let year = u16::from(date[0]) * 100 + u16::from(date[2]);
         let (month, day, hour, minute) = (date[5], clock[0], clock[3], clock[6]);
-        let time = Self { year, month, day, hour, minute, second: 0, digits: 0, fraction: 0, offset };
-        time.is_real().then_some(time)
+        Self { year, month, day, hour, minute, second: 0, digits: 0, fraction: 0, offset }
     }
 
     #[cold]
@@ -81,22 +103,20 @@ impl Timestamp {
 
     #[inline(always)]
     pub fn is_real(&self) -> bool {
-        const DAYS: &[u8; 16] = &[0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0, 0, 0];
         (1..=9999).contains(&self.year)
-            & (1..=12).contains(&self.month)
-            & (self.day >= 1)
-            & (self.hour < 24)
-            & (self.minute < 60)
-            & (self.second < 60)
-            & (self.day <= DAYS[usize::from(self.month % 16)] || self.is_leap_day())
+            && self.month_days().is_some_and(|(_, count)| u16::from(self.day).wrapping_sub(1) < count)
+            && self.hour < 24
+            && self.minute < 60
+            && self.second < 60
     }
 
+    /// The first day of its month, counted from 1970, and how many days that has.
     #[inline(always)]
-    fn is_leap_day(&self) -> bool {
-        let year = self.year;
-        (self.month, self.day) == (2, 29)
-            && year.is_multiple_of(4)
-            && (!year.is_multiple_of(100) || year.is_multiple_of(400))
+    fn month_days(&self) -> Option<(i32, u16)> {
+        let &[year, next_year] = YEAR_STARTS.get(self.year.into()..)?.first_chunk()?;
+        let &[month, next_month] =
+            MONTH_STARTS[(next_year - year - 365) as usize % 2].get(self.month.into()..)?.first_chunk()?;
+        Some((year + i32::from(month), next_month - month))
     }
 
     /// The UTC time that is `count` units of `10^-digits` seconds after 1970, if it is in the years 1 to 9999.
@@ -136,10 +156,7 @@ impl Timestamp {
 
     #[inline(always)]
     pub fn unix_seconds(&self) -> i64 {
-        // Starting one era early keeps the arithmetic unsigned.
-        let year = u32::from(self.year) + 400 - u32::from(self.month <= 2);
-        let day_of_year = (153 * ((u32::from(self.month) + 9) % 12) + 2) / 5 + u32::from(self.day);
-        let days = i64::from(year * 365 + year / 4 - year / 100 + year / 400 + day_of_year) - 1 - 146_097 - EPOCH_DAY;
+        let days = i64::from(self.month_days().map_or(0, |(first, _)| first)) + i64::from(self.day) - 1;
         let minutes = i64::from(self.hour) * 60 + i64::from(self.minute) - i64::from(self.offset.unwrap_or(0));
         days * SECONDS_A_DAY + minutes * 60 + i64::from(self.second)
     }
@@ -274,14 +291,12 @@ impl Pattern {
         Self([u64::from_le_bytes(*pattern), u64::from_le_bytes(wanted), u64::from_le_bytes(lift)])
     }
 
-    /// If `text` fits, byte `i` of the result is the value of digits `i` and `i + 1`.
     #[inline(always)]
-    fn digit_pairs(self, text: [u8; 8]) -> Option<[u8; 8]> {
+    fn fits(self, text: [u8; 8]) -> bool {
         let Self([pattern, wanted, lift]) = self;
         let values = (u64::from_le_bytes(text) ^ pattern) & wanted;
         // A lane overflows into its top bit if it is over 9 for a digit, or over 0 for a fixed character.
-        let wrong = (values | values.wrapping_add(lift)) & 0x8080_8080_8080_8080;
-        if wrong == 0 { Some((values * 10 + (values >> 8)).to_le_bytes()) } else { None }
+        (values | values.wrapping_add(lift)) & 0x8080_8080_8080_8080 == 0
     }
 }
 
