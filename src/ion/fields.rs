@@ -8,19 +8,24 @@ use crate::tape::{ByPath, PathId, Paths, flag};
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub(super) struct Field {
-    /// The symbol id as it is written, which is nothing for a list element or a record.
-    pub id: [u8; 6],
-    /// Negative until the run has seen the path.
-    pub id_len: i8,
-    /// That of the last container here. A wrong guess costs a move, and never shows in the output.
-    pub header_len: u8,
+    /// The symbol id as it is written, which is nothing for a list element or a record. The last byte is its length,
+    /// and negative until the run has seen the path. It is stored in one go, as a load would wait for several stores.
+    pub id: u64,
     pub symbol: u32,
     /// Where the ranges of its slot are, in bytes: zero if it is not indexed, and negative if that is not known yet.
-    pub ranges: i32,
+    pub ranges: i16,
+    /// That of the last container here. A wrong guess costs a move, and never shows in the output.
+    pub header_len: u8,
 }
 
 impl Field {
-    const UNSEEN: Self = Self { id: [0; 6], id_len: -1, header_len: 2, symbol: 0, ranges: -1 };
+    const UNSEEN: Self = Self { id: u64::MAX, symbol: 0, ranges: -1, header_len: 2 };
+
+    #[inline(always)]
+    pub unsafe fn id_len(field: *const Self) -> isize {
+        // SAFETY: the caller vouches for the field. A plain read would be a shift of the id, which is slower.
+        unsafe { (&raw const (*field).id).cast::<i8>().add(7).read_volatile().into() }
+    }
 }
 
 #[derive(Default)]
@@ -74,7 +79,7 @@ impl Fields {
         self.seen.push(path);
         let unseen = self.by_path[path as usize];
         let (Some(key), Some(name)) = (paths.key(path), paths.name(path)) else {
-            self.by_path[path as usize] = Field { id_len: 0, ranges: 0, ..unseen };
+            self.by_path[path as usize] = Field { id: 0, ranges: 0, ..unseen };
             return;
         };
         // A key's first path usually has its symbol already.
@@ -83,37 +88,30 @@ impl Fields {
             symbol => symbol,
         };
         let (id, id_len) = binary::var_uint(symbol.into());
-        let [id @ .., _, _] = id.to_le_bytes();
-        self.by_path[path as usize] = Field { id, id_len: id_len as i8, symbol, ..unseen };
+        self.by_path[path as usize] = Field { id: (id | (id_len as u64) << 56).to_le(), symbol, ..unseen };
     }
 
     /// The open block's ranges at an offset that [`Self::assign_slot`] gave.
     #[inline(always)]
-    pub unsafe fn ranges(&mut self, offset: i32) -> &mut Ranges {
+    pub unsafe fn ranges(&mut self, offset: isize) -> &mut Ranges {
         // SAFETY: the offset is that of one of them.
-        unsafe { &mut *self.run.ranges.as_mut_ptr().byte_add(offset as u32 as usize) }
+        unsafe { &mut *self.run.ranges.as_mut_ptr().byte_offset(offset) }
     }
 
     /// Paths get a slot with their first number or timestamp, if they are up to three keys with no list between.
     /// `around` are the paths of the enclosing containers, innermost first and without the record's.
     #[inline]
-    pub fn assign_slot(
-        &mut self,
-        paths: &Paths,
-        path: PathId,
-        around: impl ExactSizeIterator<Item = PathId>,
-        flags: u8,
-    ) -> i32 {
-        let (mut symbols, depth) = ([self.by_path[path as usize].symbol, 0, 0], 1 + around.len());
-        for (symbol, outer) in symbols[1..].iter_mut().zip(around) {
-            *symbol = self.by_path[outer as usize].symbol;
-        }
-        let is_indexed = symbols.get(..depth).is_some_and(|symbols| !symbols.contains(&0));
+    pub fn assign_slot(&mut self, paths: &Paths, path: PathId, around: impl Iterator<Item = PathId>, flags: u8) -> i16 {
+        let symbol = |path: PathId| self.by_path[path as usize].symbol;
+        let mut around = around.map(symbol).fuse();
+        let (own, parent, grandparent) = (symbol(path), around.next(), around.next());
+        let is_indexed = own != 0 && parent != Some(0) && grandparent != Some(0) && around.next().is_none();
+        let symbols = [own, parent.unwrap_or(0), grandparent.unwrap_or(0)];
         let slot = if is_indexed { self.run.slot(symbols, &self.encoded.tables) } else { NOT_INDEXED };
         if flags & flag::UNINDEXED != 0 {
             self.run.keep_out(slot);
         }
-        let ranges = i32::from(slot) * size_of::<Ranges>() as i32;
+        let ranges = i16::from(slot) * size_of::<Ranges>() as i16;
         if !paths.is_shared(path) {
             self.by_path[path as usize].ranges = ranges;
         }

@@ -68,7 +68,7 @@ pub(super) struct OpenRun {
     names: Vec<(Range<usize>, u32)>,
     table_start: usize,
     /// Slots by the symbol ids of their paths, with 0 for keys that a short path lacks.
-    slots: foldhash::HashMap<[u32; 3], u8>,
+    slots: foldhash::HashMap<(u32, u32, u32), u8>,
     paths: Vec<Box<[u8]>>,
     /// The highest symbol in any of those paths.
     newest_indexed: u32,
@@ -149,20 +149,22 @@ impl OpenRun {
     /// all of its values in the run, or for none.
     #[inline]
     pub fn slot(&mut self, symbols: [u32; 3], tables: &[u8]) -> u8 {
-        let (slot, newest) = ((FIRST_PATH_SLOT + self.paths.len()) as u8, symbols.into_iter().fold(0, u32::max));
-        if newest <= self.newest_indexed
-            && let Some(&known) = self.slots.get(&symbols)
+        let (slot, [own, parent, grandparent]) = ((FIRST_PATH_SLOT + self.paths.len()) as u8, symbols);
+        if own.max(parent).max(grandparent) <= self.newest_indexed
+            && let Some(&known) = self.slots.get(&(own, parent, grandparent))
         {
             return known;
         }
-        if slot == NO_SLOT { OVERFLOW } else { self.add_slot(slot, symbols, tables) }
+        if slot == NO_SLOT { OVERFLOW } else { self.add_slot(slot, own, parent, grandparent, tables) }
     }
 
-    fn add_slot(&mut self, slot: u8, symbols: [u32; 3], tables: &[u8]) -> u8 {
+    #[inline(never)]
+    fn add_slot(&mut self, slot: u8, own: u32, parent: u32, grandparent: u32, tables: &[u8]) -> u8 {
+        let symbols = [own, parent, grandparent];
         let keys: Vec<_> = symbols.iter().rev().filter_map(|&symbol| self.name(symbol.into(), tables)).collect();
         let Some(path) = chunk::encode_path(&keys).filter(|path| path.len() <= LONGEST_PATH) else { return OVERFLOW };
         self.paths.push(path);
-        self.slots.insert(symbols, slot);
+        self.slots.insert(symbols.into(), slot);
         self.newest_indexed = symbols.into_iter().fold(self.newest_indexed, u32::max);
         slot
     }

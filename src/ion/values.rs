@@ -107,11 +107,11 @@ impl Values {
                 *pen = self.close::<SNELLER>(field, shown.note, *pen, rare.is_some())?;
                 return Some(());
             }
-            let mut id_len = (&raw const (*field).id_len).read_volatile() as isize;
+            let mut id_len = Field::id_len(field);
             if id_len < 0 {
                 cold_path();
                 self.first_sight(&rare?.tape.buffer.paths, entry.path);
-                id_len = (*field).id_len.into();
+                id_len = Field::id_len(field);
             }
             if SNELLER && entry.path == ROOT && entry.tag != Tag::Object {
                 return self.refuse(rare, FaultKind::Unfit, None, "a record that is not an object");
@@ -120,7 +120,7 @@ impl Values {
             if SNELLER {
                 self.sneller.make_room(rare.is_some())?;
             }
-            out.put(field.cast::<[u8; 8]>().read(), id_len as usize);
+            out.put((*field).id.to_ne_bytes(), id_len as usize);
             match (entry.tag, shown.content) {
                 (_, Some(from)) => {
                     let len = entry.len as usize;
@@ -343,17 +343,17 @@ impl Values {
     ) -> Option<Option<&mut Ranges>> {
         // SAFETY: the field exists, and has an offset from `assign_slot`.
         unsafe {
-            let mut offset = (*field).ranges;
+            let mut offset = isize::from((*field).ranges);
             if offset < 0 {
                 cold_path();
-                offset = self.assign_slot(rare?, entry.path, entry.flags);
+                offset = self.assign_slot(rare?, entry.path, entry.flags).into();
             }
             Some((offset != 0).then(|| self.fields.ranges(offset)))
         }
     }
 
     #[inline(never)]
-    fn assign_slot(&mut self, rare: Surroundings<'_>, path: PathId, flags: u8) -> i32 {
+    fn assign_slot(&mut self, rare: Surroundings<'_>, path: PathId, flags: u8) -> i16 {
         let around = rare.around.iter().skip(1).rev().map(|frame| frame.place.path());
         self.fields.assign_slot(&rare.tape.buffer.paths, path, around, flags)
     }
