@@ -83,7 +83,7 @@ fn main() -> Outcome<()> {
         let lines = events.generate(size, seed, Layout::LINES);
         let (mut gzip, mut ion) = (flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()), Vec::new());
         gzip.write_all(&lines)?;
-        tapemill::convert(&lines, Output::writer(&mut ion), &Format::default(), &Options::default())?;
+        tapemill::convert(&lines, Output::memory(&mut ion), &Format::default(), &Options::default())?;
         save("lines", &lines)?;
         save("envelope", &events.generate(size, seed, Layout::ENVELOPE))?;
         save("gzip", &gzip.finish()?)?;

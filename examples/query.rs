@@ -15,7 +15,7 @@ fn main() -> tapemill::Result<()> {
     let mut file = Vec::new();
     tapemill::convert(
         &json,
-        Output::writer(&mut file),
+        Output::memory(&mut file),
         &format,
         &Options { hints: Some(hints), ..Options::default() },
     )?;

@@ -9,7 +9,7 @@
 //!
 //! let json = br#"{"at": "2030-01-01T00:00:00Z", "price": 19.99}"#;
 //! let mut ion = Vec::new();
-//! let report = tapemill::convert(json, Output::writer(&mut ion), &Format::default(), &Options::default())?;
+//! let report = tapemill::convert(json, Output::memory(&mut ion), &Format::default(), &Options::default())?;
 //! assert_eq!(report.records, 1);
 //! assert!(ion.starts_with(&[0xE0, 0x01, 0x00, 0xEA]));
 //! # Ok::<(), tapemill::Error>(())

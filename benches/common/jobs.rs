@@ -29,5 +29,5 @@ pub fn tape(json: &[u8], options: &Options) -> Result<()> {
 /// The whole conversion, into memory that is reused.
 pub fn convert(json: &[u8], format: &Format, options: &Options, out: &mut Vec<u8>) -> Result<()> {
     out.clear();
-    tapemill::convert(&json, Output::writer(out), format, options).map(drop)
+    tapemill::convert(&json, Output::memory(out), format, options).map(drop)
 }

@@ -26,7 +26,7 @@ use crate::error::Result;
 /// let options = Options { hints: Some(hints), ..Options::default() };
 /// let json = br#"{"id": "7", "user": {"name": "Ada", "token": "x"}, "debug": [1, 2]}"#.to_vec();
 /// let mut lines = Vec::new();
-/// tapemill::convert(&json, Output::writer(&mut lines), &Format::Ndjson { zstd: false }, &options)?;
+/// tapemill::convert(&json, Output::memory(&mut lines), &Format::Ndjson { zstd: false }, &options)?;
 /// assert_eq!(lines, b"{\"id\":7,\"user\":{\"name\":\"Ada\"}}\n");
 /// # Ok::<(), tapemill::Error>(())
 /// ```

@@ -48,7 +48,7 @@ use crate::source::ByteSource;
 /// let json = br#"[{"id": 1}, {"id": 2}]"#.to_vec();
 /// let mut lines = Vec::new();
 /// let format = Format::Ndjson { zstd: false };
-/// let report = tapemill::convert(&json, Output::writer(&mut lines), &format, &Options::default())?;
+/// let report = tapemill::convert(&json, Output::memory(&mut lines), &format, &Options::default())?;
 /// assert_eq!((report.records, &lines[..]), (2, &b"{\"id\":1}\n{\"id\":2}\n"[..]));
 /// # Ok::<(), tapemill::Error>(())
 /// ```

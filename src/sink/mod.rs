@@ -18,6 +18,7 @@ mod atomic;
 mod file;
 mod folder;
 mod manifest;
+mod memory;
 mod parts;
 #[cfg(feature = "cloud")]
 mod s3;
@@ -66,6 +67,22 @@ impl<'a> Output<'a> {
     /// `part_size` bytes. The commit puts them in the place of an earlier run's, and lists them in `_SUCCESS`.
     pub fn parts(place: impl AsRef<Path>, part_size: u64, extension: &str, credentials: &Credentials) -> Result<Self> {
         Ok(Self(Box::new(parts::Parts::new(PartFolder::open(place, credentials)?, part_size, extension)?)))
+    }
+
+    /// The end of `bytes`, which keeps nothing of a job that fails. It grows faster than a vector that is given to
+    /// [`writer`](Self::writer), and can spare a table its pass of inference.
+    ///
+    /// ```
+    /// use tapemill::{Format, Options, convert, sink::Output};
+    ///
+    /// let (mut lines, format, options) = (Vec::new(), Format::Ndjson { zstd: false }, Options::default());
+    /// convert(b"1 2", Output::memory(&mut lines), &format, &options)?;
+    /// assert!(convert(b"3 4 ?", Output::memory(&mut lines), &format, &options).is_err());
+    /// assert_eq!(lines, b"1\n2\n");
+    /// # Ok::<(), tapemill::Error>(())
+    /// ```
+    pub fn memory(bytes: &'a mut Vec<u8>) -> Self {
+        Self(Box::new(memory::Memory::new(bytes)))
     }
 
     /// Any writer. What it has been given cannot be taken back.

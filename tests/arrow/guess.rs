@@ -19,6 +19,14 @@ fn assert_same_in_a_file(json: &str, format: Format) {
 }
 
 #[test]
+fn starting_over_in_memory_keeps_what_was_there_before() {
+    let json = lines(13_000, |_| format!(r#"{{"i":2}}{:999}"#, "")) + r#"{"i":0.5}"#;
+    let (format, mut bytes) = (Format::Arrow(TableOptions::default()), b"before".to_vec());
+    tapemill::convert(&json.as_bytes(), Output::memory(&mut bytes), &format, &each_value()).unwrap();
+    assert!(bytes.strip_prefix(b"before").unwrap() == convert(&json, format, &each_value()).unwrap().0);
+}
+
+#[test]
 fn a_late_value_gives_the_same_file_whether_or_not_it_changes_a_type() {
     let first = r#"{"i":1,"f":0.5,"d":100000000000000000000,"t":"2024-05-06T07:08:09Z","n":null,"e":{},"l":[],"m":1}"#;
     let start = format!("{first}\n{{\"m\":[]}}\n{}", lines(13_000, |_| format!(r#"{{"i":2}}{:999}"#, "")));

@@ -49,10 +49,10 @@ pub struct CatReport {
 ///
 /// let (mut file, mut lines) = (Vec::new(), Vec::new());
 /// let json = br#"{"n": 1} {"n": 2.5} {"n": "3"}"#.to_vec();
-/// tapemill::convert(&json, Output::writer(&mut file), &Default::default(), &Default::default())?;
+/// tapemill::convert(&json, Output::memory(&mut file), &Default::default(), &Default::default())?;
 ///
 /// let options = CatOptions { filters: vec!["n > 2".parse()?], ..CatOptions::default() };
-/// ion::cat(&file, Output::writer(&mut lines), &options)?;
+/// ion::cat(&file, Output::memory(&mut lines), &options)?;
 /// assert_eq!(lines, b"{\"n\":2.5}\n");
 /// # Ok::<(), tapemill::Error>(())
 /// ```

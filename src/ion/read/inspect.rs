@@ -64,7 +64,7 @@ impl IndexEntry {
 ///
 /// let mut file = Vec::new();
 /// let json = br#"{"n": 7} {"n": -2}"#.to_vec();
-/// tapemill::convert(&json, Output::writer(&mut file), &Default::default(), &Default::default())?;
+/// tapemill::convert(&json, Output::memory(&mut file), &Default::default(), &Default::default())?;
 ///
 /// let chunks: Vec<_> = tapemill::ion::inspect(&file.validate()?.inputs[0])?.collect::<Result<_, _>>()?;
 /// assert_eq!((chunks[0].records, chunks[0].index[0].ints.clone()), (2, Some(-2..=7)));
