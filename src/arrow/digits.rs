@@ -4,7 +4,7 @@
 
 use arrow_buffer::i256;
 
-use crate::tape::number::Parts;
+use crate::tape::number::{Parts, value_of};
 
 /// A number as its significant digits, `head` then `tail`, times ten to the `power`. Zero has no digits.
 #[derive(Debug, Clone, Copy)]
@@ -57,11 +57,10 @@ impl<'a> Digits<'a> {
         if zeros < 0 || self.len() + zeros > i64::from(precision) {
             return None;
         }
-        let digits = self.significant().map(|digit| i128::from(digit - b'0'));
         let size = if self.len() + zeros <= 38 {
-            i256::from_i128(digits.fold(0, |sum, digit| sum * 10 + digit) * 10i128.pow(zeros as u32))
+            i256::from_i128(value_of(self.head, self.tail) as i128 * 10i128.pow(zeros as u32))
         } else {
-            let ten = i256::from_i128(10);
+            let (ten, digits) = (i256::from_i128(10), self.significant().map(|digit| i128::from(digit - b'0')));
             digits.fold(i256::ZERO, |sum, digit| sum * ten + i256::from_i128(digit)) * ten.wrapping_pow(zeros as u32)
         };
         Some(if self.is_negative { -size } else { size })

@@ -2,7 +2,8 @@
 
 use super::binary::{self, code};
 use super::scalars::{Out, STRIDE};
-use crate::tape::{Forms, Timestamp, eight_digits};
+use crate::tape::number::eight_digits;
+use crate::tape::{Forms, Timestamp};
 
 /// Where the seconds and the fraction start in the text.
 const SECOND: usize = 17;

@@ -3,7 +3,7 @@
 use num_bigint::BigUint;
 
 use super::binary::{self, code};
-use crate::tape::number::Parts;
+use crate::tape::number::{Parts, value_of};
 
 /// Short strings are copied this many bytes at a time.
 pub(super) const STRIDE: usize = 64;
@@ -80,13 +80,13 @@ impl Out {
 /// Appends an integer or a decimal of any size. Gives `None` if the exponent is beyond 64 bits, where no reader
 /// follows.
 pub(super) fn push_long_number(parts: Parts<'_>, is_int: bool, out: &mut Vec<u8>) -> Option<()> {
-    let values = parts.digits().map(|digit| digit - b'0');
     let (short, long);
     let magnitude = if parts.whole.len() + parts.fraction.len() <= 38 {
-        short = values.fold(0u128, |value, digit| value * 10 + u128::from(digit)).to_be_bytes();
-        &short[short.iter().take_while(|&&byte| byte == 0).count()..]
+        let value = value_of(parts.whole, parts.fraction);
+        short = value.to_be_bytes();
+        &short[value.leading_zeros() as usize / 8..]
     } else {
-        long = BigUint::from_radix_be(&values.collect::<Vec<_>>(), 10)?.to_bytes_be();
+        long = BigUint::parse_bytes(&[parts.whole, parts.fraction].concat(), 10)?.to_bytes_be();
         &long[..]
     };
     if is_int {

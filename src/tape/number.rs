@@ -28,10 +28,10 @@ const POWERS_OF_TEN: &[[[f64; 2]; 2]; MOST_PLACES + 1] = &{
 };
 
 /// The least integer with `n` digits, which for one digit is zero.
-const LEAST: &[u64; 20] = &{
-    let mut least = [0; 20];
+const LEAST: &[u64; 21] = &{
+    let mut least = [0; 21];
     let mut n = 2;
-    while n < 20 {
+    while n < least.len() {
         least[n] = 10u64.pow(n as u32 - 1);
         n += 1;
     }
@@ -92,7 +92,7 @@ unsafe fn natural<V: U8x64>(end: *const u8, count: usize) -> Option<u64> {
             V::int_digits(end, count)
         } else {
             cold_path();
-            (count < LEAST.len()).then_some(())?;
+            (count < 20).then_some(())?;
             let value = V::int_digits(end.sub(16), count - 16) * 10u64.pow(16) + V::int_digits(end, 16);
             i64::try_from(value).ok()? as u64
         }
@@ -164,6 +164,26 @@ impl<'a> Parts<'a> {
     }
 }
 
+/// The value of the ASCII digits of `head` and then `tail`, 38 at most.
+#[inline]
+pub(crate) fn value_of(head: &[u8], tail: &[u8]) -> u128 {
+    [head, tail].iter().flat_map(|digits| digits.chunks(19)).fold(0, |value, digits| {
+        let (eights, rest) = digits.as_chunks();
+        let eight = |&text| u64::from(eight_digits(u64::from_le_bytes(text) & 0x0F0F_0F0F_0F0F_0F0F));
+        let last = eights.iter().fold(0, |value, text| value * 100_000_000 + eight(text));
+        let last = rest.iter().fold(last, |value, digit| value * 10 + u64::from(digit - b'0'));
+        value * u128::from(LEAST[digits.len() + 1]) + u128::from(last)
+    })
+}
+
+/// The number whose digits have the values of these bytes, the lowest byte first.
+#[inline(always)]
+pub(crate) fn eight_digits(values: u64) -> u32 {
+    let twos = values.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
+    let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
+    (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
+}
+
 /// Decodes `text` if all of it is one JSON number within the length limit.
 pub(crate) fn parse(text: &[u8]) -> Option<(Tag, u64)> {
     let parts = Parts::of(text)?;
@@ -175,6 +195,6 @@ pub(crate) fn parse(text: &[u8]) -> Option<(Tag, u64)> {
     let is_zero = |digit: &u8| *digit == b'0';
     let count = parts.whole.len() + parts.fraction.len() - parts.digits().take_while(is_zero).count();
     let is_short = count <= DOUBLE_DIGITS || count - parts.digits().rev().take_while(is_zero).count() <= DOUBLE_DIGITS;
-    let double = text.parse::<f64>().ok().filter(|double| count == 0 || is_short && double.is_normal());
+    let double = is_short.then(|| text.parse::<f64>().ok()).flatten().filter(|double| count == 0 || double.is_normal());
     Some(double.map_or((Tag::Decimal, 0), |double| (Tag::Float, double.to_bits())))
 }

@@ -132,6 +132,17 @@ fn timestamps_agree_with_jiff() {
 }
 
 #[test]
+fn every_month_starts_and_ends_as_in_jiff() {
+    for (year, month) in (0..=9999).flat_map(|year| (0..=13).map(move |month| (year, month))) {
+        for day in [0, 1, 28, 29, 30, 31, 32] {
+            let text = format!("{year:04}-{month:02}-{day:02}T00:00:00Z");
+            let time = Timestamp::parse(text.as_bytes(), Forms::Strict);
+            assert_eq!(time.map(|time| time.unix_nanos()), instant(&text), "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_time_with_any_byte_changed_is_no_time_or_prints_as_it_reads() {
     let good = *b"2024-02-29T23:59:59.125+05:30";
     for (at, byte) in (0..good.len()).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {

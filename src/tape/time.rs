@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::number::eight_digits;
+
 const SECONDS_A_DAY: i64 = 86_400;
 const NANOS_A_SECOND: i128 = 1_000_000_000;
 /// Days from 0000-03-01 to 1970-01-01.
@@ -250,14 +252,6 @@ impl Seconds {
         let fraction = eight_digits(values) + if digits == 9 { first * 100_000_000 } else { 0 };
         Some(Self { second, digits: digits as u8, fraction, offset })
     }
-}
-
-/// The number whose digits have the values of these bytes, the lowest byte first.
-#[inline(always)]
-pub(crate) fn eight_digits(values: u64) -> u32 {
-    let twos = values.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
-    let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
-    (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
 }
 
 impl fmt::Display for Timestamp {
