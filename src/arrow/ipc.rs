@@ -10,11 +10,11 @@ use arrow_ipc::writer::{
 use arrow_ipc::{Block, CompressionType, FooterBuilder, MetadataVersion};
 use flatbuffers::FlatBufferBuilder;
 
-use super::Compression;
 use super::batch::{Batches, failed};
 use super::layout::Layout;
 use super::parts::Parts;
 use super::shred::Shredder;
+use super::{Compression, ZSTD_LEVEL};
 use crate::error::{Error, Fault, Result};
 use crate::output::{Destination, Writer};
 use crate::stage::Tally;
@@ -60,7 +60,10 @@ impl<'a> IpcOutput<'a> {
             }
         };
         let options = IpcWriteOptions::try_new(ALIGNMENT, false, MetadataVersion::V5);
-        options.and_then(|options| options.try_with_compression(codec)).map_err(failed)
+        let level = codec.map(|_| ZSTD_LEVEL);
+        options
+            .and_then(|options| options.try_with_compression(codec)?.try_with_compression_level(level))
+            .map_err(failed)
     }
 
     pub fn new(layout: &'a Layout, options: IpcWriteOptions, destination: &'a mut dyn Destination) -> Result<Self> {

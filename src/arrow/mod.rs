@@ -32,7 +32,7 @@ pub(crate) use self::parquet::ParquetOutput;
 /// How a Parquet or Arrow file is compressed inside.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Compression {
-    /// Zstandard at its default level.
+    /// Zstandard at level 1.
     #[default]
     Zstd,
     /// Snappy, which only Parquet has.
@@ -40,3 +40,6 @@ pub enum Compression {
     /// No compression.
     None,
 }
+
+/// Columns come out nearly as small as at zstd's usual level of 3, in little more than half the time.
+const ZSTD_LEVEL: i32 = 1;

@@ -68,6 +68,21 @@ fn statistics_bound_the_values() {
 }
 
 #[test]
+fn the_bounds_of_strings_hold_whatever_they_start_with() {
+    for seed in 0..300 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let start = "a".repeat(rng.usize(..10));
+        let mut word = |_| start.chars().chain((0..rng.u8(..6)).map(|_| ['\0', 'a', 'é'][rng.usize(..3)])).collect();
+        let words: Vec<String> = (0..20).map(&mut word).collect();
+        let json = lines(words.len(), |n| serde_json::to_string(&words[n]).unwrap());
+        let metadata = metadata(&parquet(&json, None).unwrap());
+        let statistics = metadata.row_group(0).column(0).statistics().unwrap();
+        let bytes = words.iter().map(String::as_bytes);
+        assert_eq!((statistics.min_bytes_opt(), statistics.max_bytes_opt()), (bytes.clone().min(), bytes.max()));
+    }
+}
+
+#[test]
 fn nan_and_infinity_are_kept_and_give_no_range() {
     let options = Options { rules: Rules { allow_nan: true, ..Rules::default() }, ..each_value() };
     let (file, _) = convert("1 NaN -Infinity", Format::Parquet(Default::default()), &options).unwrap();

@@ -33,10 +33,7 @@ impl Bounds {
             (_, Some(8)) if leaf.physical == Type::INT64 => numbers(data, i64::from_le_bytes, i64::to_le_bytes),
             (Kind::Bool, _) => numbers(data, u8::from_le_bytes, u8::to_le_bytes),
             (_, Some(width)) => extremes(data.chunks_exact(width), |a, b| compare(leaf, a, b)),
-            (_, None) => {
-                let heads = cell::prefixed(data).map(|cell| &cell[PREFIX..cell.len().min(PREFIX + LONGEST + 4)]);
-                extremes(heads, |a, b| a.first().cmp(&b.first()).then_with(|| a.cmp(b)))
-            }
+            (_, None) => strings(data),
         };
         // In the total order, a NaN is at one end or the other.
         let is_nan = |cell: &[u8]| match leaf.kind {
@@ -124,6 +121,20 @@ fn numbers<const N: usize, T: Ord + Copy>(
     let first = keys.next()?;
     let (min, max) = keys.fold((first, first), |(min, max), key| (min.min(key), max.max(key)));
     Some((write(min).to_vec(), write(max).to_vec()))
+}
+
+fn strings(data: &[u8]) -> Option<(Vec<u8>, Vec<u8>)> {
+    let (mut end, mut least, mut greatest) = (0, u64::MAX, 0);
+    // Eight bytes, with zeros after a shorter string, rule out nearly all.
+    let candidates = cell::prefixed(data).filter(|cell| {
+        let start = end + PREFIX;
+        end += cell.len();
+        let Some(&first) = data[start..].first_chunk() else { return true };
+        let key = u64::from_be_bytes(first) & !u64::MAX.unbounded_shr(8 * (end - start).min(8) as u32);
+        (least, greatest) = (least.min(key), greatest.max(key));
+        key == least || key == greatest
+    });
+    extremes(candidates.map(|cell| &cell[PREFIX..cell.len().min(PREFIX + LONGEST + 4)]), <[u8]>::cmp)
 }
 
 fn extremes<'a>(

@@ -9,7 +9,7 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 
 use super::bounds::Bounds;
 use super::failed;
-use crate::arrow::Compression;
+use crate::arrow::{Compression, ZSTD_LEVEL};
 use crate::error::Result;
 
 /// More than a page's header takes.
@@ -38,7 +38,8 @@ pub(super) struct Packer {
 
 impl Packer {
     pub fn new(compression: Compression) -> Self {
-        Self { compression, snappy: snap::raw::Encoder::new(), zstd: Default::default(), room: Bytes::new() }
+        let zstd = zstd::bulk::Compressor::new(ZSTD_LEVEL).expect("zstd has this level");
+        Self { compression, snappy: snap::raw::Encoder::new(), zstd, room: Bytes::new() }
     }
 
     pub fn data_page(&mut self, body: &[u8], encoding: Encoding, levels: usize) -> Result<Packed> {
