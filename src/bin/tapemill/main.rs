@@ -58,6 +58,7 @@ enum Command {
 fn main() -> ExitCode {
     let command = Cli::parse().command;
     signals::install();
+    keep_freed_memory();
     let result = match command {
         Command::Convert(args) => convert::run(*args),
         Command::Cat(args) => cat::run(args),
@@ -81,6 +82,16 @@ fn main() -> ExitCode {
             report::say(if error.data().is_some() { error.to_string() } else { format!("error: {error}") });
             ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
         }
+    }
+}
+
+/// By default glibc returns each window's buffers to the kernel, and faulting them in again can double the time.
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: no other thread allocates yet, and a refusal changes only the speed.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
     }
 }
 
