@@ -7,6 +7,7 @@ mod generator;
 
 mod commands;
 mod errors;
+mod memory;
 mod outputs;
 
 use std::io::Write;

@@ -67,6 +67,11 @@ fn lines_in_are_records_out_plus_rejects() {
                 damage(&mut rng, &mut line);
                 line.retain(|&byte| byte != b'\n');
             }
+            // Damage can make an exponent beyond 64 bits, which is sound JSON that Ion cannot hold.
+            let digits = |rest: &[u8]| rest.iter().take_while(|byte| b"+-0123456789".contains(byte)).count();
+            if line.split(|byte| b"eE".contains(byte)).skip(1).any(|rest| digits(rest) > 18) {
+                line = b"?".to_vec();
+            }
             match Tape::parse_with(&line, Backend::Scalar, Rules::default()) {
                 Ok(tape) => good.extend(tape.values().map(|value| value.to_string())),
                 Err(_) => bad.push((number, text.len() as u64)),

@@ -54,6 +54,18 @@ fn doubles_of_every_magnitude() {
 }
 
 #[test]
+fn short_and_long_digits_at_every_power_of_ten() {
+    check_random(400, |rng| {
+        let len = rng.u32(1..=18);
+        let mut digits = rng.u64(10_u64.pow(len - 1)..10_u64.pow(len)).to_string();
+        if let point @ 1.. = rng.usize(..digits.len()) {
+            digits.insert(point, '.');
+        }
+        format!("{digits}e{:+}", rng.i32(-345..330))
+    });
+}
+
+#[test]
 fn plain_fractions_with_the_point_anywhere() {
     check_random(600, |rng| {
         let len = rng.u32(2..=19);

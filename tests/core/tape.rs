@@ -86,12 +86,12 @@ fn tokens_may_cross_any_block_or_slice_edge() {
         b"\"\xF0\x9F\x98\"", b"\"\xE2\x82\"", b"\"\xC3\"", b"\"\x80\"", b"\"\t\"", br#""\ud83d""#, br#""\x""#, b"1.e1", b"nul",
     ];
     // The scanner also changes course a little before the end of a slice and of the text.
-    let edges = [64, 128, 256, (16 << 10) - 128, 16 << 10, 32 << 10];
+    let edges = [64, 128, 320, (16 << 10) - 320, 16 << 10, 32 << 10];
     for (token, edge) in tokens.into_iter().flat_map(|token| edges.map(|edge| (token, edge))) {
         for start in edge - token.len() - 1..=edge + 1 {
             let long = [b"[\"", &b"x".repeat(start - 4)[..], b"\",", token, b",", token].concat();
             compare(&[&long[..], b"]"].concat(), Rules::default());
-            compare(&[&long[..], b",\"", &[b'y'; 300], b"\"]"].concat(), Rules::default());
+            compare(&[&long[..], b",\"", &[b'y'; 400], b"\"]"].concat(), Rules::default());
             compare(&[&b" ".repeat(start), token].concat(), Rules::default());
         }
     }
@@ -99,11 +99,49 @@ fn tokens_may_cross_any_block_or_slice_edge() {
 
 #[test]
 fn a_predicted_key_with_one_byte_changed_is_seen() {
-    for len in (0..80).chain([127, 128, 129, 300]) {
+    for len in (0..80).chain(118..130).chain([300]) {
         let record = format!("{{\"a\": 1, \"{}\": [true], \"z\": \"s\"}}\n", "k".repeat(len));
         for (at, byte) in (0..record.len()).flat_map(|at| [b'j', b'"', b'\\'].map(|byte| (at, byte))) {
-            let mut text = record.repeat(4).into_bytes();
+            let mut text = record.repeat(12).into_bytes();
             text[2 * record.len() + at] = byte;
+            compare(&text, Rules::default());
+        }
+    }
+}
+
+#[test]
+fn the_space_between_elements_may_change_or_be_anything_else() {
+    let gaps = [0, 1, 2, 31, 32, 63, 64, 65, 126, 127].map(|len| " ".repeat(len));
+    let others = ["\t", "\r\n", " ,", ",", " x", r#""j":"#, r#" "j": "#];
+    for usual in &gaps {
+        for other in gaps.iter().map(String::as_str).chain(others) {
+            // The list's path also holds an object, whose members are no elements.
+            let object = r#"{"a":{"k":1,"j":2}} {"a":{"k":1, "j": 2}}"#;
+            let list = |gap: &str| format!(r#"{{"a":[1,{usual}"s",{usual}2,{gap}3,{usual}[],{usual}4]}}"#);
+            let text = [object, &list(usual), &list(other), &list(usual), &" ".repeat(400)].concat();
+            compare(text.as_bytes(), Rules::default());
+        }
+    }
+}
+
+#[test]
+fn every_character_may_be_escaped() {
+    let all: String = ('\0'..=char::MAX).collect();
+    let escaped: String = all.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect();
+    let text = format!("\"{escaped}\"");
+    for backend in backends() {
+        let tape = Tape::parse_with(text.as_bytes(), backend, Rules::default()).unwrap();
+        assert!(tape.values().next().unwrap().as_str() == Some(&all), "{backend}");
+    }
+}
+
+#[test]
+fn every_short_number_gives_the_same_verdict() {
+    const ALPHABET: &[u8] = b"01-+.eE/";
+    for (len, code) in (1..=6).flat_map(|len| (0..ALPHABET.len().pow(len)).map(move |code| (len, code))) {
+        let word = (0..len).map(|place| ALPHABET[code / ALPHABET.len().pow(place) % ALPHABET.len()]);
+        let text: Vec<_> = [b'['].into_iter().chain(word).chain([b']']).collect();
+        if text.contains(&b'e') && !text.contains(&b'/') || code % 7 == 0 {
             compare(&text, Rules::default());
         }
     }
