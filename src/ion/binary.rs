@@ -85,11 +85,15 @@ pub(super) fn push_value(code: u8, bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
-pub(super) fn push_var_int(value: i64, out: &mut Vec<u8>) {
-    let magnitude = value.unsigned_abs();
+#[inline]
+pub(super) fn var_int_len(value: i64) -> usize {
     // The first byte gives up one bit for the sign.
-    let len = (u128::from(magnitude) << 1 | 1).ilog2() / 7 + 1;
-    let first = out.len();
+    (u128::from(value.unsigned_abs()) << 1 | 1).ilog2() as usize / 7 + 1
+}
+
+#[inline]
+pub(super) fn push_var_int(value: i64, out: &mut Vec<u8>) {
+    let (magnitude, len, first) = (value.unsigned_abs(), var_int_len(value), out.len());
     out.extend((0..len).rev().map(|n| (magnitude >> (7 * n)) as u8 & 0x7F | if n == 0 { 0x80 } else { 0 }));
     out[first] |= if value < 0 { 0x40 } else { 0 };
 }

@@ -93,15 +93,15 @@ pub(super) fn push_long_number(parts: Parts<'_>, is_int: bool, out: &mut Vec<u8>
         binary::push_value(if parts.negative { code::NEGATIVE } else { code::POSITIVE }, magnitude, out);
         return Some(());
     }
-    let start = out.len();
-    binary::push_var_int(parts.power()?, out);
+    let power = parts.power()?;
+    // The coefficient's first bit is its sign.
+    let needs_byte = magnitude.first().is_none_or(|&first| first >= 0x80);
+    let len = binary::var_int_len(power) + usize::from(needs_byte) + magnitude.len();
+    binary::push_encoded(binary::header(code::DECIMAL, len), out);
+    binary::push_var_int(power, out);
     let sign_at = out.len();
-    if magnitude.first().is_none_or(|&first| first >= 0x80) {
-        out.push(0);
-    }
+    binary::push_encoded((0, needs_byte.into()), out);
     out.extend_from_slice(magnitude);
     out[sign_at] |= if parts.negative { 0x80 } else { 0 };
-    let (header, header_len) = binary::header(code::DECIMAL, out.len() - start);
-    out.splice(start..start, header.to_le_bytes().into_iter().take(header_len));
     Some(())
 }

@@ -300,8 +300,7 @@ impl Values {
         entry: Entry,
         rare: Surroundings<'_>,
     ) -> Option<()> {
-        let text = rare.tape.str(&entry);
-        let near = || text.parse().unwrap_or(f64::NAN);
+        let near = || rare.tape.str(&entry).parse().unwrap_or(f64::NAN);
         // SAFETY: the field exists, and the caller has made room.
         unsafe {
             if SNELLER {
@@ -325,7 +324,7 @@ impl Values {
             }
         }
         let (data, is_int) = (&mut self.fields.encoded.data, entry.tag == Tag::BigInt);
-        let pushed = Parts::of(text.as_bytes()).and_then(|parts| push_long_number(parts, is_int, data));
+        let pushed = Parts::of(rare.tape.content(&entry)).and_then(|parts| push_long_number(parts, is_int, data));
         if pushed.is_none() {
             self.fault = Some(Fault::new(FaultKind::Limit, entry.start as usize, "an exponent beyond 64 bits"));
         }

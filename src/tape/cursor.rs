@@ -166,6 +166,26 @@ impl<F: Follower> Cursor<F> {
         }
     }
 
+    /// Steps from a list's bracket to its first element at the path `element`, unless the space between them is new.
+    #[inline(always)]
+    pub unsafe fn take_element<V: U8x64>(&mut self, element: PathPlace, shapes: &Shapes) -> bool {
+        // SAFETY: the path exists, and a lead is within the margin.
+        unsafe {
+            let mut step = 1;
+            if self.bytes::<2>()[1] <= b' ' {
+                cold_path();
+                let shape = element.item(self.shapes.cast_mut());
+                step = (*shape).step.into();
+                if !self.has_lead::<V>(shape, shapes) || matches!(*self.pointer.add(step), 0..=b' ' | b']') {
+                    return false;
+                }
+            }
+            self.advance(step);
+        }
+        self.place = element;
+        true
+    }
+
     #[inline(always)]
     unsafe fn has_lead<V: U8x64>(&self, shape: *const Shape, shapes: &Shapes) -> bool {
         // SAFETY: within the margin, and a shape is 64 bytes.

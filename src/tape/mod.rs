@@ -15,7 +15,6 @@ mod reference;
 mod rules;
 mod run;
 mod scanner;
-mod scientific;
 mod shapes;
 #[cfg(test)]
 mod tests;
@@ -24,6 +23,7 @@ mod unescape;
 mod value;
 mod walk;
 mod walker;
+mod wide_number;
 
 pub(crate) use buffer::{Entry, Record, Tag, TapeBuffer, TapeRef, flag};
 pub(crate) use by_path::ByPath;

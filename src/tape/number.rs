@@ -28,7 +28,7 @@ const POWERS_OF_TEN: &[[[f64; 2]; 2]; MOST_PLACES + 1] = &{
 };
 
 /// The least integer with `n` digits, which for one digit is zero.
-const LEAST: &[u64; 21] = &{
+pub(super) const LEAST: &[u64; 21] = &{
     let mut least = [0; 21];
     let mut n = 2;
     while n < least.len() {
@@ -129,9 +129,15 @@ pub(crate) struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     /// Splits `text` if all of it is one JSON number within the length limit.
+    #[inline]
     pub fn of(text: &'a [u8]) -> Option<Self> {
         fn digits(text: &[u8]) -> Option<(&[u8], &[u8])> {
-            let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let are_digits = |eight: &&[u8; 8]| {
+                let values = u64::from_le_bytes(**eight) ^ 0x3030_3030_3030_3030;
+                (values | values.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 == 0
+            };
+            let skipped = 8 * text.as_chunks().0.iter().take_while(are_digits).count();
+            let count = skipped + text[skipped..].iter().take_while(|byte| byte.is_ascii_digit()).count();
             (count > 0).then(|| text.split_at(count))
         }
         let (whole, rest) = digits(text.strip_prefix(b"-").unwrap_or(text))?;
@@ -158,6 +164,7 @@ impl<'a> Parts<'a> {
     }
 
     /// The power of ten that [`Self::digits`] are multiplied by, unless it is beyond 64 bits.
+    #[inline]
     pub fn power(&self) -> Option<i64> {
         let written = if self.exponent.is_empty() { 0 } else { str::from_utf8(self.exponent).ok()?.parse().ok()? };
         i64::checked_sub(written, self.fraction.len() as i64)

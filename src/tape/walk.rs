@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::buffer::{Entry, Record, Tag, TapeBuffer};
 use super::cursor::{Cursor, is_space};
 use super::follower::{Context, Follower, Frame, Shown};
-use super::number::{self, Short};
+use super::number;
 use super::path_id::PathPlace;
 use super::rules::Rules;
 use super::run::Run;
@@ -205,24 +205,25 @@ impl<'a, F: Follower> Walk<'a, F> {
 
     /// Takes a number or literal that the quick tests passed over.
     #[inline(always)]
-    pub unsafe fn word<V: U8x64>(&mut self, cursor: &mut Cursor<F>) -> Option<()> {
-        let (start, rest) = (cursor.at(), self.text.get(cursor.at()..)?);
+    pub unsafe fn word(&mut self, cursor: &mut Cursor<F>) -> Option<()> {
+        let rest = self.text.get(cursor.at()..)?;
         let len = rest.iter().take(number::MAX_LEN + 1).take_while(|&&byte| is_word(byte)).count();
-        // White space after a number hides its length from the structurals.
-        let is_spaced = matches!(rest, [b'-' | b'0'..=b'9', ..]) && rest.get(len).is_some_and(|&byte| is_space(byte));
-        // SAFETY: see the cursor's rule.
-        let short = if is_spaced { unsafe { number::parse_short::<V>(cursor.pointer, rest[0], len) } } else { None };
-        let (tag, value) = match (short, &rest[..len]) {
-            (Some(Short::Natural(value)), _) => (Tag::Int, value),
-            (Some(Short::Negative(value)), _) => (Tag::Int, value as u64),
-            (Some(Short::Float(bits)), _) => (Tag::Float, bits),
-            (_, b"NaN") if self.rules.allow_nan => (Tag::Float, f64::NAN.to_bits()),
-            (_, b"Infinity") if self.rules.allow_nan => (Tag::Float, f64::INFINITY.to_bits()),
-            (_, b"-Infinity") if self.rules.allow_nan => (Tag::Float, f64::NEG_INFINITY.to_bits()),
-            (_, word) => number::parse(word)?,
+        let (tag, value) = match &rest[..len] {
+            b"NaN" if self.rules.allow_nan => (Tag::Float, f64::NAN.to_bits()),
+            b"Infinity" if self.rules.allow_nan => (Tag::Float, f64::INFINITY.to_bits()),
+            b"-Infinity" if self.rules.allow_nan => (Tag::Float, f64::NEG_INFINITY.to_bits()),
+            word => number::parse(word)?,
         };
-        cursor.advance(len);
         // SAFETY: a word takes at least one byte.
+        unsafe { self.scalar(cursor, tag, len, value) }
+    }
+
+    /// Takes the next `len` bytes, one at least, as a value that may need the follower's context.
+    #[inline(always)]
+    pub unsafe fn scalar(&mut self, cursor: &mut Cursor<F>, tag: Tag, len: usize, value: u64) -> Option<()> {
+        let start = cursor.at();
+        cursor.advance(len);
+        // SAFETY: see the cursor's rule.
         unsafe { self.emit(cursor, tag, start..start + len, value) }
     }
 

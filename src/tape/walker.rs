@@ -14,9 +14,9 @@ use super::cursor::{Cursor, REACH};
 use super::follower::{Follower, Shown};
 use super::number::{self, Short};
 use super::path_id::PathPlace;
-use super::scientific;
 use super::shapes::Choice;
 use super::walk::Walk;
+use super::wide_number;
 use crate::simd::{Kernel, U8x64, cold_path, opaque};
 
 /// The last four bytes of `true` and of `false`.
@@ -98,18 +98,28 @@ impl<F: Follower> Walk<'_, F> {
                         }
                     }
                 } else if byte.wrapping_sub(b'-') <= b'9' - b'-' {
-                    let len = cursor.next_structural();
-                    match number::parse_short::<V>(cursor.pointer, byte, len) {
-                        Some(Short::Natural(value)) => scalar!(Tag::Int, len, value),
-                        Some(Short::Negative(value)) => scalar!(Tag::Int, len, value as u64),
-                        Some(Short::Float(bits)) => scalar!(Tag::Float, len, bits),
-                        None => {
-                            cold_path();
-                            match scientific::parse::<V>(cursor.pointer, len) {
-                                Some(bits) => scalar!(Tag::Float, len, bits),
-                                None => outlined!(word::<V>()),
+                    let mut len = cursor.next_structural();
+                    loop {
+                        match number::parse_short::<V>(cursor.pointer, byte, len) {
+                            Some(Short::Natural(value)) => scalar!(Tag::Int, len, value),
+                            Some(Short::Negative(value)) => scalar!(Tag::Int, len, value as u64),
+                            Some(Short::Float(bits)) => scalar!(Tag::Float, len, bits),
+                            None => {
+                                cold_path();
+                                // White space after a number hides its length from the structurals.
+                                let space = V::load(cursor.pointer).simd_le(V::splat(b' ')).trailing_zeros() as usize;
+                                if space < len {
+                                    len = space;
+                                    continue;
+                                }
+                                match wide_number::parse::<V>(cursor.pointer, len) {
+                                    Some((Tag::Float, bits)) => scalar!(Tag::Float, len, bits),
+                                    Some((tag, value)) => outlined!(scalar(tag, len, value)),
+                                    None => outlined!(word()),
+                                }
                             }
                         }
+                        break;
                     }
                     // In a list of numbers there is no lead to compare.
                     if cursor.shape().step == 1 && cursor.pointer < self.safe && cursor.byte() == b',' {
@@ -157,9 +167,8 @@ impl<F: Follower> Walk<'_, F> {
                         } else {
                             open!(Tag::List);
                             let element = PathPlace::of(self.tape.paths.shapes.inside(cursor.place).element);
-                            if element != PathPlace::ROOT && cursor.bytes::<2>()[1] > b' ' {
-                                cursor.advance(1);
-                                cursor.place = element;
+                            if element != PathPlace::ROOT && cursor.take_element::<V>(element, &self.tape.paths.shapes)
+                            {
                                 continue;
                             }
                         }
@@ -179,7 +188,7 @@ impl<F: Follower> Walk<'_, F> {
                     cursor.ensure(self)?;
                     continue;
                 } else {
-                    outlined!(word::<V>());
+                    outlined!(word());
                 }
 
                 loop {
