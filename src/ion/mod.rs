@@ -18,6 +18,7 @@ mod run;
 mod scalars;
 mod sneller;
 mod streams;
+mod time_form;
 mod values;
 mod writer;
 
