@@ -164,7 +164,7 @@ impl Index<'_> {
             let mut bad = None;
             let mut seen = V::load(from.sub(3));
             for n in 0..COUNT {
-                prefetch::<false>(from.wrapping_add(n * 64 + PREFETCH_DISTANCE));
+                prefetch::<true>(from.wrapping_add(n * 64 + PREFETCH_DISTANCE));
                 let block = V::load(from.add(n * 64));
                 let bits = strings.next(block, EXPECTS_ESCAPES);
                 let controls = block.simd_le(V::splat(0x1F));
@@ -214,7 +214,7 @@ impl Kernel for Summarize<'_> {
             last[..rest.len()].copy_from_slice(rest);
             for n in 0..section.len().div_ceil(64) {
                 let from = blocks.get(n).unwrap_or(&last).as_ptr();
-                prefetch::<false>(from.wrapping_add(PREFETCH_DISTANCE));
+                prefetch::<true>(from.wrapping_add(PREFETCH_DISTANCE));
                 // SAFETY: the caller vouches for the CPU, and `from` is an array of 64.
                 let (block, opens, closes) = unsafe {
                     let block = V::load(from);
