@@ -48,6 +48,16 @@ impl<F: Follower> Cursor<F> {
         self.pointer = self.pointer.wrapping_add(len);
     }
 
+    /// Changes nothing. If the cursor is `len` after `start`, what follows need not wait for the work that put it there.
+    #[inline(always)]
+    pub fn expect_at(&mut self, start: *const u8, len: usize) {
+        if self.pointer == start.wrapping_add(len) {
+            self.pointer = start.wrapping_add(opaque(len));
+        } else {
+            cold_path();
+        }
+    }
+
     #[inline(always)]
     pub fn prefetch(&self) {
         prefetch::<false>(self.pointer.wrapping_add(PREFETCH_DISTANCE));
@@ -80,6 +90,14 @@ impl<F: Follower> Cursor<F> {
     pub unsafe fn next_structural(&self) -> usize {
         // SAFETY: within the margin.
         unsafe { self.bits(1, 0) }.trailing_zeros() as usize
+    }
+
+    /// The distance to the next white space, if that is less than the one to the next structural character.
+    #[inline(always)]
+    pub unsafe fn word_len<V: U8x64>(&self, to_structural: usize) -> usize {
+        // SAFETY: within the margin.
+        let to_space = unsafe { V::load(self.pointer).simd_le(V::splat(b' ')) }.trailing_zeros() as usize;
+        if to_space < to_structural { opaque(to_space) } else { to_structural }
     }
 
     /// The distance from the next byte to a quote or escape, or 64 if none is within [`REACH`].
@@ -219,11 +237,7 @@ impl<F: Follower> Cursor<F> {
                 return false;
             }
             // The next value need not wait for the two look-ups, unless there is space after the colon.
-            if self.pointer == start.wrapping_add(len + 2) {
-                self.pointer = start.wrapping_add(opaque(len) + 2);
-            } else {
-                cold_path();
-            }
+            self.expect_at(start.add(2), len);
             // A prediction that seldom changes suits the CPU's own, and still follows the data.
             if start.addr() & 0x1F8 == 0 {
                 cold_path();

@@ -6,7 +6,7 @@ use super::cursor::{Cursor, REACH};
 use super::follower::Follower;
 use super::scanner::MARGIN;
 use super::walk::Walk;
-use crate::simd::{LOOSE, cold_path, copy_start};
+use crate::simd::{LOOSE, cold_path, copy_start, opaque};
 
 /// What the character after a backslash stands for, or zero.
 const SHORT_ESCAPES: &[u8; 256] = &{
@@ -84,7 +84,7 @@ unsafe fn decode<F: Follower>(cursor: &mut Cursor<F>, safe: *const u8, out: &mut
                 return Some(true);
             }
             let meaning = SHORT_ESCAPES[usize::from(letter)];
-            if meaning < u8::from(is_stop) {
+            if opaque(meaning.into()) < opaque(is_stop.into()) {
                 cold_path();
                 (letter == b'u').then_some(())?;
                 // Text in most scripts has these in runs.

@@ -98,28 +98,21 @@ impl<F: Follower> Walk<'_, F> {
                         }
                     }
                 } else if byte.wrapping_sub(b'-') <= b'9' - b'-' {
-                    let mut len = cursor.next_structural();
-                    loop {
-                        match number::parse_short::<V>(cursor.pointer, byte, len) {
-                            Some(Short::Natural(value)) => scalar!(Tag::Int, len, value),
-                            Some(Short::Negative(value)) => scalar!(Tag::Int, len, value as u64),
-                            Some(Short::Float(bits)) => scalar!(Tag::Float, len, bits),
-                            None => {
-                                cold_path();
-                                // White space after a number hides its length from the structurals.
-                                let space = V::load(cursor.pointer).simd_le(V::splat(b' ')).trailing_zeros() as usize;
-                                if space < len {
-                                    len = space;
-                                    continue;
-                                }
-                                match wide_number::parse::<V>(cursor.pointer, len) {
-                                    Some((Tag::Float, bits)) => scalar!(Tag::Float, len, bits),
-                                    Some((tag, value)) => outlined!(scalar(tag, len, value)),
-                                    None => outlined!(word()),
-                                }
+                    let len = cursor.next_structural();
+                    match number::parse_short::<V>(cursor.pointer, byte, len) {
+                        Some(Short::Natural(value)) => scalar!(Tag::Int, len, value),
+                        Some(Short::Negative(value)) => scalar!(Tag::Int, len, value as u64),
+                        Some(Short::Float(bits)) => scalar!(Tag::Float, len, bits),
+                        None => {
+                            cold_path();
+                            let len = cursor.word_len::<V>(len);
+                            match wide_number::parse::<V>(cursor.pointer, len) {
+                                Some((Tag::Int, value)) => scalar!(Tag::Int, len, value),
+                                Some((Tag::Float, bits)) => scalar!(Tag::Float, len, bits),
+                                Some((tag, value)) => outlined!(scalar(tag, len, value)),
+                                None => outlined!(word()),
                             }
                         }
-                        break;
                     }
                     // In a list of numbers there is no lead to compare.
                     if cursor.shape().step == 1 && cursor.pointer < self.safe && cursor.byte() == b',' {
@@ -217,7 +210,9 @@ impl<F: Follower> Walk<'_, F> {
                             continue;
                         }
                     } else if cursor.place != PathPlace::ROOT {
+                        let (start, len) = (cursor.pointer, cursor.next_structural());
                         cursor.skip_some_space::<V>(self.tape.paths.shapes.is_by_lines)?;
+                        cursor.expect_at(start, len);
                         continue;
                     }
                     if self.end_record(cursor)? {

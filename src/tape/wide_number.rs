@@ -60,8 +60,9 @@ pub(super) unsafe fn parse<V: U8x64>(from: *const u8, len: usize) -> Option<(Tag
             .map(|group| group.to_int_unchecked::<i64>() as u64);
         let (first, mut power) = (high * 100_000_000 + middle, exponent - places as isize);
         if whole == len {
-            let magnitude =
-                Some(i128::from(first) * 100_000_000 + i128::from(low)).filter(|&magnitude| magnitude > 0)?;
+            // `-0` is a float.
+            let magnitude = Some(i128::from(first) * 100_000_000 + i128::from(low))
+                .filter(|&magnitude| magnitude >= negative as i128)?;
             let int = i64::try_from(if negative == 1 { -magnitude } else { magnitude });
             return Some(int.map_or((Tag::BigInt, 0), |int| (Tag::Int, int as u64)));
         }
