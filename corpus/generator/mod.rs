@@ -20,7 +20,7 @@ const fn kind(name: &'static str, about: &'static str, record: WriteRecord) -> K
     Kind { name, about, record }
 }
 
-pub const KINDS: [Kind; 13] = [
+pub const KINDS: [Kind; 18] = [
     kind("logs", "flat web server logs, in time order", records::log),
     kind("events", "nested events of several types, with optional members", records::event),
     kind("prose", "long strings with a few escapes", records::prose),
@@ -34,6 +34,11 @@ pub const KINDS: [Kind; 13] = [
     kind("huge", "one record that holds everything", records::huge),
     kind("columns", "a few dozen of 5,000 keys in each record", records::columns),
     kind("pretty", "events, pretty-printed", records::pretty),
+    kind("python", "a space after each comma and colon, and Cyrillic as escapes", records::python),
+    kind("exponents", "floats that all have an exponent", records::exponents),
+    kind("decimals", "coordinates with 15 places, half of them too long for a double", records::decimals),
+    kind("times", "an id and two times that are random over a year", records::times),
+    kind("labels", "keys of over 60 bytes", records::labels),
 ];
 
 /// What stands around and between the records.

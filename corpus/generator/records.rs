@@ -159,3 +159,32 @@ pub fn pretty(t: &mut Text) -> &mut Text {
     }
     t
 }
+
+/// As Python's `json.dumps` writes by default.
+pub fn python(t: &mut Text) -> &mut Text {
+    t.raw(r#"{"id": "#).magnitude(30).raw(r#", "text": ""#);
+    t.repeat(3..30, " ", |t| t.repeat(2..10, "", |t| t.raw(r"\u04").pick(&["3", "4"]).hex(1)));
+    t.raw(r#"", "tokens": ["#).repeat(5..40, ", ", |t| t.cell(1));
+    t.raw(r#"], "ids": ["#).repeat(5..40, ", ", |t| t.magnitude(16)).raw("]}")
+}
+
+pub fn exponents(t: &mut Text) -> &mut Text {
+    t.raw(r#"{"values":["#).repeat(10..50, ",", |t| t.fixed(1..10, 6).raw("e").int(-20..20)).raw("]}")
+}
+
+pub fn decimals(t: &mut Text) -> &mut Text {
+    t.raw(r#"{"ring":["#);
+    t.repeat(4..40, ",", |t| t.raw("[").fixed(-125..-100, 15).raw(",").fixed(30..50, 15).raw("]")).raw("]}")
+}
+
+pub fn times(t: &mut Text) -> &mut Text {
+    t.raw(r#"{"id":"#).int(0..1_000_000).raw(r#","created":"#).any_time().raw(r#","updated":"#).any_time().raw("}")
+}
+
+pub fn labels(t: &mut Text) -> &mut Text {
+    for column in 0..12 {
+        t.raw(if column == 0 { "{" } else { "," }).raw(r#""resource.attributes.cluster.workload.labels.example.com/"#);
+        t.word_of_rank(column + 100).raw("_").exactly(column as i64).raw("\":").cell(column);
+    }
+    t.raw("}")
+}

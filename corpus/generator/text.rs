@@ -135,6 +135,14 @@ impl Text {
         self
     }
 
+    /// A quoted time in whole seconds, anywhere in one year.
+    pub fn any_time(&mut self) -> &mut Self {
+        let second = FIRST_TIME / 1000 + self.rng.i64(0..365 * 86_400);
+        let time = jiff::Timestamp::from_second(second).expect("that is in 2025");
+        write!(self.bytes, "\"{time}\"").expect("memory takes every write");
+        self
+    }
+
     /// A value of the type that `column` stands for.
     pub fn cell(&mut self, column: usize) -> &mut Self {
         match column % 6 {

@@ -55,6 +55,10 @@ pub(super) unsafe fn parse<V: U8x64>(from: *const u8, len: usize) -> Option<(Tag
         let exponent =
             if end == len { 0 } else { exponent(from.add(end), len.wrapping_sub(end), others >> (end % 32))? };
 
+        // Most numbers that are too long show it without their value.
+        if count > 19 - 2 * point && *from.add(negative) != b'0' && *from.add(end - 1) != b'0' {
+            return Some((if whole == len { Tag::BigInt } else { Tag::Decimal }, 0));
+        }
         // Without a point, the byte after the digits is skipped in its place.
         let [high, middle, low] = V::float_digits(from.add(end + 1 - point), count, places)
             .map(|group| group.to_int_unchecked::<i64>() as u64);

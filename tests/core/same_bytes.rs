@@ -10,7 +10,7 @@ use crate::run::{Route, aligned, convert};
 
 #[test]
 fn ion_is_the_same_on_every_route_with_the_same_windows() {
-    for (kind, mut rng) in KINDS.into_iter().cycle().zip(seeded(39)) {
+    for (kind, mut rng) in KINDS.into_iter().cycle().zip(seeded(2 * KINDS.len() as u64)) {
         let layout = pick(&mut rng, &[Layout::LINES, Layout::ARRAY]);
         let text = kind.generate(300_000, rng.u64(..), layout);
         let mut ion = aligned(pick(&mut rng, &[4096, 10_000, 1 << 16, 1 << 20]));
