@@ -65,7 +65,9 @@ pub(super) unsafe fn parse_short<V: U8x64>(from: *const u8, first: u8, len: usiz
             let magnitude = natural::<V>(end, len - 1).filter(|&magnitude| magnitude > 0 && first == b'-')?;
             return Some(Short::Negative(-(magnitude as i64)));
         }
-        let (places, negative) = (len.wrapping_sub(whole + 1), usize::from(first == b'-'));
+        // A comparison may set only part of a register, and so wait for the last number.
+        let negative = opaque(usize::from(first).wrapping_sub(b'.'.into())) >> (usize::BITS - 1);
+        let places = len.wrapping_sub(whole + 1);
         let is_fraction =
             (others & others.wrapping_sub(1)).trailing_zeros() as usize == opaque(len) && *from.add(whole) == b'.';
         if !is_fraction || len > MOST_PLACES + 2 || whole >= 16 || places == 0 {
