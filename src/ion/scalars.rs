@@ -84,7 +84,8 @@ pub(super) fn push_long_number(parts: Parts<'_>, is_int: bool, out: &mut Vec<u8>
     let magnitude = if parts.whole.len() + parts.fraction.len() <= 38 {
         let value = value_of(parts.whole, parts.fraction);
         short = value.to_be_bytes();
-        &short[value.leading_zeros() as usize / 8..]
+        // Amazon's C reader tries eight bytes as an `i64` first, and misreads them if they cross a multiple of 8 KiB.
+        &short[value.leading_zeros() as usize / 8 - usize::from(is_int && value >> 64 == 0)..]
     } else {
         long = BigUint::parse_bytes(&[parts.whole, parts.fraction].concat(), 10)?.to_bytes_be();
         &long[..]

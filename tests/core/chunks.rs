@@ -93,6 +93,21 @@ fn a_record_may_leave_any_number_of_bytes_in_its_chunk() {
 }
 
 #[test]
+fn an_integer_beyond_int64_never_has_eight_bytes() {
+    let cases: [(&str, &[u8]); 4] = [
+        ("9223372036854775807", b"\x28\x7F\xFF\xFF\xFF\xFF\xFF\xFF\xFF"),
+        ("9223372036854775808", b"\x29\0\x80\0\0\0\0\0\0\0"),
+        ("-18446744073709551615", b"\x39\0\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF"),
+        ("18446744073709551616", b"\x29\x01\0\0\0\0\0\0\0\0"),
+    ];
+    for (text, encoded) in cases {
+        let file = convert(&text.as_bytes(), &Format::default(), &Options::default());
+        assert!(file.ends_with(encoded), "{text}: {file:02X?}");
+        assert_eq!(cat(&file).trim_end(), text);
+    }
+}
+
+#[test]
 fn empty_input_gives_one_chunk_without_records() {
     for text in ["", " \n", "[]"] {
         let file = convert(&text.as_bytes(), &Format::default(), &Options::default());
