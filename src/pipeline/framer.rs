@@ -67,12 +67,18 @@ impl<'a> Framer<'a> {
         self.reader.finish(read)
     }
 
-    /// Takes lines for as long as each is one sound object, and gives the start of the next.
+    /// Takes lines for as long as each is one sound object or row, and gives the start of the next.
     fn plain_lines(&mut self, Range { mut start, end: stop }: Range<usize>) -> Result<usize, Halt> {
-        let mut opening: &[u8] = b"\n{";
-        while start < stop && self.text[start] == b'{' && matches!(self.framing, Framing::Default | Framing::None) {
+        let takes_rows = *self.framing == Framing::None || self.place.seen.array_as_record;
+        let mut gap = 1;
+        while start < stop && matches!(self.framing, Framing::Default | Framing::None) {
+            let (opening, len) = match self.text[start..stop] {
+                [b'{', ..] => (*b"\r\n{ ", 3),
+                [b'[', second @ (b'"' | b'0'..=b'9'), ..] if takes_rows => ([b'\r', b'\n', b'[', second], 4),
+                _ => break,
+            };
             self.reader.flush_if_due(start)?;
-            let mut run = Run::new(opening, opening.len() - 1, stop.min(self.reader.batch_end));
+            let mut run = Run::new(&opening[2 - gap..len], gap, stop.min(self.reader.batch_end));
             run.fills_lines = true;
             let reach = self.reader.attempt(start..stop, run)?;
             self.place.seen.document |= reach != Reach::Declined(start);
@@ -81,7 +87,7 @@ impl<'a> Framer<'a> {
                 Reach::Declined(at) => return Ok(at),
             };
             let rest = &self.text[end..stop];
-            opening = if rest.starts_with(b"\r") { b"\r\n{" } else { b"\n{" };
+            gap = 1 + usize::from(rest.starts_with(b"\r"));
             start = rest.iter().position(|&byte| byte == b'\n').map_or(stop, |len| end + len + 1);
         }
         Ok(start)

@@ -199,6 +199,22 @@ fn a_bad_line_says_nothing_about_the_sort_of_arrays() {
 }
 
 #[test]
+fn rows_are_taken_line_by_line_among_bad_ones() {
+    let good = ["[1,2]", "[7]", r#"["a",{}]"#, "[-1]", "[[0]]", r#"{"a":1}"#];
+    let bad = ["[1,", "[1] x", "[:]", r#"["a"#, "2]"];
+    for mut rng in seeded(100) {
+        let mut line = |_| if rng.u8(..9) == 0 { pick(&mut rng, &bad) } else { pick(&mut rng, &good) };
+        let lines: Vec<_> = (0..200).map(&mut line).collect();
+        let text = lines.join(pick(&mut rng, &["\n", "\r\n"]));
+        let done = Route::random(&mut rng).run(&[text.as_bytes()], &recovering(Some(true))).unwrap();
+        assert_eq!(done.lines, printed(lines.iter().filter(|line| good.contains(line))));
+        assert_eq!(done.records + done.rejected, 200);
+        let mixed = Route::random(&mut rng).run(&[format!("{text}\n[{{}}]").as_bytes()], &recovering(Some(true)));
+        assert!(mixed.is_err_and(|error| error.starts_with("Unfit at 201:1")));
+    }
+}
+
+#[test]
 fn a_bad_line_is_no_second_text() {
     let options = Options { records: Records::Single, ..recovering(Some(true)) };
     let counts = |text: &[u8]| Route::PLAIN.run(&[text], &options).map(|done| (done.records, done.rejected));
