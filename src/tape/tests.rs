@@ -156,8 +156,8 @@ fn a_time_with_any_byte_changed_is_no_time_or_prints_as_it_reads() {
 #[test]
 fn a_broken_character_at_the_size_limit_is_a_syntax_error_on_every_backend() {
     let rules = super::Rules { max_record_size: 8, ..super::Rules::default() };
-    for broken in [&b"\xDA\xDA"[..], b"\xE2\x82x", b"\xF0\x9F\x98x"] {
-        let text = [&b"[\"0001-0"[..], broken, b":01\"]"].concat();
+    for broken in [&b"\xDA\xDA:01\"]"[..], b"\xE2\x82:01\"]", b"\xF0\x9F\x98:01\"]", b"\xC3", b"\xF0\x9F\x98"] {
+        let text = [&b"[\"0001-0"[..], broken].concat();
         for backend in simd_backends().chain([Backend::Scalar]) {
             let error = super::Tape::parse_with(&text, backend, rules).unwrap_err();
             assert!(matches!(&error, crate::Error::Syntax(at) if at.offset == 8), "{backend}: {error}");

@@ -88,8 +88,9 @@ impl<'a, F: Follower> Walk<'a, F> {
         // SAFETY: the entries of finished records have been written.
         unsafe { self.tape.entries.set_len(entry / size_of::<Entry>()) };
         self.tape.side.truncate(side);
-        // A broken character starts up to three bytes before stage one can tell.
-        end.ok_or_else(|| start..self.parked.at.min(self.scanner.bad.saturating_sub(3)).max(start))
+        // A broken character starts up to three bytes before stage one can tell, which at the end it never can.
+        let sound = self.scanner.bad.min(self.text.len()).saturating_sub(3);
+        end.ok_or_else(|| start..self.parked.at.min(sound).max(start))
     }
 
     #[inline(always)]
@@ -215,12 +216,12 @@ impl<'a, F: Follower> Walk<'a, F> {
             word => number::parse(word)?,
         };
         // SAFETY: a word takes at least one byte.
-        unsafe { self.scalar(cursor, tag, len, value) }
+        unsafe { self.take_word(cursor, tag, len, value) }
     }
 
     /// Takes the next `len` bytes, one at least, as a value that may need the follower's context.
     #[inline(always)]
-    pub unsafe fn scalar(&mut self, cursor: &mut Cursor<F>, tag: Tag, len: usize, value: u64) -> Option<()> {
+    pub unsafe fn take_word(&mut self, cursor: &mut Cursor<F>, tag: Tag, len: usize, value: u64) -> Option<()> {
         let start = cursor.at();
         cursor.advance(len);
         // SAFETY: see the cursor's rule.

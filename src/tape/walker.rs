@@ -109,7 +109,7 @@ impl<F: Follower> Walk<'_, F> {
                             match wide_number::parse::<V>(cursor.pointer, len) {
                                 Some((Tag::Int, value)) => scalar!(Tag::Int, len, value),
                                 Some((Tag::Float, bits)) => scalar!(Tag::Float, len, bits),
-                                Some((tag, value)) => outlined!(scalar(tag, len, value)),
+                                Some((tag, value)) => outlined!(take_word(tag, len, value)),
                                 None => outlined!(word()),
                             }
                         }
