@@ -18,6 +18,8 @@ pub(super) struct Field {
     pub header_len: u8,
 }
 
+const _: () = assert!(size_of::<[Ranges; 256]>() <= i16::MAX as usize);
+
 impl Field {
     const UNSEEN: Self = Self { id: u64::MAX, symbol: 0, ranges: -1, header_len: 2 };
 

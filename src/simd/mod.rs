@@ -36,12 +36,8 @@ pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Bi
     /// Bit `i` of the result is the parity of bits `0..=i`.
     unsafe fn prefix_xor(bits: u64) -> u64;
 
-    /// One bit for each of the first 32 bytes that differ. Both must have 64 readable bytes.
-    #[inline(always)]
-    unsafe fn differences(a: *const u8, b: *const u8) -> u32 {
-        // SAFETY: the caller vouches for the CPU and for both pointers.
-        unsafe { !Self::load(a).simd_eq(Self::load(b)) as u32 }
-    }
+    /// One bit for each of the 32 readable bytes at `a` and `b` that differ.
+    unsafe fn differences(a: *const u8, b: *const u8) -> u32;
 
     /// One bit for each of the 32 readable bytes at `from` that is not an ASCII digit, the first byte lowest.
     unsafe fn non_digits(from: *const u8) -> u32;

@@ -105,6 +105,12 @@ impl U8x64 for Neon {
     }
 
     #[inline(always)]
+    unsafe fn differences(a: *const u8, b: *const u8) -> u32 {
+        let same = |at| vceqq_u8(vld1q_u8(a.add(at)), vld1q_u8(b.add(at)));
+        !Self([same(0), same(16), vdupq_n_u8(0), vdupq_n_u8(0)]).to_bitmask() as u32
+    }
+
+    #[inline(always)]
     unsafe fn non_digits(from: *const u8) -> u32 {
         let others = |at| vcgtq_u8(veorq_u8(vld1q_u8(from.add(at)), vdupq_n_u8(b'0')), vdupq_n_u8(9));
         Self([others(0), others(16), vdupq_n_u8(0), vdupq_n_u8(0)]).to_bitmask() as u32

@@ -92,7 +92,7 @@ impl<F: Follower> Cursor<F> {
         unsafe { self.bits(1, 0) }.trailing_zeros() as usize
     }
 
-    /// The distance to the next white space, if that is less than the one to the next structural character.
+    /// The lesser of `to_structural` and the distance to white space, a control character or the zeros after the text.
     #[inline(always)]
     pub unsafe fn word_len<V: U8x64>(&self, to_structural: usize) -> usize {
         // SAFETY: within the margin.
@@ -184,7 +184,8 @@ impl<F: Follower> Cursor<F> {
         }
     }
 
-    /// Steps from a list's bracket to its first element at the path `element`, unless the space between them is new.
+    /// Steps from a list's bracket to its first element, at the path `element`, if the space between them is none or
+    /// the same as after a comma.
     #[inline(always)]
     pub unsafe fn take_element<V: U8x64>(&mut self, element: PathPlace, shapes: &Shapes) -> bool {
         // SAFETY: the path exists, and a lead is within the margin.
@@ -206,16 +207,16 @@ impl<F: Follower> Cursor<F> {
 
     #[inline(always)]
     unsafe fn has_lead<V: U8x64>(&self, shape: *const Shape, shapes: &Shapes) -> bool {
-        // SAFETY: within the margin, and a shape is 64 bytes.
+        // SAFETY: within the margin, and a shape starts with its separator and lead.
         unsafe {
             V::differences(self.pointer, shape.cast()) & (*shape).mask == 0 || {
                 cold_path();
                 let Some(lead) = shapes.long_lead(&*shape) else { return false };
-                let (text, lead) = (self.pointer.add(1), lead.as_ptr());
-                let same = V::load(text).simd_eq(V::load(lead)).trailing_ones() + 1;
-                let step = u32::from((*shape).step);
-                same >= step
-                    || same == 65 && V::load(text.add(64)).simd_eq(V::load(lead.add(64))).trailing_ones() + 65 >= step
+                let (text, [head, tail]) = (self.pointer.add(1), lead);
+                let (first, len) = (V::load(text).simd_eq(V::load(head.as_ptr())), u32::from((*shape).step) - 1);
+                first.trailing_ones() >= len
+                    || first == u64::MAX
+                        && 64 + V::load(text.add(64)).simd_eq(V::load(tail.as_ptr())).trailing_ones() >= len
             }
         }
     }

@@ -39,11 +39,10 @@ impl<F: Follower> Walk<'_, F> {
     pub unsafe fn next_child<V: U8x64>(&mut self, cursor: &mut Cursor<F>) -> Option<()> {
         // SAFETY: a container is open, and see the cursor's rule.
         unsafe {
-            let object = (*self.top.sub(1)).place;
             cursor.advance(1);
             let lead = cursor.at();
             if cursor.shape().closer == b'}' {
-                return self.learn::<V>(cursor, lead, object, Some(cursor.place));
+                return self.learn::<V>(cursor, lead, (*self.top.sub(1)).place, Some(cursor.place));
             }
             cursor.skip_space::<V>(self)?;
             self.tape.paths.shapes.keep_lead(cursor.place, self.text.get(lead..)?, cursor.at() - lead);

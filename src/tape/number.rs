@@ -7,7 +7,7 @@ use crate::simd::{U8x64, cold_path, opaque};
 pub(crate) const MAX_LEN: usize = 4096;
 
 /// Significant digits up to which a fraction means the nearest double.
-const DOUBLE_DIGITS: usize = 17;
+pub(super) const DOUBLE_DIGITS: usize = 17;
 
 /// The bytes before a number's end that [`parse_short`] reads.
 pub(super) const LOOK_BACK: usize = 33;
@@ -134,10 +134,7 @@ impl<'a> Parts<'a> {
     #[inline]
     pub fn of(text: &'a [u8]) -> Option<Self> {
         fn digits(text: &[u8]) -> Option<(&[u8], &[u8])> {
-            let are_digits = |eight: &&[u8; 8]| {
-                let values = u64::from_le_bytes(**eight) ^ 0x3030_3030_3030_3030;
-                (values | values.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 == 0
-            };
+            let are_digits = |eight: &&[u8; 8]| are_below_ten(u64::from_le_bytes(**eight) ^ 0x3030_3030_3030_3030);
             let skipped = 8 * text.as_chunks().0.iter().take_while(are_digits).count();
             let count = skipped + text[skipped..].iter().take_while(|byte| byte.is_ascii_digit()).count();
             (count > 0).then(|| text.split_at(count))
@@ -183,6 +180,12 @@ pub(crate) fn value_of(head: &[u8], tail: &[u8]) -> u128 {
         let last = rest.iter().fold(last, |value, digit| value * 10 + u64::from(digit - b'0'));
         value * u128::from(LEAST[digits.len() + 1]) + u128::from(last)
     })
+}
+
+/// Whether each of these bytes is the value of a digit.
+#[inline(always)]
+pub(super) fn are_below_ten(values: u64) -> bool {
+    (values | values.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 == 0
 }
 
 /// The number whose digits have the values of these bytes, the lowest byte first.

@@ -5,6 +5,9 @@ use super::path_id::{PathId, PathPlace, ROOT};
 /// The longest lead that a shape holds itself, and the longest that can be predicted.
 const SHORT_LEAD: usize = 31;
 const LONG_LEAD: usize = 126;
+/// Two vectors that start with a long lead.
+type LongLead = [[u8; 64]; 2];
+const _: () = assert!(LONG_LEAD <= size_of::<LongLead>());
 // One step reads a comma, a lead, a quote and a string of up to 64 bytes, loosely.
 const _: () = assert!(LONG_LEAD + 66 + crate::simd::LOOSE <= super::scanner::MARGIN);
 /// The table of leads stops growing at this many.
@@ -28,7 +31,7 @@ impl Choice {
     }
 }
 
-/// What stage two expects at a path: one cache line, compared with the text in one go.
+/// What stage two expects at a path: one cache line, whose first half is compared with the text in one go.
 #[derive(Debug, Clone, Copy)]
 #[repr(C, align(64))]
 pub(super) struct Shape {
@@ -62,7 +65,7 @@ pub(super) struct Inside {
 pub(crate) struct Shapes {
     shapes: Vec<Shape>,
     insides: Vec<Inside>,
-    long_leads: Vec<[u8; 128]>,
+    long_leads: Vec<LongLead>,
     /// Objects and their members by a hash of the lead. The length is a power of two, and the latest wins.
     by_lead: Vec<[u16; 2]>,
     /// How many leads have been put there.
@@ -129,7 +132,7 @@ impl Shapes {
     #[inline(always)]
     pub(super) fn keep_lead(&mut self, place: PathPlace, text: &[u8], len: usize) -> bool {
         let shape = &mut self.shapes[place.path() as usize];
-        match (len, text.first_chunk(), text.first_chunk()) {
+        match (len, text.first_chunk(), text.as_chunks().0.first_chunk()) {
             (..=SHORT_LEAD, Some(lead), _) => (shape.lead, shape.mask) = (*lead, ((1 << len) - 1) << 1),
             (..=LONG_LEAD, _, Some(lead)) => {
                 let at = *shape.long.get_or_insert(self.long_leads.len() as u32);
@@ -145,9 +148,9 @@ impl Shapes {
         true
     }
 
-    /// Bytes that start with the shape's lead, if that is long.
+    /// The shape's lead, if that is long.
     #[inline(always)]
-    pub(super) fn long_lead(&self, shape: &Shape) -> Option<&[u8; 128]> {
+    pub(super) fn long_lead(&self, shape: &Shape) -> Option<&LongLead> {
         (usize::from(shape.step) > SHORT_LEAD + 1).then(|| self.long_leads.get(shape.long? as usize))?
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::number::eight_digits;
+use super::number::{are_below_ten, eight_digits};
 
 const SECONDS_A_DAY: i64 = 86_400;
 const NANOS_A_SECOND: i128 = 1_000_000_000;
@@ -248,7 +248,7 @@ impl Seconds {
         // The last eight bytes, with zeros for those that are not among the digits.
         let values =
             (u64::from_le_bytes(*clock.last_chunk()?) ^ 0x3030_3030_3030_3030) & !0 << (64 - 8 * digits.min(8));
-        if (values | values.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 != 0 {
+        if !are_below_ten(values) {
             return None;
         }
         let fraction = eight_digits(values) + if digits == 9 { first * 100_000_000 } else { 0 };

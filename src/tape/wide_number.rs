@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::buffer::Tag;
-use super::number::LEAST;
+use super::number::{DOUBLE_DIGITS, LEAST};
 use crate::simd::U8x64;
 
 /// The powers of ten in the table. With 1 to 17 digits, each gives a normal double.
@@ -56,7 +56,8 @@ pub(super) unsafe fn parse<V: U8x64>(from: *const u8, len: usize) -> Option<(Tag
             if end == len { 0 } else { exponent(from.add(end), len.wrapping_sub(end), others >> (end % 32))? };
 
         // Most numbers that are too long show it without their value.
-        if count > 19 - 2 * point && *from.add(negative) != b'0' && *from.add(end - 1) != b'0' {
+        let most = if point == 1 { DOUBLE_DIGITS } else { i64::MAX.ilog10() as usize + 1 };
+        if count > most && *from.add(negative) != b'0' && *from.add(end - 1) != b'0' {
             return Some((if whole == len { Tag::BigInt } else { Tag::Decimal }, 0));
         }
         // Without a point, the byte after the digits is skipped in its place.
@@ -70,6 +71,7 @@ pub(super) unsafe fn parse<V: U8x64>(from: *const u8, len: usize) -> Option<(Tag
             let int = i64::try_from(if negative == 1 { -magnitude } else { magnitude });
             return Some(int.map_or((Tag::BigInt, 0), |int| (Tag::Int, int as u64)));
         }
+        // The highest group holds the 17th digit from the right, and any further ones.
         let digits = if high < 10 {
             first * 100_000_000 + low
         } else {
