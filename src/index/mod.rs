@@ -5,6 +5,7 @@ mod backend;
 pub(crate) mod gpu;
 mod kernel;
 pub(crate) mod scalar;
+mod strings;
 mod summary;
 mod utf8;
 

@@ -13,11 +13,10 @@ pub(super) fn is_supported() -> bool {
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("lzcnt")
         && is_x86_feature_detected!("popcnt")
-        && is_x86_feature_detected!("pclmulqdq")
         && is_x86_feature_detected!("movbe")
 }
 
-#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,pclmulqdq,movbe")]
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,movbe")]
 pub(super) unsafe fn run<K: Kernel>(kernel: K) -> K::Output {
     kernel.run::<Avx2>()
 }
@@ -93,11 +92,6 @@ impl U8x64 for Avx2 {
             let any = _mm256_or_si256(self.0, self.1);
             _mm256_testz_si256(any, any) != 0
         }
-    }
-
-    #[inline(always)]
-    unsafe fn prefix_xor(bits: u64) -> u64 {
-        sse::prefix_xor(bits)
     }
 
     #[inline(always)]

@@ -33,9 +33,6 @@ pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Bi
     fn is_ascii(self) -> bool;
     fn is_zero(self) -> bool;
 
-    /// Bit `i` of the result is the parity of bits `0..=i`.
-    unsafe fn prefix_xor(bits: u64) -> u64;
-
     /// One bit for each of the 32 readable bytes at `a` and `b` that differ.
     unsafe fn differences(a: *const u8, b: *const u8) -> u32;
 

@@ -96,15 +96,6 @@ impl U8x64 for Neon {
     }
 
     #[inline(always)]
-    unsafe fn prefix_xor(mut bits: u64) -> u64 {
-        // Six shifted XORs beat a round trip to the vector unit, and need no crypto extension.
-        for shift in [1, 2, 4, 8, 16, 32] {
-            bits ^= bits << shift;
-        }
-        bits
-    }
-
-    #[inline(always)]
     unsafe fn differences(a: *const u8, b: *const u8) -> u32 {
         let same = |at| vceqq_u8(vld1q_u8(a.add(at)), vld1q_u8(b.add(at)));
         !Self([same(0), same(16), vdupq_n_u8(0), vdupq_n_u8(0)]).to_bitmask() as u32

@@ -1,16 +1,11 @@
 //! The narrow operations that the AVX2 and AVX-512 vectors share.
 //!
-//! Callers vouch for AVX2, PCLMULQDQ and the readable bytes that [`super::U8x64`] names.
+//! Callers vouch for AVX2 and the readable bytes that [`super::U8x64`] names.
 #![allow(unsafe_op_in_unsafe_fn)]
 
 use std::arch::x86_64::*;
 
 use super::last_lanes;
-
-#[inline(always)]
-pub(super) unsafe fn prefix_xor(bits: u64) -> u64 {
-    _mm_cvtsi128_si64(_mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(bits as i64), _mm_set1_epi8(-1))) as u64
-}
 
 #[inline(always)]
 unsafe fn load(from: *const u8) -> __m256i {

@@ -53,15 +53,30 @@ fn bitmaps_and_bad_bytes_carry_across_calls() {
         // One indexer for all texts, so that a reset that forgets something shows.
         let fast = std::cell::RefCell::new(indexer(backend));
         for mut rng in seeded(10_000) {
-            let len = rng.usize(..700);
+            let (longest, most_blocks) = if rng.u8(..10) == 0 { (20_000, 320) } else { (700, 10) };
+            let len = rng.usize(..longest);
             let mut text = noise(&mut rng, len);
             for _ in 0..rng.u8(..3) {
                 text.insert(rng.usize(..=text.len()), pick(&mut rng, &bad_bytes));
             }
-            let step = 64 * rng.usize(1..10);
+            let step = 64 * rng.usize(1..most_blocks);
             assert_agree((backend, step), &text, |text| {
                 [index(&mut **fast.borrow_mut(), text, step), index(&mut *indexer(Backend::Scalar), text, SECTION)]
             });
+        }
+    }
+}
+
+#[test]
+fn a_run_of_backslashes_may_fill_words_and_stretches() {
+    for (start, len) in [1, 62, 63, 64, 8127, 8191]
+        .into_iter()
+        .flat_map(|start| [63, 64, 65, 128, 129, 8192, 8193].map(|len| (start, len)))
+    {
+        let text = [&b"\""[..], &b"x".repeat(start - 1), &b"\\".repeat(len), b"\",\"\\\\\","].concat();
+        let wanted = index(&mut *indexer(Backend::Scalar), &text, SECTION);
+        for (backend, step) in simd_backends().flat_map(|backend| [64, 192, 2 * SECTION].map(|step| (backend, step))) {
+            assert_eq!(index(&mut *indexer(backend), &text, step), wanted, "{backend} {start} {len} {step}");
         }
     }
 }

@@ -119,5 +119,5 @@ fn nearest(digits: u64, power: isize) -> Option<u64> {
     ((value & 0x7FF).wrapping_sub(0x400 - 5) > 5).then_some(())?;
     let biased = 1023 + i64::from(exponent) + 64 - i64::from(shift + spare);
     // The mantissa's first bit adds one to the exponent, as does a carry out of it.
-    Some((((biased - 1) as u64) << 52) + ((value >> 10) + 1) / 2)
+    Some((((biased - 1) as u64) << 52) + (value >> 10).div_ceil(2))
 }

@@ -86,7 +86,7 @@ fn tokens_may_cross_any_block_or_slice_edge() {
         b"\"\xF0\x9F\x98\"", b"\"\xE2\x82\"", b"\"\xC3\"", b"\"\x80\"", b"\"\t\"", br#""\ud83d""#, br#""\x""#, b"1.e1", b"nul",
     ];
     // The scanner also changes course a little before the end of a slice and of the text.
-    let edges = [64, 128, 320, (16 << 10) - 320, 16 << 10, 32 << 10];
+    let edges = [64, 128, 320, 1 << 10, 8 << 10, (16 << 10) - 320, 16 << 10, 32 << 10];
     for (token, edge) in tokens.into_iter().flat_map(|token| edges.map(|edge| (token, edge))) {
         for start in edge - token.len() - 1..=edge + 1 {
             let long = [b"[\"", &b"x".repeat(start - 4)[..], b"\",", token, b",", token].concat();
