@@ -59,9 +59,35 @@ pub(crate) struct Words<'a> {
 /// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Bitmaps {
-    quotes: Vec<u64>,
-    escapes: Vec<u64>,
-    structurals: Vec<u64>,
+    quotes: Bitmap,
+    escapes: Bitmap,
+    structurals: Bitmap,
+}
+
+/// Words that start at a cache line, where stage one's vectors take them fastest.
+#[derive(Debug, Clone, Default, Eq)]
+struct Bitmap {
+    padded: Vec<u64>,
+    start: usize,
+}
+
+impl Bitmap {
+    fn words(&self) -> &[u64] {
+        &self.padded[self.start..]
+    }
+
+    fn resized(&mut self, len: usize) -> &mut [u64] {
+        self.padded.reserve((len + 8).saturating_sub(self.padded.len()));
+        self.start = self.padded.as_ptr().align_offset(64) % 8;
+        self.padded.resize(self.start + len, 0);
+        &mut self.padded[self.start..]
+    }
+}
+
+impl PartialEq for Bitmap {
+    fn eq(&self, other: &Self) -> bool {
+        self.words() == other.words()
+    }
 }
 
 impl Bitmaps {
@@ -87,25 +113,24 @@ impl Bitmaps {
 
     /// The quotes that open or close a string.
     pub fn quotes(&self) -> &[u64] {
-        &self.quotes
+        self.quotes.words()
     }
 
     /// The backslashes that start an escape.
     pub fn escapes(&self) -> &[u64] {
-        &self.escapes
+        self.escapes.words()
     }
 
     /// Brackets, braces, colons and commas outside strings.
     pub fn structurals(&self) -> &[u64] {
-        &self.structurals
+        self.structurals.words()
     }
 
     /// Makes room for a text of `len` bytes.
     pub(crate) fn resized(&mut self, len: usize) -> Words<'_> {
-        for words in [&mut self.quotes, &mut self.escapes, &mut self.structurals] {
-            words.resize(len.div_ceil(64), 0);
-        }
-        Words { quotes: &mut self.quotes, escapes: &mut self.escapes, structurals: &mut self.structurals }
+        let all = [&mut self.quotes, &mut self.escapes, &mut self.structurals];
+        let [quotes, escapes, structurals] = all.map(|bitmap| bitmap.resized(len.div_ceil(64)));
+        Words { quotes, escapes, structurals }
     }
 }
 
