@@ -9,7 +9,7 @@ use super::cutter::Cutter;
 use super::edges::Survey;
 use super::framing::Framing;
 use super::ledger::Ledger;
-use super::spans::{Ending, Piece, Span, Spans};
+use super::spans::{Buffer, Ending, Piece, Span, Spans};
 use super::worker::Worker;
 use super::{Options, Report};
 use crate::error::{Error, Fault, Result};
@@ -95,14 +95,14 @@ impl<'a> Job<'a> {
             failure: Mutex::new(None),
         };
         // The caller is a worker too, and the only one for an input that fits one window.
-        let mut buffer = Vec::new();
+        let mut buffer = None;
         let first = lock(&pass.spans).next(&mut buffer);
         if self.threads == 1 || first.as_ref().is_none_or(|span| span.is_last) {
             pass.work(first, buffer, make_writer);
         } else {
             match rayon::ThreadPoolBuilder::new().num_threads(self.threads - 1).stack_size(STACK_SIZE).build() {
                 Ok(pool) => pool.in_place_scope(|scope| {
-                    scope.spawn_broadcast(|_, _| pass.work(None, Vec::new(), make_writer));
+                    scope.spawn_broadcast(|_, _| pass.work(None, None, make_writer));
                     pass.work(first, buffer, make_writer);
                 }),
                 Err(error) => pass.fail(0, Error::io("the worker threads", std::io::Error::other(error))),
@@ -126,7 +126,7 @@ struct Pass<'a, 'j> {
 }
 
 impl<'a> Pass<'a, '_> {
-    fn work<'w>(&self, mut first: Option<Span<'a>>, mut buffer: Vec<u8>, make_writer: &MakeWriter<'w>) {
+    fn work<'w>(&self, mut first: Option<Span<'a>>, mut buffer: Buffer, make_writer: &MakeWriter<'w>) {
         let _others_stop_on_panic = StopOnPanic(self);
         let mut worker = None;
         let is_running = || self.end.load(Ordering::SeqCst) == u64::MAX;
@@ -140,7 +140,7 @@ impl<'a> Pass<'a, '_> {
                     Worker::new(job.options, &job.framing, &job.engine, make_writer()).map(|made| unmade.insert(made))
                 }
             };
-            match worker.and_then(|worker| self.window(worker, span, &mut buffer)) {
+            match worker.and_then(|worker| self.window(worker, span, buffer.as_deref_mut().unwrap_or_default())) {
                 Ok(true) => {}
                 Ok(false) => return self.stop_at(ticket + 1),
                 Err(error) => return self.fail(ticket, error),

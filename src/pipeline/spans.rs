@@ -4,6 +4,8 @@ use std::io::{self, BufReader, Cursor, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
+use memmap2::MmapMut;
+
 use super::Options;
 use super::lines::is_line_delimited;
 use crate::error::{Error, Result};
@@ -95,6 +97,9 @@ struct Open<'a> {
     offset: u64,
 }
 
+/// A worker's room for streamed bytes. It is mapped, as an allocator may clear all of it for one small input.
+pub(super) type Buffer = Option<MmapMut>;
+
 pub(super) struct Spans<'a> {
     texts: Box<dyn Iterator<Item = Result<Text<'a>>> + Send + 'a>,
     options: &'a Options,
@@ -111,14 +116,14 @@ impl<'a> Spans<'a> {
     }
 
     /// The next span, with its streamed bytes in `buffer`.
-    pub fn next(&mut self, buffer: &mut Vec<u8>) -> Option<Span<'a>> {
+    pub fn next(&mut self, buffer: &mut Buffer) -> Option<Span<'a>> {
         let mut span = Span { ticket: self.ticket?, pieces: Vec::new(), len: 0, is_last: false, error: None };
         span.error = self.fill(&mut span, buffer).err();
         self.ticket = (!span.is_last && span.error.is_none()).then_some(span.ticket + 1);
         Some(span)
     }
 
-    fn fill(&mut self, span: &mut Span<'a>, buffer: &mut Vec<u8>) -> Result<()> {
+    fn fill(&mut self, span: &mut Span<'a>, buffer: &mut Buffer) -> Result<()> {
         while span.len < self.size && span.pieces.len() < MOST_PIECES {
             let mut open = match self.open.take() {
                 Some(open) => open,
@@ -132,9 +137,11 @@ impl<'a> Spans<'a> {
             };
             let wanted = self.size - span.len;
             let (bytes, len, read) = if let Some(stream) = &mut open.stream {
-                if buffer.is_empty() {
-                    *buffer = vec![0; HEADROOM + self.size];
+                if buffer.is_none() {
+                    let mapping = MmapMut::map_anon(HEADROOM + self.size);
+                    *buffer = Some(mapping.map_err(|error| Error::io("the read buffer", error))?);
                 }
+                let buffer = buffer.as_deref_mut().unwrap_or_default();
                 let start = HEADROOM + span.len;
                 let (len, read) = read_fully(stream, &mut buffer[start..]);
                 (Bytes::Buffered(start..start + len), len, read)
