@@ -37,7 +37,9 @@ fn read(indexer: &mut dyn Indexer, text: &[u8], step: usize, reach: usize) -> (O
         for at in (0..part.len()).step_by(step) {
             let start = 64 * words.len();
             let bad = indexer.index(&part[at..], slice.resized(step.min(part.len() - at))).unwrap();
-            words.extend((0..slice.quotes.len()).map(|n| [slice.quotes[n], slice.escapes[n], slice.structurals[n]]));
+            words.extend(
+                (0..slice.quotes().len()).map(|n| [slice.quotes()[n], slice.escapes()[n], slice.structurals()[n]]),
+            );
             if let Some(bad) = bad.map(|bad| start + bad) {
                 words.truncate(bad / 64 + 1);
                 words[bad / 64] = words[bad / 64].map(|word| word & ((1 << (bad % 64)) - 1));
