@@ -2,63 +2,108 @@
 
 use super::binary::{self, code};
 use super::scalars::{Out, STRIDE};
-use super::time_form::{FRACTION, Form, SECOND};
-use crate::simd::cold_path;
 use crate::tape::number::eight_digits;
-use crate::tape::{Timestamp, parse_offset};
+use crate::tape::{Forms, Timestamp};
 
-/// The form and the minute of the last timestamp at some path.
+/// Where the seconds and the fraction start in the text.
+const SECOND: usize = 17;
+const FRACTION: usize = 20;
+
+/// The form of the last timestamp at some path, and its minute.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(super) struct Minute {
-    form: &'static Form,
-    /// The text of the minute and of the zone.
-    text: ([u8; 16], u64),
-    /// The offset and the clock in UTC, as they are stored.
+    /// The text with zeros for all digits but the offset's, and by how much each byte may differ from that.
+    pattern: [u8; STRIDE],
+    play: [u8; STRIDE],
+    len: usize,
+    digits: usize,
+    /// Selects the fraction's digits among the eight bytes before its end, and a ninth before those.
+    masks: (u64, u8),
+    nanos_per_unit: u32,
+    offset: Option<i16>,
+    encoded_offset: (u64, usize),
+
+    /// The minute's text, then the offset and the clock in UTC as they are stored.
+    text: [u8; 16],
     encoded: (u64, usize),
     unix_nanos: i128,
 }
 
 impl Minute {
-    pub const NONE: Self = Self { form: Form::USUAL, text: ([0; 16], 0), encoded: (0, 0), unix_nanos: 0 };
+    pub const NONE: Self = Self {
+        pattern: [0; STRIDE],
+        play: [0; STRIDE],
+        len: usize::MAX,
+        digits: 0,
+        masks: (0, 0),
+        nanos_per_unit: 0,
+        offset: None,
+        encoded_offset: (0, 0),
+        text: [0; 16],
+        encoded: (0, 0),
+        unix_nanos: 0,
+    };
 
-    /// Goes to the form and minute of the first `len` bytes of `text`, and tells whether they are a timestamp. Gives
-    /// `None` where that takes a call and none is allowed.
+    /// Whether the first `len` bytes of `text` have its form.
+    #[inline(always)]
+    pub fn has_form_of(&self, text: &[u8; STRIDE], len: usize) -> bool {
+        let excess = |at: usize| (text[at] ^ self.pattern[at]).saturating_sub(self.play[at]);
+        len == self.len && (0..STRIDE).fold(0, |all, at| all | excess(at)) == 0
+    }
+
+    /// Takes on the form of `text`, if that is a timestamp.
+    #[inline(never)]
+    pub fn take_form(&mut self, text: &[u8], is_sneller: bool) -> Option<()> {
+        let time = Timestamp::parse(text, if is_sneller { Forms::Sneller } else { Forms::Strict })?;
+        let stored = if is_sneller { Some(0) } else { time.offset };
+        let minutes = u64::from(stored.unwrap_or(0).unsigned_abs());
+        let sign = if stored >= Some(0) { 0 } else { 0x40 };
+        self.encoded_offset = if minutes < 64 {
+            (0x80 | sign | minutes, 1)
+        } else {
+            (sign | minutes >> 7 | (0x80 | minutes & 0x7F) << 8, 2)
+        };
+        let digits = usize::from(time.digits);
+        (self.len, self.digits, self.offset, self.text) = (text.len(), digits, time.offset, [0; 16]);
+        self.nanos_per_unit = Timestamp { fraction: 1, ..time }.subsec_nanos();
+        let selected = u64::MAX.checked_shl(64 - 8 * digits.min(8) as u32).unwrap_or(0);
+        self.masks = (selected & 0x0F0F_0F0F_0F0F_0F0F, if digits == 9 { 0x0F } else { 0 });
+
+        self.pattern[..text.len()].copy_from_slice(text);
+        self.pattern[..SECOND + 2].copy_from_slice(b"0000-00-00T00:00:00");
+        self.pattern[10] = text[10];
+        self.pattern[FRACTION..][..digits].fill(b'0');
+        self.play = std::array::from_fn(|at| if at < text.len() { 0 } else { u8::MAX });
+        self.play[..SECOND + 2].copy_from_slice(&[9, 9, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0, 5, 9]);
+        self.play[FRACTION..][..digits].fill(9);
+        Some(())
+    }
+
+    /// Goes to the minute of a text that has its form, and tells whether that is a real one. Gives `None` where that
+    /// takes a call and none is allowed.
     ///
     /// A time whose year leaves 1 to 9999 in UTC does not count, since Ion stores it that way and ion-rs refuses it.
     #[inline(always)]
-    pub fn go_to<const SNELLER: bool>(&mut self, text: &[u8; STRIDE], len: usize, may_call: bool) -> Option<bool> {
-        if !self.form.fits(text, len) {
-            cold_path();
-            let Some(form) = Form::of::<SNELLER>(text, len) else { return Some(false) };
-            self.form = form;
-        }
-        let zone = self.form.zone(text);
-        let text = text.first_chunk::<16>()?;
-        if *text == self.text.0 && zone == self.text.1 {
+    pub fn go_to(&mut self, text: &[u8; STRIDE], may_call: bool) -> Option<bool> {
+        let text = text.first_chunk()?;
+        if *text == self.text {
             return Some(true);
         }
-        let mut time = Timestamp::of_minute(text, Some(0));
-        if !((text[10] == b'T' || SNELLER && text[10] == b' ') && time.is_real()) {
+        let time = Timestamp::of_minute(text, self.offset);
+        if !time.is_real() {
             return Some(false);
         }
-        let (mut utc, mut encoded_offset) = (time, (0x80, 1));
-        if let [_, _, sign, h0, h1, b':', m0, m1] = zone.to_le_bytes() {
-            let Some(offset) = parse_offset(sign, [h0, h1], [m0, m1]) else { return Some(false) };
-            time.offset = offset;
-            let mut shifted = time.in_utc_that_month();
-            if shifted.is_none() {
-                cold_path();
-                may_call.then_some(())?;
-                shifted = time.at_offset(Some(0)).filter(Timestamp::is_real);
-            }
-            let Some(shifted) = shifted else { return Some(false) };
-            (utc, encoded_offset) = (shifted, if SNELLER { encoded_offset } else { encode_offset(offset) });
+        let mut utc = if self.offset == Some(0) { Some(time) } else { time.in_utc_that_day() };
+        if utc.is_none() {
+            may_call.then_some(())?;
+            utc = time.at_offset(Some(0)).filter(Timestamp::is_real);
         }
+        let Some(utc) = utc else { return Some(false) };
         let clock = (u64::from(u32::from_le_bytes([utc.month, utc.day, utc.hour, utc.minute]) | 0x8080_8080), 4);
         let join = |a: (u64, usize), b: (u64, usize)| (a.0 | b.0 << (8 * a.1), a.1 + b.1);
-        self.encoded = join(encoded_offset, join(binary::var_uint(u64::from(utc.year % 0x4000)), clock));
-        (self.text, self.unix_nanos) = ((*text, zone), i128::from(time.unix_seconds()) * 1_000_000_000);
+        self.encoded = join(self.encoded_offset, join(binary::var_uint(u64::from(utc.year % 0x4000)), clock));
+        (self.text, self.unix_nanos) = (*text, i128::from(time.unix_seconds()) * 1_000_000_000);
         Some(true)
     }
 
@@ -70,16 +115,15 @@ impl Minute {
     /// `out` must have room for a step.
     #[inline(always)]
     pub unsafe fn write<const SNELLER: bool>(&self, text: &[u8; STRIDE], out: &mut Out) -> (i128, bool) {
-        let form = self.form;
         let second = u64::from(text[SECOND] & 0x0F) * 10 + u64::from(text[SECOND + 1] & 0x0F);
-        let (mut digits, mut fraction, mut nanos, mut has_lost_digits) = (form.digits, 0, 0, false);
+        let (mut digits, mut fraction, mut nanos, mut has_lost_digits) = (self.digits, 0, 0, false);
         // SAFETY: there are nine digits at most, and see above.
         unsafe {
             if digits > 0 {
                 let last = text.as_ptr().add(FRACTION + digits - 8).cast::<[u8; 8]>().read();
-                fraction = eight_digits(u64::from_le_bytes(last) & form.fraction_masks.0)
-                    + u32::from(text[FRACTION] & form.fraction_masks.1) * 100_000_000;
-                nanos = fraction * form.nanos_per_unit;
+                fraction = eight_digits(u64::from_le_bytes(last) & self.masks.0)
+                    + u32::from(text[FRACTION] & self.masks.1) * 100_000_000;
+                nanos = fraction * self.nanos_per_unit;
             }
             if SNELLER {
                 // Either six digits or none.
@@ -101,12 +145,4 @@ impl Minute {
         }
         (self.unix_nanos + i128::from(second * 1_000_000_000 + u64::from(nanos)), has_lost_digits)
     }
-}
-
-/// Minutes east as a VarInt, in which -0 is an unknown offset.
-#[inline(always)]
-fn encode_offset(offset: Option<i16>) -> (u64, usize) {
-    let (minutes, sign) = (u64::from(offset.unwrap_or(0).unsigned_abs()), if offset >= Some(0) { 0 } else { 0x40 });
-    let long = (sign | minutes >> 7 | (0x80 | minutes & 0x7F) << 8, 2);
-    std::hint::select_unpredictable(minutes < 64, (0x80 | sign | minutes, 1), long)
 }

@@ -18,7 +18,6 @@ mod run;
 mod scalars;
 mod sneller;
 mod streams;
-mod time_form;
 mod values;
 mod writer;
 

@@ -240,7 +240,18 @@ impl Values {
         unsafe {
             let minutes = &raw mut self.minutes;
             let minute = &mut (*minutes)[entry.path as usize % MINUTES];
-            if !minute.go_to::<SNELLER>(text, len, rare.is_some())? {
+            if !minute.has_form_of(text, len) {
+                cold_path();
+                // Times with no offset are common, and are turned away without a call.
+                if !SNELLER && !Timestamp::may_have_offset(text.get_unchecked(..len)) {
+                    return Some(false);
+                }
+                rare?;
+                if minute.take_form(&text[..len], SNELLER).is_none() {
+                    return Some(false);
+                }
+            }
+            if !minute.go_to(text, rare.is_some())? {
                 return Some(false);
             }
             let ranges = self.ranges(field, entry, rare)?;

@@ -37,7 +37,7 @@ pub(crate) use reference::expected;
 pub use rules::Rules;
 pub(crate) use run::Run;
 pub(crate) use scanner::{VIEW, mismatch};
-pub(crate) use time::{Forms, Timestamp, parse_offset};
+pub(crate) use time::{Forms, Timestamp};
 pub use value::{Item, Value, Values};
 
 use crate::error::{Fault, FaultKind, Position, Result};

@@ -60,6 +60,12 @@ impl Timestamp {
         text.len() >= 19 && (text[4] == b'-') & (text[13] == b':')
     }
 
+    /// Another such test, for the strict form alone.
+    #[inline(always)]
+    pub fn may_have_offset(text: &[u8]) -> bool {
+        matches!(text, [.., b'Z'] | [.., b'+' | b'-', _, _, _, _, _])
+    }
+
     #[inline]
     pub fn parse(text: &[u8], forms: Forms) -> Option<Self> {
         let Some(head) = text.first_chunk::<16>() else {
@@ -173,20 +179,12 @@ impl Timestamp {
         Some(Self { digits: self.digits, fraction: self.fraction, offset, ..clock })
     }
 
-    /// The same instant in UTC, if that is in the same month.
+    /// The same instant in UTC, if that is on the same date.
     #[inline(always)]
-    pub fn in_utc_that_month(self) -> Option<Self> {
-        // Counting from the day before keeps this unsigned.
-        let minutes = ((i16::from(self.hour) + 24) * 60 + i16::from(self.minute) - self.offset.unwrap_or(0)) as u16;
-        let (hours, minute) = ((minutes / 60) as u8, (minutes % 60) as u8);
-        let (day, hour) = (self.day + hours / 24 - 1, hours % 24);
-        (u16::from(day).wrapping_sub(1) < self.month_days()?.1).then_some(Self {
-            day,
-            hour,
-            minute,
-            offset: Some(0),
-            ..self
-        })
+    pub fn in_utc_that_day(self) -> Option<Self> {
+        let minutes = i16::from(self.hour) * 60 + i16::from(self.minute) - self.offset.unwrap_or(0);
+        let (hour, minute) = ((minutes as u16 / 60) as u8, (minutes as u16 % 60) as u8);
+        (0..24 * 60).contains(&minutes).then_some(Self { hour, minute, offset: Some(0), ..self })
     }
 
     /// The strict form, in the first `.1` bytes of `.0`.
@@ -296,14 +294,16 @@ impl Pattern {
     }
 }
 
-/// Minutes east of UTC, as [`Timestamp::offset`] holds them.
-#[inline(always)]
-pub(crate) fn parse_offset(sign: u8, hours: [u8; 2], minutes: [u8; 2]) -> Option<Option<i16>> {
+#[inline]
+fn parse_offset(sign: u8, hours: [u8; 2], minutes: [u8; 2]) -> Option<Option<i16>> {
     let below = |[tens, ones]: [u8; 2], bound| {
         let value = (i16::from(tens) - 48) * 10 + i16::from(ones) - 48;
         (tens.is_ascii_digit() && ones.is_ascii_digit() && value < bound).then_some(value)
     };
-    let (east, is_west) = (below(hours, 24)? * 60 + below(minutes, 60)?, sign == b'-');
-    let offset = Some(std::hint::select_unpredictable(is_west, -east, east)).filter(|_| !(is_west & (east == 0)));
-    (is_west | (sign == b'+')).then_some(offset)
+    match (sign, below(hours, 24)? * 60 + below(minutes, 60)?) {
+        (b'+', offset) => Some(Some(offset)),
+        (b'-', 0) => Some(None),
+        (b'-', offset) => Some(Some(-offset)),
+        _ => None,
+    }
 }
