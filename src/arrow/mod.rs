@@ -41,5 +41,5 @@ pub enum Compression {
     None,
 }
 
-/// Columns come out nearly as small as at zstd's usual level of 3, in little more than half the time.
+/// Columns take little more than half the time of zstd's usual level of 3, and come out about a tenth larger.
 const ZSTD_LEVEL: i32 = 1;

@@ -20,7 +20,6 @@ pub(super) struct Strings {
 }
 
 /// Room for the passes.
-#[derive(Clone)]
 #[repr(align(64))]
 pub(super) struct Scratch {
     inside: [u64; STRETCH],

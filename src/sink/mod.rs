@@ -69,8 +69,8 @@ impl<'a> Output<'a> {
         Ok(Self(Box::new(parts::Parts::new(PartFolder::open(place, credentials)?, part_size, extension)?)))
     }
 
-    /// The end of `bytes`, which keeps nothing of a job that fails. It grows faster than a vector that is given to
-    /// [`writer`](Self::writer), and can spare a table its pass of inference.
+    /// The end of `bytes`, which keeps nothing of a job that fails. Unlike a vector that is given to
+    /// [`writer`](Self::writer), it grows in huge pages and can spare a table its pass of inference.
     ///
     /// ```
     /// use tapemill::{Format, Options, convert, sink::Output};

@@ -7,7 +7,7 @@ use crate::simd::{U8x64, cold_path, opaque};
 pub(crate) const MAX_LEN: usize = 4096;
 
 /// Significant digits up to which a fraction means the nearest double.
-pub(super) const DOUBLE_DIGITS: usize = 17;
+const DOUBLE_DIGITS: usize = 17;
 
 /// The bytes before a number's end that [`parse_short`] reads.
 pub(super) const LOOK_BACK: usize = 33;
@@ -28,7 +28,7 @@ const POWERS_OF_TEN: &[[[f64; 2]; 2]; MOST_PLACES + 1] = &{
 };
 
 /// The least integer with `n` digits, which for one digit is zero.
-pub(super) const LEAST: &[u64; 21] = &{
+const LEAST: &[u64; 21] = &{
     let mut least = [0; 21];
     let mut n = 2;
     while n < least.len() {

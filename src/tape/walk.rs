@@ -215,16 +215,9 @@ impl<'a, F: Follower> Walk<'a, F> {
             b"-Infinity" if self.rules.allow_nan => (Tag::Float, f64::NEG_INFINITY.to_bits()),
             word => number::parse(word)?,
         };
-        // SAFETY: a word takes at least one byte.
-        unsafe { self.take_word(cursor, tag, len, value) }
-    }
-
-    /// Takes the next `len` bytes, one at least, as a value that may need the follower's context.
-    #[inline(always)]
-    pub unsafe fn take_word(&mut self, cursor: &mut Cursor<F>, tag: Tag, len: usize, value: u64) -> Option<()> {
         let start = cursor.at();
         cursor.advance(len);
-        // SAFETY: see the cursor's rule.
+        // SAFETY: a word takes at least one byte.
         unsafe { self.emit(cursor, tag, start..start + len, value) }
     }
 

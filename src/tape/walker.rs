@@ -108,8 +108,7 @@ impl<F: Follower> Walk<'_, F> {
                             let len = cursor.word_len::<V>(len);
                             match wide_number::parse::<V>(cursor.pointer, len) {
                                 Some((Tag::Int, value)) => scalar!(Tag::Int, len, value),
-                                Some((Tag::Float, bits)) => scalar!(Tag::Float, len, bits),
-                                Some((tag, value)) => outlined!(take_word(tag, len, value)),
+                                Some((_, bits)) => scalar!(Tag::Float, len, bits),
                                 None => outlined!(word()),
                             }
                         }

@@ -1,9 +1,9 @@
-//! Numbers with an exponent or up to 24 digits, on the fast path. One wide multiplication rounds all but near ties.
+//! Numbers of up to 17 digits with an exponent, many places or white space after them, on the fast path. One wide
+//! multiplication rounds all but near ties.
 
 use std::hint::select_unpredictable;
 
 use super::buffer::Tag;
-use super::number::{DOUBLE_DIGITS, LEAST};
 use crate::simd::U8x64;
 
 /// The powers of ten in the table. With 1 to 17 digits, each gives a normal double.
@@ -31,7 +31,7 @@ const fn normalized(value: u128, exponent: i16) -> (u128, i16) {
     (value >> excess, exponent + excess as i16)
 }
 
-/// The tag and value of the `len` bytes at `from`, if they are a number of up to 24 digits and three of exponent.
+/// The tag and value of the `len` bytes at `from`, if they are an `Int` or a `Float` of up to 17 digits.
 /// `None` only means that [`super::number::parse`] has to look.
 ///
 /// # Safety
@@ -55,36 +55,16 @@ pub(super) unsafe fn parse<V: U8x64>(from: *const u8, len: usize) -> Option<(Tag
         let exponent =
             if end == len { 0 } else { exponent(from.add(end), len.wrapping_sub(end), others >> (end % 32))? };
 
-        // Most numbers that are too long show it without their value.
-        let most = if point == 1 { DOUBLE_DIGITS } else { i64::MAX.ilog10() as usize + 1 };
-        if count > most && *from.add(negative) != b'0' && *from.add(end - 1) != b'0' {
-            return Some((if whole == len { Tag::BigInt } else { Tag::Decimal }, 0));
-        }
         // Without a point, the byte after the digits is skipped in its place.
-        let [high, middle, low] = V::float_digits(from.add(end + 1 - point), count, places)
-            .map(|group| group.to_int_unchecked::<i64>() as u64);
-        let (first, mut power) = (high * 100_000_000 + middle, exponent - places as isize);
-        if whole == len {
-            // `-0` is a float.
-            let magnitude = Some(i128::from(first) * 100_000_000 + i128::from(low))
-                .filter(|&magnitude| magnitude >= negative as i128)?;
-            let int = i64::try_from(if negative == 1 { -magnitude } else { magnitude });
-            return Some(int.map_or((Tag::BigInt, 0), |int| (Tag::Int, int as u64)));
-        }
+        let [high, middle, low] = V::float_digits(from.add(end + 1 - point), count, places);
         // The highest group holds the 17th digit from the right, and any further ones.
-        let digits = if high < 10 {
-            first * 100_000_000 + low
-        } else {
-            // Digits after the 17th must be zeros.
-            let excess = high.ilog10() as usize % 8;
-            let (low, unit) = (low as u32, LEAST[excess + 1] as u32);
-            if low.checked_rem(unit)? != 0 {
-                return Some((Tag::Decimal, 0));
-            }
-            power += excess as isize;
-            first * LEAST[9 - excess] + u64::from(low / unit)
-        };
-        Some((Tag::Float, nearest(digits, power)? | (negative as u64) << 63))
+        (high < 10.0).then_some(())?;
+        let digits = high.mul_add(1e8, middle).to_int_unchecked::<i64>() * 100_000_000 + low.to_int_unchecked::<i64>();
+        // `-0` is a float.
+        if whole == len && digits >= negative as i64 {
+            return Some((Tag::Int, if negative == 1 { -digits } else { digits } as u64));
+        }
+        Some((Tag::Float, nearest(digits as u64, exponent - places as isize)? | (negative as u64) << 63))
     }
 }
 
