@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crc32fast::Hasher;
 
-use super::binary;
 use super::chunk::Metadata;
+use super::{Dialect, binary};
 
 /// Neighbouring blocks of one run, with the strings of the table that they need.
 pub(super) struct Piece {
@@ -26,6 +26,7 @@ pub(super) struct Chunk {
     pub metadata: Metadata,
     /// Where the chunk starts in its file.
     pub offset: u64,
+    pub dialect: Dialect,
     pub pieces: Vec<Piece>,
     /// What stands before each piece's records, and after the last.
     pub framing: Vec<Vec<u8>>,
@@ -70,7 +71,10 @@ impl Chunk {
             self.framing.push(table);
         }
         let mut padding = Vec::new();
-        binary::push_padding(self.offset, self.unpadded_len(), self.metadata.len, &mut padding);
+        match self.dialect {
+            Dialect::Standard => binary::push_filler(self.metadata.len - self.unpadded_len(), &mut padding),
+            Dialect::Sneller => binary::push_padding(self.offset, self.unpadded_len(), self.metadata.len, &mut padding),
+        }
         checksum.update(&padding);
         self.framing.push(padding);
         self.metadata.checksum = checksum.finalize();

@@ -45,6 +45,11 @@ pub(super) mod symbol {
 /// Amazon's C reader fails on a pad that crosses a multiple of this.
 const PAD_BOUNDARY: u64 = 8 * 1024;
 
+/// The bytes of a symbol table whose one symbol is empty.
+pub(super) const LEAST_FILLER: u64 = 7;
+/// Readers keep a table's symbols in memory until the next.
+const LONGEST_FILLER_SYMBOL: u64 = 4000;
+
 /// A VarUInt of under 56 bits as little-endian bytes, and their count.
 #[inline(always)]
 pub(super) fn var_uint(mut value: u64) -> (u64, usize) {
@@ -116,7 +121,28 @@ pub(super) fn push_table_start(blob: Option<&[u8]>, list_len: usize, out: &mut V
     blob_end
 }
 
-/// Appends pads from `at` to `end` of a chunk that starts at `chunk_offset` in its file.
+/// Fills `gap` bytes, none or at least [`LEAST_FILLER`], with symbol tables that no record follows. Every reader passes
+/// over those, whereas ion-js takes a NOP pad for a null.
+pub(super) fn push_filler(mut gap: u64, out: &mut Vec<u8>) {
+    let mut table = Vec::new();
+    while gap > 0 {
+        // Headers grow in steps, so not every size exists. Those from 7 to 14 do, and they add up to any other.
+        for symbol_len in (0..=LONGEST_FILLER_SYMBOL.min(gap) as usize).rev() {
+            let string = header(code::STRING, symbol_len);
+            table.clear();
+            push_table_start(None, string.1 + symbol_len, &mut table);
+            push_encoded(string, &mut table);
+            table.resize(table.len() + symbol_len, b' ');
+            if matches!(gap.checked_sub(table.len() as u64), Some(0 | LEAST_FILLER..)) {
+                break;
+            }
+        }
+        out.extend_from_slice(&table);
+        gap -= table.len() as u64;
+    }
+}
+
+/// Appends NOP pads from `at` to `end` of a chunk that starts at `chunk_offset` in its file.
 pub(super) fn push_padding(chunk_offset: u64, mut at: u64, end: u64, out: &mut Vec<u8>) {
     while at < end {
         // A chunk may also be read alone, so both ways of counting are respected.

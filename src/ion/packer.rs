@@ -5,6 +5,7 @@ use std::ops::Range;
 use crc32fast::Hasher;
 
 use super::assembly::{Chunk, Data, Piece};
+use super::binary::LEAST_FILLER;
 use super::chunk::{self, HEAD_OVERHEAD, Metadata, TABLE_OVERHEAD};
 use super::ranges::Ranges;
 use super::run::{Block, Encoded, OVERFLOW, Run};
@@ -166,7 +167,11 @@ impl Packer {
         let mut chunk = std::mem::take(&mut self.open);
         let align = self.options.align as u64;
         let used = chunk.unpadded_len();
-        let end = chunk.offset + used.next_multiple_of(align);
+        let mut end = chunk.offset + used.next_multiple_of(align);
+        // Only a lone record comes this close to the end, since `TABLE_OVERHEAD` is counted for the first table too.
+        if chunk.dialect == Dialect::Standard && (1..LEAST_FILLER).contains(&(end - chunk.offset - used)) {
+            end += align;
+        }
         chunk.metadata.is_last = last || self.part_size.is_some_and(|size| end >= size);
         chunk.metadata.len = if self.pads_last || !chunk.metadata.is_last { end - chunk.offset } else { used };
         if chunk.metadata.is_last {
@@ -179,7 +184,7 @@ impl Packer {
 
     fn start_chunk(&mut self, ordinal: u64, offset: u64) {
         let metadata = Metadata { ordinal, index_is_complete: true, ..Metadata::default() };
-        self.open = Chunk { metadata, offset, ..Chunk::default() };
+        self.open = Chunk { metadata, offset, dialect: self.options.dialect, ..Chunk::default() };
         (self.len, self.index_len, self.shared) = (HEAD_OVERHEAD, 0, None);
         (self.entries, self.run_overflowed) = ([None; 256], false);
     }

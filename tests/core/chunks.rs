@@ -1,6 +1,6 @@
 //! The rules for laying records out in chunks, checked on the bytes.
 
-use tapemill::ion::{self, ChunkInfo};
+use tapemill::ion::{self, ChunkInfo, Dialect, IonOptions};
 use tapemill::source::ByteSource;
 use tapemill::{Error, Format, Options, Verify};
 
@@ -49,10 +49,9 @@ fn check_layout(file: &[u8], align: usize, pads_last: bool) {
         assert_eq!(records as u64, info.records);
         assert!(chunk.len() <= align || records == 1, "{records} records share a chunk of several units");
         assert!(records > 0 || chunks.len() == 1, "chunk {ordinal} is empty");
-        for &(_, start, end) in values.iter().filter(|value| value.0 == PAD) {
-            assert!(pads_last || ordinal + 1 < chunks.len(), "the last chunk is padded");
-            assert_eq!((offset + start) / 8192, (offset + end - 1) / 8192, "a pad crosses a multiple of 8 KiB");
-        }
+        assert!(values.iter().all(|value| value.0 != PAD), "ion-js reads a NOP pad as a null");
+        let is_padded = records > 0 && values.last().is_some_and(|value| value.0 == ANNOTATED);
+        assert!(!is_padded || pads_last || ordinal + 1 < chunks.len(), "the last chunk is padded");
         offset += chunk.len();
     }
     assert_eq!(offset, file.len());
@@ -90,6 +89,15 @@ fn a_record_may_leave_any_number_of_bytes_in_its_chunk() {
         check_layout(&file, 1024, false);
         assert_eq!(cat(&file), text);
     }
+}
+
+#[test]
+fn the_sneller_dialect_has_nop_pads_that_cross_no_multiple_of_8_kib() {
+    let text = format!("{{\"s\":\"{}\"}}\n", "x".repeat(11_000)).repeat(5);
+    let format = Format::Ion(IonOptions { dialect: Dialect::Sneller, ..aligned(20_000) });
+    let values = top_level(&convert(&text.as_bytes(), &format, &Options::default()));
+    let pads: Vec<_> = values.iter().filter(|value| value.0 == PAD).collect();
+    assert!(pads.len() >= 5 && pads.iter().all(|(_, start, end)| start / 8192 == (end - 1) / 8192), "{pads:?}");
 }
 
 #[test]
