@@ -8,11 +8,12 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use tapemill::RecordStreamer;
+use tapemill::{Options, RecordStreamer, Records};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let input = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: record_streamer INPUT")?);
-    let report = RecordStreamer::default().stream(&input, |ordinal, record| {
+    let options = Options { records: Records::Auto, envelope: true, ..Options::default() };
+    let report = RecordStreamer { options }.stream(&input, |ordinal, record| {
         let printed = writeln!(io::stdout(), "{ordinal}: {record}");
         if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;

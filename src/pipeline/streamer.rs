@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 
 use super::job::Job;
-use super::{Options, Records, Report};
+use super::{Options, Report};
 use crate::error::{Fault, Result};
 use crate::output::Writer;
 use crate::source::ByteSource;
@@ -17,9 +17,12 @@ use crate::turns::lock;
 /// ```
 /// use std::ops::ControlFlow;
 ///
+/// use tapemill::{Options, RecordStreamer, Records};
+///
+/// let options = Options { records: Records::Auto, envelope: true, ..Options::default() };
 /// let page = br#"{"next": "p2", "data": [{"id": 7}, {"id": 8}]}"#.to_vec();
 /// let mut ids = Vec::new();
-/// let report = tapemill::RecordStreamer::default().stream(&page, |ordinal, record| {
+/// let report = RecordStreamer { options }.stream(&page, |ordinal, record| {
 ///     ids.push((ordinal, record.get("id").and_then(|id| id.as_i64())));
 ///     ControlFlow::Continue(())
 /// })?;
@@ -28,16 +31,10 @@ use crate::turns::lock;
 /// assert_eq!(report.envelope.as_deref(), Some(r#"{"next":"p2"}"#));
 /// # Ok::<(), tapemill::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct RecordStreamer {
-    /// By default the records are detected and the envelope is kept. `threads` has no effect.
+    /// How input is read. `threads` has no effect.
     pub options: Options,
-}
-
-impl Default for RecordStreamer {
-    fn default() -> Self {
-        Self { options: Options { records: Records::Auto, envelope: true, ..Options::default() } }
-    }
 }
 
 impl RecordStreamer {

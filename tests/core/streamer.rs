@@ -21,7 +21,16 @@ fn stream(options: Options, source: &dyn ByteSource, most: usize) -> tapemill::R
 }
 
 fn detecting() -> Options {
-    RecordStreamer::default().options
+    Options { records: Records::Auto, envelope: true, ..Options::default() }
+}
+
+#[test]
+fn by_default_each_line_is_a_record_whatever_arrays_it_holds() {
+    let lines = [r#"{"id":1,"tags":["a","b"]}"#, r#"{"id":2,"tags":[]}"#];
+    let text = lines.join("\n").into_bytes();
+    let (records, report) = stream(RecordStreamer::default().options, &text, usize::MAX).unwrap();
+    assert_eq!(records, lines);
+    assert_eq!((report.envelope, report.warnings.len()), (None, 0));
 }
 
 #[test]
