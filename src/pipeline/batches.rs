@@ -35,6 +35,8 @@ pub(super) struct Batches<'a, 'w> {
     pub warnings: &'a mut Tally,
     pub outcome: &'a mut Outcome,
     pub recovers: bool,
+    /// Records that are not objects are set aside.
+    pub objects_only: bool,
     /// The next record is to be looked at for an array that fills it.
     pub is_first: bool,
     pub failed: Vec<Fault>,
@@ -44,7 +46,7 @@ pub(super) struct Batches<'a, 'w> {
 
 impl Consumer for Batches<'_, '_> {
     fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
-        if self.stages.is_empty() {
+        if self.stages.is_empty() && !self.objects_only {
             self.writer.follow(attempt, self.hints.as_deref_mut())
         } else {
             Ok(Followed::Not(attempt.within.start))
@@ -80,6 +82,9 @@ impl Consumer for Batches<'_, '_> {
         if let Some(hints) = hints {
             tape = hints.apply(text, tape, warnings, failed);
         }
+        if self.objects_only {
+            keep_objects(tape, &mut outcome.rejects);
+        }
         outcome.records += tape.records.len() as u64;
         let written = writer.write(TapeRef { text, buffer: tape }, warnings);
         if !self.recovers {
@@ -91,6 +96,27 @@ impl Consumer for Batches<'_, '_> {
         }
         written
     }
+}
+
+/// Moves the records that are not objects from `tape` to `rejects`.
+fn keep_objects(tape: &mut TapeBuffer, rejects: &mut Rejects) {
+    let TapeBuffer { entries, records, .. } = tape;
+    let mut kept = 0;
+    records.retain_mut(|record| {
+        let (first, text) = (record.entry as usize, record.start as usize..record.end as usize);
+        if entries[first].tag != Tag::Object {
+            rejects.push(Fault::unfit(text.start, "this record is not an object, as the table's rows are"), text);
+            return false;
+        }
+        let span = entries[first].span();
+        if kept < first {
+            entries.copy_within(first..first + span, kept);
+        }
+        record.entry = kept as u32;
+        kept += span;
+        true
+    });
+    entries.truncate(kept);
 }
 
 /// The path of an array that is more than half of an object, which is then probably an envelope. In a small object,

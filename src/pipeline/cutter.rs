@@ -41,7 +41,11 @@ impl<'a> Cutter<'a> {
         survey: Option<Survey>,
         is_broken: impl FnOnce(&Piece<'_>, &[u8]) -> bool,
     ) {
-        if pieces.first().is_some_and(|piece| Some(piece.input.ordinal) == self.abandoned) {
+        // The last piece of an abandoned input stays, since it tells the ledger how much was dropped.
+        if pieces
+            .first()
+            .is_some_and(|piece| Some(piece.input.ordinal) == self.abandoned && piece.ending == Ending::Open)
+        {
             pieces.remove(0).release();
         }
         if let Some(first) = pieces.first_mut().filter(|_| self.is_skipping) {

@@ -24,6 +24,8 @@ pub(super) struct Framer<'a> {
     reader: Reader<'a>,
     /// Filled up to the end of the first document in the piece, if it is wanted.
     pub first: Option<FirstDocument>,
+    /// The text ends where its input was cut short.
+    pub is_cut: bool,
     /// How the current line clashes with the documents before it. That counts only if the line is sound, since a worker
     /// may not know of those documents, and a bad line leaves no trace for which it would read again.
     clash: Option<Fault>,
@@ -31,7 +33,7 @@ pub(super) struct Framer<'a> {
 
 impl<'a> Framer<'a> {
     pub fn new(reader: Reader<'a>, framing: &'a Framing, place: Place) -> Self {
-        Self { text: reader.text, framing, place, reader, first: None, clash: None }
+        Self { text: reader.text, framing, place, reader, first: None, is_cut: false, clash: None }
     }
 
     /// Reads the text up to `stop`, which is an edge, or else the end of the input.
@@ -108,6 +110,9 @@ impl<'a> Framer<'a> {
                     .iter_mut()
                     .filter(|first| !first.has_ended)
                     .for_each(|first| *first = FirstDocument::default());
+                if self.is_cut && end == self.text.len() {
+                    return Err(Halt::Damage(Fault { record_start: start, ..fault }));
+                }
                 self.reader.consumer.set_aside(fault, line).map_err(Halt::Damage)?;
                 Ok((end + 1, true))
             }
@@ -179,8 +184,13 @@ impl<'a> Framer<'a> {
                 };
                 (next, gap) = (Next::CommaOrCloser, Some(end));
                 // An input that is cut off just after a number may have lost some of its digits.
-                if end == limit && depth > 0 && text[end - 1].is_ascii_digit() {
+                if end == limit
+                    && (depth > 0 || self.is_cut && end == self.text.len())
+                    && text[end - 1].is_ascii_digit()
+                {
+                    let record_start = self.reader.tape.records.last().map_or(at, |record| record.start as usize);
                     self.reader.tape.drop_last_record();
+                    return Err(Fault { record_start, ..expected("`,` or `]`", text, end) }.into());
                 }
             } else {
                 ((end, next), gap) = (self.framing_item(text, at)?, None);

@@ -35,6 +35,8 @@ pub(crate) struct Job<'a> {
     pub options: &'a Options,
     pub engine: Engine,
     pub threads: usize,
+    /// Records that are not objects are set aside. Only for a job that recovers.
+    pub objects_only: bool,
     window: usize,
     framing: Framing,
     notes: Vec<String>,
@@ -47,7 +49,16 @@ impl<'a> Job<'a> {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         let threads = NonZero::new(options.threads).map_or_else(cores, NonZero::get).min(1024);
         let notes = inputs.warnings();
-        Ok(Self { inputs, options, engine, threads, window: WINDOW, framing: Framing::of(&options.records), notes })
+        Ok(Self {
+            inputs,
+            options,
+            engine,
+            threads,
+            objects_only: false,
+            window: WINDOW,
+            framing: Framing::of(&options.records),
+            notes,
+        })
     }
 
     /// Sets the bytes of JSON in a window. This shapes the output, so it must not depend on threads or backend.
@@ -136,9 +147,8 @@ impl<'a> Pass<'a, '_> {
             let (ticket, job) = (span.ticket, self.job);
             let worker = match &mut worker {
                 Some(worker) => Ok(worker),
-                unmade => {
-                    Worker::new(job.options, &job.framing, &job.engine, make_writer()).map(|made| unmade.insert(made))
-                }
+                unmade => Worker::new(job.options, &job.framing, &job.engine, make_writer(), job.objects_only)
+                    .map(|made| unmade.insert(made)),
             };
             match worker.and_then(|worker| self.window(worker, span, buffer.as_deref_mut().unwrap_or_default())) {
                 Ok(true) => {}
@@ -183,6 +193,9 @@ impl<'a> Pass<'a, '_> {
             return Ok(false);
         }
         span.error.take().map_or(Ok(()), Err)?;
+        if span.is_last && *framing != Framing::Survey && !self.job.inputs.listing().is_split {
+            ledger.check_something_is_left()?;
+        }
         ledger.report.bytes_in += span.len as u64;
         ledger.report.verified_bytes += worker.parser.verified;
         ledger.warnings.absorb(&mut worker.warnings);

@@ -7,7 +7,7 @@ use super::reader::Halt;
 use super::rejects::Rejects;
 use super::spans::{Ending, Input, Piece};
 use super::{Options, Reject, Report, lines};
-use crate::error::{Error, Fault, FaultKind, Position, Result};
+use crate::error::{Error, Fault, FaultKind, Position, Result, printable};
 use crate::key_path::KeyPath;
 use crate::stage::Tally;
 use crate::tape::expected;
@@ -20,6 +20,8 @@ pub(super) struct Ledger<'a> {
     current: Current,
     set_aside: u64,
     first_reject: Option<String>,
+    /// What the run fails with if it finds no sound record.
+    first_damage: Option<Error>,
     pub report: Report,
     pub warnings: Tally,
     pub first: FirstDocument,
@@ -35,6 +37,8 @@ struct Current {
     counted: Position,
     records: u64,
     likely_records: Option<KeyPath>,
+    /// Once it has been cut off: the offset in its body up to which the dropped bytes have been counted.
+    dropped_to: Option<u64>,
 }
 
 impl Current {
@@ -45,6 +49,7 @@ impl Current {
             counted: Position { offset, ..Position::START },
             records: 0,
             likely_records: None,
+            dropped_to: None,
         }
     }
 }
@@ -60,6 +65,7 @@ impl<'a> Ledger<'a> {
             current,
             set_aside: 0,
             first_reject: None,
+            first_damage: None,
             report,
             warnings,
             first,
@@ -98,6 +104,10 @@ impl<'a> Ledger<'a> {
             self.count_lines_before(piece);
             self.settle_faults(piece, text, outcome.rejects, halt)?;
         }
+        if let Some(counted) = &mut self.current.dropped_to {
+            let end = (piece.offset + piece.stop as u64).max(*counted);
+            self.report.bytes_dropped += end - std::mem::replace(counted, end);
+        }
         if let Some(extent) = outcome.extent {
             self.current.counted = self.current.counted.then(extent);
         }
@@ -112,30 +122,19 @@ impl<'a> Ledger<'a> {
     fn settle_faults(&mut self, piece: &Piece<'_>, text: &[u8], rejects: Rejects, halt: Option<Halt>) -> Result<()> {
         let (name, origin) = (&piece.input.name, self.current.counted);
         let mut place = (0, origin);
-        let end = halt.as_ref().map_or(usize::MAX, |(Halt::Damage(fault) | Halt::Fatal(fault))| fault.at);
+        let end =
+            halt.as_ref().map_or(usize::MAX, |(Halt::Damage(fault) | Halt::Cut(fault) | Halt::Fatal(fault))| fault.at);
         for (fault, raw) in rejects.into_sorted().filter(|(fault, _)| fault.at <= end) {
             place = (raw.start, place.1.after(&text[place.0..raw.start]));
+            self.first_reject.get_or_insert_with(|| format!("{name}:{} ({})", place.1.line, fault.cause));
             self.set_aside(name, fault, &text[raw.clone()], raw.start, place.1)?;
             self.report.rejected += 1;
         }
         match halt {
             None => Ok(()),
+            Some(Halt::Cut(fault)) => self.cut_off(piece, text, fault),
             Some(Halt::Damage(fault)) if self.options.recover.is_some() && self.current.records > 0 => {
-                let after = &text[fault.at.min(text.len())..];
-                let end = text.len() - after.len() + after.iter().take(1024).take_while(|&&byte| byte != b'\n').count();
-                let start = fault.record_start.min(end);
-                if let Some(error) = fault.clone().locate(name, text, origin).data() {
-                    let (line, column, cause) = (error.line, error.column, &error.cause);
-                    self.warnings.add(
-                        &format!("inputs cut off at {name}:{line}:{column} ({cause}), keeping the records before"),
-                        1,
-                    );
-                }
-                self.set_aside(name, fault, &text[start..end], start, origin.after(&text[..start]))?;
-                self.end_first_document();
-                self.report.truncated = true;
-                self.current.place = Place { is_abandoned: true, ..Place::default() };
-                Ok(())
+                self.cut_off(piece, text, fault)
             }
             Some(Halt::Damage(mut fault)) if fault.kind == FaultKind::Syntax && *self.framing != Framing::Single => {
                 let stated = lines::stated(name, self.options);
@@ -150,16 +149,42 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    /// Ends the input at the start of the record that `fault` is in.
+    fn cut_off(&mut self, piece: &Piece<'_>, text: &[u8], fault: Fault) -> Result<()> {
+        let (name, origin) = (&piece.input.name, self.current.counted);
+        let after = &text[fault.at.min(text.len())..];
+        let end = text.len() - after.len() + after.iter().take(1024).take_while(|&&byte| byte != b'\n').count();
+        let start = fault.record_start.min(end);
+        if let Some(error) = fault.clone().locate(name, text, origin).data() {
+            let (line, column, cause) = (error.line, error.column, &error.cause);
+            let message = format!("inputs cut off at {name}:{line}:{column} ({cause}), keeping the records before");
+            self.warnings.add(&message, 1);
+        }
+        self.set_aside(name, fault, &text[start..end], start, origin.after(&text[..start]))?;
+        self.end_first_document();
+        self.report.truncated = true;
+        self.current.dropped_to = Some(piece.offset + start as u64);
+        self.current.place = Place { is_abandoned: true, ..Place::default() };
+        Ok(())
+    }
+
+    /// Fails, after the last window, if damage was all that the run found.
+    pub fn check_something_is_left(&mut self) -> Result<()> {
+        self.first_damage.take().filter(|_| self.report.records == 0).map_or(Ok(()), Err)
+    }
+
     /// Hands out `raw`, which starts at `start` in the piece and at `place` in the input, unless it is one too many.
     fn set_aside(&mut self, file: &str, fault: Fault, raw: &[u8], start: usize, place: Position) -> Result<()> {
         let Some(recover) = &self.options.recover else { return Ok(()) };
         self.set_aside += 1;
+        let failure = |why: &str| {
+            let (at, cause) = (fault.at.saturating_sub(start), format!("{}; {why}", fault.cause));
+            Fault { record_start: 0, ..Fault::new(fault.kind, at, cause) }.locate(file, raw, place)
+        };
         if let Some(most) = recover.max_errors.filter(|&most| self.set_aside > most) {
-            let cause = format!("{}; this is more than the {most} errors that --max-errors allows", fault.cause);
-            return Err(Fault { record_start: 0, ..Fault::new(fault.kind, fault.at.saturating_sub(start), cause) }
-                .locate(file, raw, place));
+            return Err(failure(&format!("this is more than the {most} errors that --max-errors allows")));
         }
-        self.first_reject.get_or_insert_with(|| format!("{file}:{} ({})", place.line, fault.cause));
+        self.first_damage.get_or_insert_with(|| failure("--recover found no sound record to keep"));
         match &recover.on_reject {
             Some(on_reject) if self.is_last_pass => {
                 let reject = Reject { file, line: place.line, offset: place.offset, cause: &fault.cause, raw };
@@ -171,8 +196,8 @@ impl<'a> Ledger<'a> {
 
     /// Closes the brackets that a damaged first document left open in the envelope.
     fn end_first_document(&mut self) {
-        let Place { closers, on_path, .. } = &self.current.place;
-        if !std::mem::replace(&mut self.first.has_ended, true) && *self.framing != Framing::Survey {
+        let Place { closers, on_path, seen, .. } = &self.current.place;
+        if seen.document && !std::mem::replace(&mut self.first.has_ended, true) && *self.framing != Framing::Survey {
             let in_records = *on_path == closers.len() && closers.last() == Some(&b']');
             closers.iter().rev().skip(usize::from(in_records)).for_each(|&closer| self.first.push(&[closer]));
         }
@@ -189,11 +214,17 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn into_report(mut self) -> Report {
+    pub fn into_report(self) -> Report {
+        // A tally merges messages when it has many, and these must not be lost among them.
+        let Report { rejected, bytes_dropped, .. } = self.report;
+        let mut warnings: Vec<_> = self.warnings.lines().collect();
         if let Some(first) = self.first_reject {
-            self.warnings.add(&format!("lines or records set aside, the first at {first}"), self.report.rejected);
+            warnings.push(format!("lines or records set aside, the first at {}: {rejected}", printable(&first)));
+        }
+        if bytes_dropped > 0 {
+            warnings.push(format!("bytes dropped where inputs were cut off: {bytes_dropped}"));
         }
         let envelope = self.options.envelope.then(|| self.first.into_json());
-        Report { warnings: self.warnings.lines().collect(), envelope, ..self.report }
+        Report { warnings, envelope, ..self.report }
     }
 }

@@ -8,8 +8,11 @@ use crate::tape::{Tape, is_space};
 
 /// The longest line that is looked at.
 const LONGEST_LINE: u64 = 16 << 20;
+/// The non-empty lines that are looked at when the first two do not settle it.
+const SAMPLE_LINES: usize = 100;
 
-/// Whether the options, the name or else the first two non-empty lines say so. What is read is appended to `head`.
+/// Whether the options or the name say so, or the first two non-empty lines are complete values, or most of the first
+/// hundred are each one object or array. What is read is appended to `head`, so very long lines make the sample smaller.
 pub(crate) fn is_line_delimited(
     name: &str,
     options: &Options,
@@ -19,22 +22,27 @@ pub(crate) fn is_line_delimited(
     if let Some(stated) = stated(name, options) {
         return Ok(stated);
     }
-    let (mut lines, end) = (0, head.len() as u64 + 3 * LONGEST_LINE);
-    while lines < 2 && (head.len() as u64) < end {
+    let end = head.len() as u64 + 3 * LONGEST_LINE;
+    let (mut lines, mut complete, mut containers) = (0, 0, 0);
+    while lines < SAMPLE_LINES && containers <= SAMPLE_LINES / 2 && (head.len() as u64) < end {
         let start = head.len();
         let len = (&mut *text).take(LONGEST_LINE + 1).read_until(b'\n', head)?;
         let line = &head[start..];
         if len == 0 || line.strip_suffix(b"\n").unwrap_or(line).len() as u64 > LONGEST_LINE {
             break;
         }
-        if !line.iter().copied().all(is_space) {
-            if Tape::parse_with(line, Backend::Auto, options.rules).is_err() {
-                break;
-            }
-            lines += 1;
+        let Some(last) = line.iter().rfind(|&&byte| !is_space(byte)) else { continue };
+        let is_bracketed = matches!([line[0], *last], [b'{', b'}'] | [b'[', b']']);
+        let tape = (lines < 2 || is_bracketed).then(|| Tape::parse_with(line, Backend::Auto, options.rules));
+        let values = tape.and_then(Result::ok).map_or(0, |tape| tape.values().count());
+        lines += 1;
+        complete += usize::from(values > 0);
+        containers += usize::from(values == 1 && is_bracketed);
+        if (lines, complete) == (2, 2) {
+            return Ok(true);
         }
     }
-    Ok(lines == 2)
+    Ok(2 * containers > lines)
 }
 
 /// The answer, where it takes no reading.

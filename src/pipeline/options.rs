@@ -25,7 +25,7 @@ pub struct Options {
     pub records: Records,
     /// Keep the first document, without its records, for [`Report::envelope`].
     pub envelope: bool,
-    /// Whether input is line-delimited. `None` goes by each input's name and first two lines.
+    /// Whether input is line-delimited. `None` goes by each input's name and first lines.
     pub ndjson: Option<bool>,
     /// Get past damage.
     pub recover: Option<Recover>,
@@ -70,7 +70,9 @@ pub enum Records {
     Single,
 }
 
-/// How damage is dealt with. A bad line of line-delimited input is set aside; other input ends at its damage.
+/// How damage is dealt with. A bad line of line-delimited input is set aside; other input ends at its damage, and a
+/// compressed stream where it is cut short. A run that meets damage and finds no sound record fails, unless it reads a
+/// [`Split`](crate::source::Split).
 #[derive(Clone, Default)]
 pub struct Recover {
     /// Fail when more pieces than this have been set aside.
@@ -81,8 +83,8 @@ pub struct Recover {
 
 type OnReject = dyn Fn(&Reject<'_>) -> io::Result<()> + Send + Sync;
 
-/// A piece of input that was set aside: a bad line, a record that a transform failed on, or the broken record at which
-/// an input was cut off. It prints as one line of JSON.
+/// A piece of input that was set aside: a bad line, a record that a transform failed on or that a table has no row
+/// for, or the broken record at which an input was cut off. It prints as one line of JSON.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Reject<'a> {
@@ -136,6 +138,8 @@ pub struct Report {
     pub truncated: bool,
     /// The bytes of JSON, after decompression and decoding.
     pub bytes_in: u64,
+    /// The bytes of JSON from the start of each broken record at which an input was cut off, to that input's end.
+    pub bytes_dropped: u64,
     /// The bytes written.
     pub bytes_out: u64,
     /// The backend that ran.

@@ -30,6 +30,8 @@ pub(super) trait Consumer {
 pub(super) enum Halt {
     /// In the text, so `--recover` can get past it.
     Damage(Fault),
+    /// The end of a compressed stream that is cut short, under `--recover`.
+    Cut(Fault),
     Fatal(Fault),
 }
 

@@ -2,14 +2,14 @@
 
 use std::io::{self, BufReader, Cursor, Read};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use memmap2::MmapMut;
 
 use super::Options;
 use super::lines::is_line_delimited;
 use crate::error::{Error, Result};
-use crate::source::{Body, Resident, Text};
+use crate::source::{Body, CutShort, Resident, Text};
 
 /// Room before a streamed span for the unfinished record of the last one.
 pub(super) const HEADROOM: usize = 256 * 1024;
@@ -38,6 +38,8 @@ pub(super) struct Piece<'a> {
     /// The nesting depth at the start.
     pub depth: usize,
     pub ending: Ending,
+    /// Set in an input's last piece if `--recover` took a cut for its end.
+    pub cut: Option<CutShort>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -95,6 +97,7 @@ struct Open<'a> {
     input: Arc<Input<'a>>,
     stream: Option<Box<dyn Read + Send + 'a>>,
     offset: u64,
+    cut: Arc<OnceLock<CutShort>>,
 }
 
 /// A worker's room for streamed bytes. It is mapped, as an allocator may clear all of it for one small input.
@@ -132,7 +135,7 @@ impl<'a> Spans<'a> {
                         span.is_last = true;
                         break;
                     };
-                    self.start(text?)?
+                    self.start(text.or_else(cut_before_its_text)?)?
                 }
             };
             let wanted = self.size - span.len;
@@ -161,9 +164,10 @@ impl<'a> Spans<'a> {
                 stop: len,
                 depth: 0,
                 ending,
+                cut: open.cut.get().copied().filter(|_| ending == Ending::Final),
             });
             span.len += len;
-            read.map_err(|error| Error::io(&open.input.name, error))?;
+            read.map_err(|error| Error::io(&open.input.name, suggest_recovery(error)))?;
             open.offset += len as u64;
             self.open = (ending == Ending::Open).then_some(open);
         }
@@ -172,8 +176,12 @@ impl<'a> Spans<'a> {
 
     fn start(&mut self, text: Text<'a>) -> Result<Open<'a>> {
         let Text { name, start_offset, mut by_lines, body } = text;
-        let (resident, mut stream) = match body {
+        let cut = Arc::new(OnceLock::new());
+        let (resident, mut stream): (_, Option<Box<dyn Read + Send + 'a>>) = match body {
             Body::Resident(resident) => (Some(resident), None),
+            Body::Stream(stream) if self.options.recover.is_some() => {
+                (None, Some(Box::new(UpToCut { stream, cut: cut.clone() })))
+            }
             Body::Stream(stream) => (None, Some(stream)),
         };
         if self.options.recover.is_some() && !by_lines {
@@ -198,7 +206,41 @@ impl<'a> Spans<'a> {
             input: Arc::new(Input { ordinal: self.inputs, name, start_offset, by_lines, resident }),
             stream,
             offset: 0,
+            cut,
         })
+    }
+}
+
+/// A stream that ends where it is cut short, and notes that it was.
+struct UpToCut<R> {
+    stream: R,
+    cut: Arc<OnceLock<CutShort>>,
+}
+
+impl<R: Read> Read for UpToCut<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.cut.get().is_some() {
+            return Ok(0);
+        }
+        self.stream.read(buffer).or_else(|error| {
+            let cut = CutShort::of(&error).ok_or(error)?;
+            self.cut.get_or_init(|| cut);
+            Ok(0)
+        })
+    }
+}
+
+/// An input that failed to open because it is cut short, as an empty text that fails in the same way.
+fn cut_before_its_text<'a>(error: Error) -> Result<Text<'a>> {
+    let Error::Io { name, source } = &error else { return Err(error) };
+    let Some(cut) = CutShort::of(source) else { return Err(error) };
+    Ok(Text { name: name.clone(), start_offset: 0, by_lines: false, body: Body::stream(cut) })
+}
+
+fn suggest_recovery(error: io::Error) -> io::Error {
+    match CutShort::of(&error) {
+        Some(cut) => io::Error::new(error.kind(), format!("{cut}; --recover keeps its whole records")),
+        None => error,
     }
 }
 

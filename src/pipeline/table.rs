@@ -1,5 +1,6 @@
 //! Schema inference and table output, as passes of the pipeline.
 
+use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::JoinHandle;
 
@@ -9,9 +10,11 @@ use arrow_schema::{ArrowError, SchemaRef};
 use super::job::{Job, WINDOW};
 use super::{Options, Report};
 use crate::arrow::{BatchSender, Compression, Inference, Inferred, IpcOutput, Layout, Origin, ParquetOutput, Schema};
-use crate::error::{Error, Result};
-use crate::output::Destination;
+use crate::error::{Error, Fault, Result};
+use crate::output::{Destination, Writer};
 use crate::source::ByteSource;
+use crate::stage::Tally;
+use crate::tape::{Tag, TapeRef};
 
 /// The windows from which a schema is guessed.
 const SAMPLE_WINDOWS: u64 = 2;
@@ -34,8 +37,9 @@ pub struct TableOptions {
 /// # Ok::<(), tapemill::Error>(())
 /// ```
 pub fn infer_schema(source: &dyn ByteSource, options: &Options) -> Result<(Schema, Report)> {
-    let inference = Inference::of_all();
-    let report = Job::new(source, options)?.run(false, &|| Box::new(inference.writer()))?;
+    let (mut job, inference) = (Job::new(source, options)?, Inference::of_all());
+    choose_rows(&mut job, None)?;
+    let report = job.run(false, &|| Box::new(inference.writer()))?;
     Ok((inference.finish().schema, report))
 }
 
@@ -149,9 +153,55 @@ fn write(
 
 /// Gets `job` ready to fill columns, with a pass of inference unless the schema is pinned.
 fn prepare(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<Layout> {
+    choose_rows(job, pinned)?;
     match pinned {
         Some(schema) => lay_out(job, schema, Origin::Pinned),
         None => infer(job, Inference::of_all()).and_then(|Inferred { schema, origin }| lay_out(job, &schema, origin)),
+    }
+}
+
+/// Under `--recover`, a stray value among objects is set aside, so that it does not turn the table into one column.
+fn choose_rows(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<()> {
+    job.objects_only = match pinned {
+        _ if job.options.recover.is_none() => false,
+        // The one column `value` holds whole records, which need not be objects.
+        Some(schema) => !matches!(&schema.to_arrow().fields()[..], [only] if only.name() == "value"),
+        None => starts_with_object(job)?,
+    };
+    Ok(())
+}
+
+/// Reads as far as the first record. A fault in the data is left for the real pass to report.
+fn starts_with_object(job: &mut Job<'_>) -> Result<bool> {
+    let (first, threads) = (OnceLock::new(), std::mem::replace(&mut job.threads, 1));
+    let read = job.run(true, &|| Box::new(FirstTag(&first)));
+    job.threads = threads;
+    match read {
+        Err(error) if matches!(error, Error::Mismatch(_)) || error.data().is_none() => Err(error),
+        _ => Ok(first.get() == Some(&Tag::Object)),
+    }
+}
+
+/// Notes the kind of the first record.
+struct FirstTag<'a>(&'a OnceLock<Tag>);
+
+impl Writer for FirstTag<'_> {
+    fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
+        if let Some(entry) = tape.buffer.entries.first() {
+            self.0.get_or_init(|| entry.tag);
+        }
+        Ok(())
+    }
+
+    /// A lone worker never reads a window again.
+    fn discard(&mut self) {}
+
+    fn commit(&mut self, _: bool) -> Result<()> {
+        Ok(())
+    }
+
+    fn has_had_enough(&self) -> bool {
+        self.0.get().is_some()
     }
 }
 

@@ -12,9 +12,10 @@ use crate::hints::{HintStage, Hints};
 use crate::index::Engine;
 
 use crate::output::Writer;
+use crate::source::CutShort;
 use crate::stage::{Stage, Tally};
 use crate::tape::number::MAX_LEN;
-use crate::tape::{Parser, TapeBuffer};
+use crate::tape::{Parser, TapeBuffer, is_space};
 
 /// The bytes that are cross-checked at the start of the run, at the start of each window, and somewhere in each window.
 /// The reference is some 20 times slower than the fast path, so this costs about 1% of a 4 MiB window.
@@ -29,6 +30,7 @@ pub(super) struct Worker<'a> {
     hints: Option<HintStage<'a>>,
     pub writer: Box<dyn Writer + 'a>,
     pub warnings: Tally,
+    objects_only: bool,
 }
 
 impl<'a> Worker<'a> {
@@ -37,6 +39,7 @@ impl<'a> Worker<'a> {
         framing: &'a Framing,
         engine: &Engine,
         writer: Box<dyn Writer + 'a>,
+        objects_only: bool,
     ) -> Result<Self> {
         let stages =
             [options.jolt.as_ref().map(|jolt| jolt.stage()), options.flatten.as_ref().map(|flatten| flatten.stage())];
@@ -45,7 +48,7 @@ impl<'a> Worker<'a> {
         if stages.is_empty() && hints.is_none() && writer.reads_only_keys() {
             tape.paths.allow_sharing();
         }
-        Ok(Self { options, framing, parser, tape, stages, hints, writer, warnings: Tally::default() })
+        Ok(Self { options, framing, parser, tape, stages, hints, writer, warnings: Tally::default(), objects_only })
     }
 
     /// Reads a window into the writer, starting at `start`. It gives no outcomes for pieces after a fatal fault.
@@ -115,6 +118,7 @@ impl<'a> Worker<'a> {
             warnings: &mut self.warnings,
             outcome: &mut outcome,
             recovers,
+            objects_only: self.objects_only,
             is_first: self.options.records == super::Records::Default,
             failed: Vec::new(),
             sources: Vec::new(),
@@ -122,13 +126,18 @@ impl<'a> Worker<'a> {
         let mut framer =
             Framer::new(Reader::new(text, &mut self.parser, &mut self.tape, &mut batches), self.framing, start);
         framer.first = (self.options.envelope || *self.framing == Framing::Survey).then(FirstDocument::default);
+        framer.is_cut = piece.cut.is_some();
         let read = if piece.input.by_lines {
             framer.read_lines(piece.skip..piece.stop)
         } else {
             framer.read(piece.stop, piece.ending == Ending::Final)
         };
         let Framer { place: end, first, .. } = framer;
-        Outcome { end, first, extent: extent(), halt: read.err(), ..outcome }
+        let halt = match piece.cut {
+            Some(cut) => blame_cut(read.err(), cut, text, piece.input.by_lines),
+            None => read.err(),
+        };
+        Outcome { end, first, extent: extent(), halt, ..outcome }
     }
 
     /// Whether an unfinished piece has a fault that more text cannot mend.
@@ -141,9 +150,26 @@ impl<'a> Worker<'a> {
         let read = Framer::new(Reader::new(text, &mut self.parser, &mut self.tape, &mut Ignore), self.framing, place)
             .read(text.len(), false);
         self.parser.text_is_partial = false;
-        read.is_err_and(|(Halt::Damage(fault) | Halt::Fatal(fault))| {
+        read.is_err_and(|(Halt::Damage(fault) | Halt::Cut(fault) | Halt::Fatal(fault))| {
             fault.kind == FaultKind::Limit || fault.at + 2 * MAX_LEN < text.len()
         })
+    }
+}
+
+/// How the last piece of an input that is cut short ends: at the cut, unless there is a fault that it does not explain.
+fn blame_cut(halt: Option<Halt>, cut: CutShort, text: &[u8], by_lines: bool) -> Option<Halt> {
+    let at_the_cut = Fault::new(FaultKind::Syntax, text.len(), cut.to_string());
+    // A word, number or escape that the cut has spoilt is refused at its start.
+    let is_in_last_token = |fault: &Fault| {
+        let rest = text.get(fault.at..).unwrap_or_default();
+        rest.len() <= MAX_LEN && !rest.iter().any(|&byte| is_space(byte) || b"{}[]:,\"".contains(&byte))
+    };
+    match halt {
+        None => Some(Halt::Cut(at_the_cut)),
+        Some(Halt::Damage(fault)) if by_lines || is_in_last_token(&fault) => {
+            Some(Halt::Cut(Fault { record_start: fault.record_start, ..at_the_cut }))
+        }
+        earlier => earlier,
     }
 }
 

@@ -4,6 +4,8 @@ use std::io::{self, Cursor, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::CutShort;
+
 /// The bytes of one input.
 pub(crate) enum Body<'a> {
     Resident(Arc<dyn Resident + 'a>),
@@ -55,9 +57,13 @@ impl<'a> Body<'a> {
             Self::Resident(ref resident) => Ok((resident.bytes().iter().take(len).copied().collect(), self)),
             Self::Stream(mut stream) => {
                 let mut head = Vec::with_capacity(len);
-                stream.by_ref().take(len as u64).read_to_end(&mut head)?;
-                // A terminal gives its end only once.
-                let rest = if head.len() < len { Box::new(io::empty()) } else { stream };
+                let rest = match stream.by_ref().take(len as u64).read_to_end(&mut head) {
+                    Ok(read) if read == len => stream,
+                    // A terminal gives its end only once.
+                    Ok(_) => Box::new(io::empty()),
+                    // The bytes before a cut may still be wanted.
+                    Err(error) => Box::new(CutShort::of(&error).ok_or(error)?),
+                };
                 Ok((head.clone(), Self::stream(Cursor::new(head).chain(rest))))
             }
         }

@@ -32,6 +32,7 @@ impl ByteSource for Concat<'_> {
             all.inputs.extend(listing.inputs);
             all.manifests.extend(listing.manifests);
             all.skipped += listing.skipped;
+            all.is_split |= listing.is_split;
         }
         Ok(all)
     }

@@ -89,6 +89,30 @@ fn inflate(wrapping: Wrapping, body: Body<'_>, size: u64) -> io::Result<Body<'_>
     })
 }
 
+/// The input ends inside a stream of this format. All that was decoded before is sound.
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+#[error("the {0} stream is cut short")]
+pub(crate) struct CutShort(pub &'static str);
+
+impl CutShort {
+    pub fn of(error: &io::Error) -> Option<Self> {
+        error.get_ref()?.downcast_ref().copied()
+    }
+}
+
+impl From<CutShort> for io::Error {
+    fn from(cut: CutShort) -> Self {
+        Self::new(ErrorKind::InvalidData, cut)
+    }
+}
+
+/// The end of a text that was cut short.
+impl Read for CutShort {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err((*self).into())
+    }
+}
+
 /// A failure below the decoder, which is not to be blamed on the compressed data.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
@@ -110,9 +134,7 @@ impl<R: Read> Read for Inflated<R> {
         let Self(format, decoder) = self;
         decoder.read(buffer).map_err(|error| match error.downcast::<ReadFailed>() {
             Ok(ReadFailed(error)) => error,
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                io::Error::new(ErrorKind::InvalidData, format!("the {format} stream is cut short"))
-            }
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => CutShort(format).into(),
             Err(error) => io::Error::new(ErrorKind::InvalidData, format!("the {format} stream is damaged: {error}")),
         })
     }

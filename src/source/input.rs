@@ -18,6 +18,8 @@ pub struct Listing<'a> {
     pub skipped: u64,
     /// The skipped files that are named [`MANIFEST`].
     pub(crate) manifests: Vec<Input<'a>>,
+    /// This is one share of a larger job, so it need not hold a sound record itself.
+    pub(crate) is_split: bool,
 }
 
 /// Written last into a folder of parts, which it lists.

@@ -47,7 +47,7 @@ use std::io::Read;
 pub(crate) use body::{Body, Resident};
 pub use concat::Concat;
 pub use credentials::Credentials;
-pub(crate) use decode::decompress;
+pub(crate) use decode::{CutShort, decompress};
 pub(crate) use file::FileId;
 pub(crate) use input::{Address, INCOMPLETE, MANIFEST};
 pub use input::{Input, Listing};

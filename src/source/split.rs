@@ -97,13 +97,14 @@ impl ByteSource for Split<'_> {
                 input.filter(|_| found.is_empty()).ok_or_else(changed)?
             }
         };
-        let Some(range) = &self.range else { return Ok(input.into()) };
+        let listing = |input| Listing { is_split: true, ..Listing::from(input) };
+        let Some(range) = &self.range else { return Ok(listing(input)) };
         let lines = whole_lines(&input, range).map_err(|error| Error::io(&input.name, error))?;
         let name = match lines.start {
             0 => input.name,
             start => format!("{} (lines counted from byte {start})", input.name),
         };
-        Ok(Input { name, content: input.content, lines: Some(lines) }.into())
+        Ok(listing(Input { name, content: input.content, lines: Some(lines) }))
     }
 
     fn authorize(&self, credentials: &Credentials) -> Box<dyn ByteSource + '_> {

@@ -45,6 +45,7 @@ fn stats_count_what_was_done() {
         "records": AWKWARD.iter().filter(|&&byte| byte == b'\n').count(),
         "rejected": 0,
         "truncated": false,
+        "bytes_dropped": 0,
         "bytes_in": AWKWARD.len(),
         "bytes_out": folder.read("out").len(),
         "backend": "scalar",

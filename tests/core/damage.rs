@@ -1,6 +1,7 @@
 //! Errors and `--recover` on damaged input.
 
-use tapemill::{Backend, Options, Records, Recover, Rules, Tape};
+use tapemill::sink::Output;
+use tapemill::{Backend, Format, Options, Records, Recover, Rules, Tape};
 
 use crate::awkward::{Json, assert_agree, damage, document_stream, pick, seeded};
 use crate::run::{Route, printed, recovering};
@@ -109,8 +110,8 @@ fn a_line_far_over_the_size_limit_is_set_aside() {
 }
 
 #[test]
-fn a_bad_first_line_names_the_flag_that_recover_needs() {
-    let error = Route::PLAIN.run(&[b"id\n{}\n{}\n"], &recovering(None)).unwrap_err();
+fn a_bad_first_line_before_scalars_names_the_flag_that_recover_needs() {
+    let error = Route::PLAIN.run(&[b"id\n1\n2\n"], &recovering(None)).unwrap_err();
     assert!(error.contains("--ndjson yes"), "{error}");
 }
 
@@ -220,4 +221,71 @@ fn a_bad_line_is_no_second_text() {
     let counts = |text: &[u8]| Route::PLAIN.run(&[text], &options).map(|done| (done.records, done.rejected));
     assert_eq!(counts(b"1\n[{x\n"), Ok((1, 1)));
     assert!(counts(b"1\n2\n").is_err_and(|error| error.starts_with("Syntax at 2:1")));
+}
+
+#[test]
+fn input_is_line_delimited_if_most_of_its_first_lines_are_objects_or_arrays() {
+    let counts = |text: String| {
+        let done = Route::PLAIN.run(&[text.as_bytes()], &recovering(None)).ok()?;
+        Some((done.records, done.rejected, done.truncated))
+    };
+    let after_bad_lines = |bad: usize, line: &str| counts("?\n\n".repeat(bad) + &line.repeat(200));
+    assert_eq!(counts("{}\n{\"i\":\n".to_owned() + &"{}\n".repeat(200)), Some((201, 1, false)));
+    assert_eq!(counts("id\n{}\n{}".to_owned()), Some((2, 1, false)));
+    assert_eq!(after_bad_lines(49, "{}\r\n"), Some((200, 49, false)));
+    assert_eq!(after_bad_lines(1, "[1] \n"), Some((200, 1, false)));
+    for (bad, line) in [(50, "{}\n"), (1, " {}\n"), (1, "{},\n"), (1, "{}{}\n"), (1, "1\n")] {
+        assert_eq!(after_bad_lines(bad, line), None, "{bad} {line:?}");
+    }
+    for separator in [",\n", "\n,", "\n,\n"] {
+        assert_eq!(counts(format!("[\n{}\n]\n", ["{}"; 200].join(separator))), Some((200, 0, false)));
+    }
+}
+
+#[test]
+fn damage_and_no_sound_record_is_an_error_that_leaves_the_output() {
+    for mut rng in seeded(30) {
+        let route = Route::random(&mut rng);
+        let error = route.run(&[b"", b"\na,b\n1,2\n", b"[]"], &recovering(Some(true))).unwrap_err();
+        assert!(error.starts_with("Syntax at 2:1") && error.contains("no sound record"), "{error}");
+        assert_eq!(route.run(&[b"a,b\n", b"{}"], &recovering(Some(true))).map(|done| done.records), Ok(1));
+        assert_eq!(route.run(&[b"\n"], &recovering(Some(true))).map(|done| done.records), Ok(0));
+    }
+    let mut old = b"old".to_vec();
+    assert!(tapemill::convert(b"?\n", Output::memory(&mut old), &Format::default(), &recovering(Some(true))).is_err());
+    assert_eq!(old, b"old");
+}
+
+#[test]
+fn a_split_may_hold_nothing_but_damage() {
+    let options = recovering(Some(true));
+    for (size, wanted) in [(2, &[1, 1][..]), (100, &[2])] {
+        let splits = tapemill::splits(b"?\n?\n", size, &options).unwrap();
+        let rejected = splits.iter().map(|split| tapemill::validate(split, &options).unwrap().rejected);
+        assert_eq!(rejected.collect::<Vec<_>>(), wanted);
+    }
+}
+
+#[test]
+fn dropped_bytes_count_from_the_start_of_the_broken_record() {
+    let options = Options { records: Records::Path(".".parse().unwrap()), ..recovering(Some(false)) };
+    let unclosed = format!("{{\"a\":?{}", "[".repeat(600_000));
+    let options = Options { rules: Rules { max_record_size: 100, ..Rules::default() }, ..options };
+    for rest in ["{\"a\":?},\n{\"a\":3}]", "{\n\"a\":", "30", "?,{}]  \n", &unclosed] {
+        for mut rng in seeded(20) {
+            let (route, text) = (Route::random(&mut rng), format!("[{{}}, {rest}"));
+            let done = route.run(&[text.as_bytes(), b"[{}]", text.as_bytes()], &options).unwrap();
+            assert_eq!((done.records, done.bytes_dropped), (3, 2 * rest.len() as u64), "{route:?}");
+            assert_eq!(done.warnings[1], format!("bytes dropped where inputs were cut off: {}", 2 * rest.len()));
+        }
+    }
+}
+
+#[test]
+fn losses_are_reported_however_many_other_warnings_there_are() {
+    let documents: Vec<_> = (0..150).map(|n| format!("{}[{{}},?", " ".repeat(n))).collect();
+    let inputs: Vec<_> = documents.iter().map(String::as_bytes).chain([&b"{}\n{}\nx"[..]]).collect();
+    let warnings = Route::PLAIN.run(&inputs, &recovering(None)).unwrap().warnings;
+    let [.., set_aside, dropped] = &warnings[..] else { panic!("{warnings:?}") };
+    assert!(set_aside.contains("set aside, the first at <memory>:3 ") && dropped.ends_with(": 150"), "{warnings:?}");
 }

@@ -8,6 +8,7 @@ mod awkward;
 mod generator;
 
 mod chunks;
+mod cut_streams;
 mod damage;
 mod following;
 mod framing;
@@ -15,6 +16,8 @@ mod model;
 mod numbers;
 mod run;
 mod same_bytes;
+#[cfg(feature = "arrow")]
+mod stray_rows;
 mod streamer;
 mod streams;
 mod tape;

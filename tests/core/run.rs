@@ -29,6 +29,7 @@ pub struct Done {
     pub records: u64,
     pub rejected: u64,
     pub truncated: bool,
+    pub bytes_dropped: u64,
     pub envelope: Option<String>,
     pub warnings: Vec<String>,
     /// The line, offset and cause of each piece that was set aside.
@@ -83,9 +84,9 @@ impl Route {
             }));
         }
         let (ion, report) = self.split(inputs, aligned(4096), &options).map_err(|error| place_and_cause(&error))?;
-        let Report { records, rejected, truncated, envelope, warnings, .. } = report;
+        let Report { records, rejected, truncated, bytes_dropped, envelope, warnings, .. } = report;
         let rejects = rejects.lock().unwrap().clone();
-        Ok(Done { lines: cat(&ion), records, rejected, truncated, envelope, warnings, rejects })
+        Ok(Done { lines: cat(&ion), records, rejected, truncated, bytes_dropped, envelope, warnings, rejects })
     }
 }
 

@@ -41,7 +41,7 @@ pub struct ReadArgs {
     /// Fail when more than N pieces are set aside
     #[arg(long, value_name = "N", requires = "recover", help_heading = "Damage")]
     max_errors: Option<u64>,
-    /// Whether input is line-delimited [default: by its name and first two lines]
+    /// Whether input is line-delimited [default: by its name and first lines]
     #[arg(long, value_name = "yes|no", hide_possible_values = true, help_heading = "Damage")]
     ndjson: Option<Answer>,
     /// Accept NaN, Infinity and -Infinity

@@ -29,7 +29,9 @@ impl ReportArgs {
     }
 
     pub fn print(&self, report: &Report, seconds: f64) {
-        let Report { records, rejected, truncated, bytes_in, bytes_out, backend, verified_bytes, .. } = *report;
+        let Report {
+            records, rejected, truncated, bytes_in, bytes_dropped, bytes_out, backend, verified_bytes, ..
+        } = *report;
         report.warnings.iter().for_each(|warning| say(format!("warning: {warning}")));
         if self.is_watched() {
             let written = if bytes_out > 0 { format!(" to {}", DecimalBytes(bytes_out)) } else { String::new() };
@@ -39,7 +41,8 @@ impl ReportArgs {
         if self.stats {
             say(format!(
                 "{{\"records\":{records},\"rejected\":{rejected},\"truncated\":{truncated},\"bytes_in\":{bytes_in},\
-                 \"bytes_out\":{bytes_out},\"backend\":\"{backend}\",\"verified_bytes\":{verified_bytes}}}"
+                 \"bytes_dropped\":{bytes_dropped},\"bytes_out\":{bytes_out},\"backend\":\"{backend}\",\
+                 \"verified_bytes\":{verified_bytes}}}"
             ));
         }
     }
