@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use crate::error::{Error, Fault, Result};
-use crate::hints::HintStage;
 use crate::stage::Tally;
 use crate::tape::{Attempt, TapeRef};
 
@@ -17,7 +16,7 @@ pub(crate) trait Writer {
 
     /// May run the attempt, and take its records while they are walked instead of through `write`. It has done the same
     /// for all records that are on the tape.
-    fn follow(&mut self, attempt: &mut Attempt<'_>, _hints: Option<&mut HintStage<'_>>) -> Result<Followed, Fault> {
+    fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
         Ok(Followed::Not(attempt.within.start))
     }
 

@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 
 use crate::error::Fault;
+use crate::key_path::Coverage;
 use crate::tape::TapeBuffer;
 
 /// One worker's copy of a transform: Jolt, the flattener or the hints.
 pub(crate) trait Stage {
     /// Starts on a window, or on the same one again.
     fn begin_window(&mut self) {}
+
+    /// The warnings about this window have been thrown away, as it is about to be read again.
+    fn discard_window(&mut self) {}
 
     /// Changes `tape` in place, or fills a tape of its own over the same `text`, and gives whichever holds the result.
     /// Each record keeps its `start` and `end`. One that fails is left out, with a fault at its `start` in `failed`.
@@ -23,7 +27,11 @@ pub(crate) trait Stage {
 
 /// Counts of things worth a warning, by message. Each is printed as `message: count`.
 #[derive(Debug, Default)]
-pub(crate) struct Tally(BTreeMap<String, u64>);
+pub(crate) struct Tally {
+    counts: BTreeMap<String, u64>,
+    /// Which of the user's paths have matched.
+    pub coverage: Coverage,
+}
 
 impl Tally {
     /// Messages may name paths, and paths may be ids.
@@ -33,22 +41,25 @@ impl Tally {
     pub const REPEATED_KEYS: &str = "repeated keys, of which the last value was kept";
 
     pub fn add(&mut self, message: &str, count: u64) {
-        if let Some(total) = self.0.get_mut(message) {
+        if let Some(total) = self.counts.get_mut(message) {
             *total += count;
         } else if count > 0 {
-            let message = if self.0.len() < Self::MOST_MESSAGES { message } else { "warnings of further kinds" };
-            *self.0.entry(message.to_owned()).or_default() += count;
+            let message = if self.counts.len() < Self::MOST_MESSAGES { message } else { "warnings of further kinds" };
+            *self.counts.entry(message.to_owned()).or_default() += count;
         }
     }
 
     /// Moves all of `other`'s counts here.
     pub fn absorb(&mut self, other: &mut Self) {
-        for (message, count) in std::mem::take(&mut other.0) {
+        for (message, count) in std::mem::take(&mut other.counts) {
             self.add(&message, count);
         }
+        self.coverage.absorb(&mut other.coverage);
     }
 
     pub fn lines(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|(message, count)| format!("{}: {count}", crate::error::printable(message)))
+        let counts =
+            self.counts.iter().map(|(message, count)| format!("{}: {count}", crate::error::printable(message)));
+        self.coverage.warnings().chain(counts)
     }
 }

@@ -1,39 +1,44 @@
 //! Applies hints to a tape, in place and in one pass.
 
 use super::cast::Cast;
-use super::guide::Guide;
-use super::matcher::Matcher;
+use super::precedence::RuleSet;
 use super::step::{Action, Step};
+use super::verdicts::Verdicts;
 use crate::error::{Fault, FaultKind};
 use crate::simd::cold_path;
 use crate::stage::{Stage, Tally};
-use crate::tape::{ByPath, Entry, Paths, Tag, TapeBuffer, TapeRef, Timestamp};
+use crate::tape::{ByPath, Entry, Tag, TapeBuffer, TapeRef, Timestamp};
+use crate::transform::{Flatten, Flattener};
 
 /// One worker's hints.
-pub(crate) struct HintStage<'h> {
-    pub(super) guide: Guide<'h>,
-    /// Apart from the guide's verdicts, so that those of all paths share a few cache lines.
-    pub(super) steps: ByPath<Step>,
+pub(super) struct HintStage<'h> {
+    flattener: Option<Flattener<'h>>,
+    verdicts: Verdicts<'h>,
+    /// Apart from the verdicts, so that those of all paths share a few cache lines.
+    steps: ByPath<Step>,
+    ignores_something: bool,
     /// For each open container that may shrink: where it will stand, and the entries dropped before it.
     open: Vec<(usize, usize)>,
-    /// The casts and the entries in batches that a writer followed.
-    pub(super) followed: (usize, usize),
 }
 
 impl<'h> HintStage<'h> {
-    pub(super) fn new(matcher: &'h Matcher) -> Self {
-        let (steps, open, followed) = Default::default();
-        Self { guide: Guide::new(matcher), steps, open, followed }
-    }
-
-    #[inline]
-    pub(super) fn meet(&mut self, paths: &Paths) {
-        self.guide.meet(paths);
-        self.steps.update(paths, |earlier, path| Step::new(earlier, &self.guide, paths, path));
+    pub fn new(rules: &'h RuleSet, flatten: Option<&'h Flatten>) -> Self {
+        let (steps, open) = Default::default();
+        let ignores_something = rules.rules.iter().any(|rule| rule.effect.ignore);
+        let flattener = flatten.map(Flattener::keeping_origins);
+        Self { flattener, verdicts: Verdicts::new(rules), steps, ignores_something, open }
     }
 }
 
 impl Stage for HintStage<'_> {
+    fn begin_window(&mut self) {
+        self.flattener.iter_mut().for_each(Stage::begin_window);
+    }
+
+    fn discard_window(&mut self) {
+        self.verdicts.watch_again();
+    }
+
     fn apply<'a>(
         &'a mut self,
         text: &[u8],
@@ -41,10 +46,14 @@ impl Stage for HintStage<'_> {
         warnings: &mut Tally,
         failed: &mut Vec<Fault>,
     ) -> &'a mut TapeBuffer {
+        if let Some(flattener) = &mut self.flattener {
+            flattener.apply(text, tape, warnings, failed);
+        }
         refuse_oversized(tape, failed);
-        self.start_batch();
-        self.meet(&tape.paths);
-        let (guide, steps, open) = (&mut self.guide, &self.steps[..], &mut self.open);
+        let (verdicts, open) = (&mut self.verdicts, &mut self.open);
+        verdicts.update(&tape.paths, self.flattener.as_ref());
+        verdicts.watch(&tape.entries, &tape.paths, self.flattener.as_ref(), warnings);
+        let steps = &*self.steps.update(&tape.paths, |_, path| Step::new(verdicts.of(path), self.ignores_something));
 
         let (mut gaps, mut next) = (Gaps::default(), 0);
         let is_due = |entry: &Entry| steps[entry.path as usize].concerns(entry);
@@ -53,27 +62,28 @@ impl Stage for HintStage<'_> {
             let step = &steps[path as usize];
             next = at + 1;
             if step.action != Action::Change {
-                match (step.action, tag) {
-                    // This is the container's first child, and nothing has been dropped since the container.
-                    (Action::Leave, _) => next = at + tape.entries[at - 1].span() - 2,
-                    (_, Tag::End) => gaps.close(at, open.pop(), &mut tape.entries),
+                match tag {
+                    Tag::End => gaps.close(at, open.pop(), &mut tape.entries),
                     _ if step.drops(tag) => {
                         next = gaps.drop(at, steps, &mut tape.entries);
                         continue;
                     }
-                    (_, Tag::Object | Tag::List) => open.push(gaps.open(at)),
+                    Tag::Object | Tag::List => open.push(gaps.open(at)),
                     _ => {}
                 }
             }
             if let Some(cast) = step.cast_for(tag) {
-                tape.entries[at] = guide.cast(cast, tape.entries[at], text, tape);
+                match cast.apply(tape.entries[at], text, tape) {
+                    Some(entry) => tape.entries[at] = entry,
+                    None => verdicts.count_misfit(path, tape.entries[at].is_container()),
+                }
             }
             if step.flags != 0 && takes_flags(TapeRef { text, buffer: tape }, &tape.entries[at]) {
                 tape.entries[at].flags |= step.flags;
             }
         }
         gaps.finish(tape);
-        guide.report_misfits(&tape.paths, warnings);
+        verdicts.report_misfits(&tape.paths, warnings);
         tape
     }
 }

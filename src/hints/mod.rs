@@ -2,20 +2,24 @@
 
 mod apply;
 mod cast;
-mod guide;
-mod matcher;
+mod precedence;
 mod rule;
-mod sieve;
+mod rule_cache;
 mod step;
+mod verdicts;
 
 use std::sync::Arc;
 
-pub(crate) use apply::HintStage;
-use matcher::Matcher;
+use apply::HintStage;
+use precedence::RuleSet;
 
 use crate::error::Result;
+use crate::stage::{Stage, Tally};
+use crate::tape::Rules;
+use crate::transform::{Flatten, apply_to_text};
 
-/// A list of rules, of which the first whose path matches a value is the one that applies to it.
+/// A list of rules, of which the first whose path matches a value is the one that applies to it. An `ignore`
+/// errs toward dropping, and [`Report::warnings`](crate::Report::warnings) names each rule that had no effect.
 ///
 /// ```
 /// use tapemill::hints::Hints;
@@ -31,15 +35,28 @@ use crate::error::Result;
 /// # Ok::<(), tapemill::Error>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct Hints(Arc<Matcher>);
+pub struct Hints(Arc<RuleSet>);
 
 impl Hints {
     /// Reads the text of a hints file: `[{"path": P, "hints": H}, ...]` or `{P: H, ...}`.
     pub fn parse(text: &[u8]) -> Result<Self> {
-        Ok(Self(Arc::new(Matcher::new(rule::parse_file(text)?))))
+        Ok(Self(Arc::new(RuleSet::new(rule::parse_file(text)?))))
     }
 
-    pub(crate) fn stage(&self) -> HintStage<'_> {
-        HintStage::new(&self.0)
+    /// The stage also does the flattening, if there is any, since it must know where each flattened name came from.
+    pub(crate) fn stage<'a>(&'a self, flatten: Option<&'a Flatten>) -> Box<dyn Stage + 'a> {
+        Box::new(HintStage::new(&self.0, flatten))
+    }
+
+    /// The envelope without the values that an `ignore` rule names by their key. Other rules are only about records.
+    pub(crate) fn hide_in_envelope(&self, envelope: String, limits: Rules, warnings: &mut Tally) -> Result<String> {
+        let hiding = self.0.rules.iter().filter(|rule| rule.effect.ignore && rule.path.ends_in_key());
+        let hiding = RuleSet::new(hiding.cloned().collect());
+        if hiding.rules.is_empty() || envelope == "null" {
+            return Ok(envelope);
+        }
+        // Each of its values has been held to the limits already.
+        let limits = Rules { max_depth: usize::MAX, max_record_size: usize::MAX, ..limits };
+        apply_to_text(&mut HintStage::new(&hiding, None), envelope.as_bytes(), limits, warnings)
     }
 }

@@ -2,13 +2,15 @@
 
 use super::cast::Cast;
 use crate::error::{Error, Result, printable};
-use crate::key_path::{self, Segment};
+use crate::key_path::{Pattern, Subject};
 use crate::tape::{Item, Tape, Value};
 
 const FORMS: &str = r#"hints must be [{"path": PATH, "hints": HINTS}, ...] or {PATH: HINTS, ...}"#;
 
+#[derive(Debug, Clone)]
 pub(super) struct Rule {
-    pub path: Vec<Segment>,
+    pub subject: Subject,
+    pub path: Pattern,
     pub effect: Effect,
 }
 
@@ -25,14 +27,15 @@ pub(super) fn parse_file(text: &[u8]) -> Result<Vec<Rule>> {
     let Some(Item::List(rules) | Item::Object(rules)) = tape.values().next().map(Value::item) else {
         return Err(Error::Usage(FORMS.to_owned()));
     };
-    let parse = |(value, number): (Value<'_>, u64)| {
+    let parse = |(value, number): (Value<'_>, usize)| {
         let in_rule = |place: String| move |cause| Error::Usage(format!("rule {number}{place}: {cause}"));
         let (path, hints) = match value.key() {
             Some(path) => (path, value),
             None => members(value).map_err(in_rule(String::new()))?,
         };
-        let segments = key_path::segments(path).map_err(|error| error.to_string()).map_err(in_rule(String::new()))?;
-        Rule::new(segments, hints).map_err(in_rule(format!(" (`{}`)", printable(path))))
+        let pattern = path.parse().map_err(|error: Error| error.to_string()).map_err(in_rule(String::new()))?;
+        let subject = Subject { place: number, name: format!("hint {number} (`{path}`)").into() };
+        Rule::new(subject, pattern, hints).map_err(in_rule(format!(" (`{}`)", printable(path))))
     };
     rules.zip(1..).map(parse).collect()
 }
@@ -47,7 +50,7 @@ fn members(rule: Value<'_>) -> Result<(&str, Value<'_>), String> {
 }
 
 impl Rule {
-    fn new(path: Vec<Segment>, hints: Value<'_>) -> Result<Self, String> {
+    fn new(subject: Subject, path: Pattern, hints: Value<'_>) -> Result<Self, String> {
         let names: Option<Vec<_>> = match hints.item() {
             Item::List(names) => names.map(Value::as_str).collect(),
             _ => hints.as_str().map(|name| vec![name]),
@@ -58,8 +61,8 @@ impl Rule {
         }
         match effect {
             Effect { ignore: true, cast: Some(cast), .. } => Err(contradiction("ignore", cast)),
-            Effect { ignore: true, .. } if path.is_empty() => Err("this would drop every record".to_owned()),
-            _ => Ok(Self { path, effect }),
+            Effect { ignore: true, .. } if path.matches_root() => Err("this would drop every record".to_owned()),
+            _ => Ok(Self { subject, path, effect }),
         }
     }
 }

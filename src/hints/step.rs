@@ -1,9 +1,9 @@
 //! A path's verdict in the form in which entries that need nothing are passed over fastest.
 
 use super::cast::Cast;
-use super::guide::Guide;
+use super::precedence::Verdict;
 use super::rule::Effect;
-use crate::tape::{Entry, PathId, Paths, ROOT, Tag, flag};
+use crate::tape::{Entry, Tag, flag};
 
 /// A string whose text is shorter than this is no timestamp.
 const SHORTEST_TIME: u32 = 19;
@@ -14,10 +14,9 @@ const SHORTEST_TIME: u32 = 19;
 pub(super) struct Step {
     /// Those that a pass over the tape stops at, for entries with a short text and for the others.
     due: [u16; 2],
-    /// Those that are dropped, those that `cast` changes or counts as misfits, and both.
+    /// Those that are dropped, and those that `cast` changes or counts as misfits.
     dropped: u16,
     cast_tags: u16,
-    touched: u16,
     /// For numbers, and strings that may be timestamps. On others they would only slow the writers down.
     pub flags: u8,
     pub action: Action,
@@ -28,8 +27,6 @@ pub(super) struct Step {
 pub(super) enum Action {
     /// No more than the cast and the flags.
     Change,
-    /// Nothing inside the enclosing container changes, so go on at its end.
-    Leave,
     Drop,
     /// A container here may shrink or be dropped, as the path's verdict says.
     Judge,
@@ -45,15 +42,10 @@ fn has(bits: u16, tag: Tag) -> bool {
 }
 
 impl Step {
-    /// `earlier` has the steps of the paths before `path`.
-    pub fn new(earlier: &[Self], guide: &Guide<'_>, paths: &Paths, path: PathId) -> Self {
-        let (verdict, parent) = (guide.verdict(path), Some(paths.parent(path)).filter(|_| path != ROOT));
+    pub fn new(verdict: &Verdict, may_shrink: bool) -> Self {
         let Effect { ignore, no_index, cast } = verdict.effect;
         let when = |is_so: bool, tags: &[Tag]| if is_so { bits(tags) } else { 0 };
-        let container = if paths.key(path).is_some() { Tag::Object } else { Tag::List };
-        let dropped = if parent.is_some_and(|parent| earlier[parent as usize].drops(container)) {
-            u16::MAX
-        } else if ignore {
+        let dropped = if ignore {
             !(when(verdict.keeps_object, &[Tag::Object]) | when(verdict.keeps_list, &[Tag::List]))
         } else {
             0
@@ -61,7 +53,6 @@ impl Step {
         let flag = |is_set, bit| if is_set { bit } else { 0 };
         let flags = flag(no_index, flag::UNINDEXED) | flag(cast == Some(Cast::String), flag::NEVER_TIME);
         let cast_tags = cast.map_or(0, |cast| !bits(cast.leaves()) & !bits(&[Tag::Null, Tag::End]));
-        let may_shrink = guide.matcher.ignores_something && verdict.acts_inside;
         let short = cast_tags
             | when(flags != 0, &[Tag::Escaped])
             | when(no_index, &[Tag::Int, Tag::Float, Tag::BigInt, Tag::Decimal])
@@ -69,24 +60,17 @@ impl Step {
         let (action, due) = match dropped {
             u16::MAX => (Action::Drop, [u16::MAX; 2]),
             1.. => (Action::Judge, [u16::MAX; 2]),
-            0 if parent.is_some_and(|parent| !guide.verdict(parent).acts_inside) => (Action::Leave, [u16::MAX; 2]),
             0 => (
                 if may_shrink { Action::Judge } else { Action::Change },
                 [short, short | when(flags != 0, &[Tag::String])],
             ),
         };
-        Self { due, dropped, cast_tags, touched: dropped | cast_tags, flags, action, cast }
+        Self { due, dropped, cast_tags, flags, action, cast }
     }
 
     #[inline(always)]
     pub fn concerns(&self, entry: &Entry) -> bool {
         has(self.due[usize::from(entry.len >= SHORTEST_TIME)], entry.tag)
-    }
-
-    /// Whether it drops or casts a value with this tag.
-    #[inline(always)]
-    pub fn touches(&self, tag: Tag) -> bool {
-        has(self.touched, tag)
     }
 
     #[inline(always)]

@@ -5,33 +5,24 @@ use super::encoder::{Encoder, Size};
 use super::feed::{Last, Live};
 use super::fields::Fields;
 use crate::error::Fault;
-use crate::hints::HintStage;
 use crate::output::Followed;
 use crate::tape::{Attempt, Reach, TapeRef};
 
 impl Encoder {
     /// As [`crate::output::Writer::follow`].
-    pub fn follow(
-        &mut self,
-        attempt: &mut Attempt<'_>,
-        mut hints: Option<&mut HintStage<'_>>,
-    ) -> Result<Followed, Fault> {
+    pub fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
         if attempt.tape.records.is_empty() {
-            // A check compares with the tape, which would lack the hints. Each kind of walker is much code.
-            let is_plain = self.checked_for.is_none() && self.options.dialect == Dialect::Standard;
-            let suits_hints = hints.as_deref().is_none_or(|hints| is_plain && hints.is_worth_following());
-            if self.outlook.is_skipping() || self.isa.is_none() || !suits_hints {
+            if self.outlook.is_skipping() || self.isa.is_none() {
                 return Ok(Followed::Not(attempt.within.start));
             }
-            hints.iter_mut().for_each(|hints| hints.start_batch());
             if self.outlook.is_measuring() {
-                return self.follow_measured(attempt, hints);
+                return self.follow_measured(attempt);
             }
             self.note_checkpoint();
         }
         attempt.run.largest = self.large();
         let (last, mark) = (self.last(), attempt.tape.mark());
-        let end = match self.walk(attempt, hints)? {
+        let end = match self.walk(attempt)? {
             Reach::Ended(end) => end,
             Reach::Declined(start) => return Ok(Followed::Not(start)),
         };
@@ -48,11 +39,7 @@ impl Encoder {
     }
 
     /// Follows one record, as a batch of its own.
-    fn follow_measured(
-        &mut self,
-        attempt: &mut Attempt<'_>,
-        hints: Option<&mut HintStage<'_>>,
-    ) -> Result<Followed, Fault> {
+    fn follow_measured(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
         let (start, rest) = (attempt.within.start, &attempt.text[attempt.within.clone()]);
         let line = &rest[..rest.len().min(self.options.align / 3 + 1)];
         let size = self.size_of(memchr::memchr(b'\n', line).unwrap_or(line.len()));
@@ -62,7 +49,7 @@ impl Encoder {
         attempt.run.largest = if size == Size::Usual { self.large() } else { usize::MAX };
         attempt.run.stop = 0;
         let (last, mark) = (self.last(), attempt.tape.mark());
-        if let Reach::Ended(end) = self.walk(attempt, hints)? {
+        if let Reach::Ended(end) = self.walk(attempt)? {
             if self.size_of(end - start) == size {
                 match size {
                     Size::Usual => self.outlook.count_usual(end - start),
@@ -79,16 +66,12 @@ impl Encoder {
     }
 
     /// Runs the attempt. If a record is declined, all that is on the tape is taken back.
-    fn walk(&mut self, attempt: &mut Attempt<'_>, hints: Option<&mut HintStage<'_>>) -> Result<Reach, Fault> {
+    fn walk(&mut self, attempt: &mut Attempt<'_>) -> Result<Reach, Fault> {
         self.prepare(attempt.text);
-        if hints.is_some() {
-            attempt.run.largest = attempt.run.largest.min(HintStage::LARGEST_FOLLOWED);
-        }
         let (values, before) = (&mut self.values, attempt.tape.records.len());
-        let reach = match (self.options.dialect, hints) {
-            (Dialect::Standard, None) => attempt.followed_by(Live::<false>::new(values)),
-            (Dialect::Standard, Some(hints)) => attempt.followed_by(hints.before(Live::<false>::new(values))),
-            (Dialect::Sneller, _) => attempt.followed_by(Live::<true>::new(values)),
+        let reach = match self.options.dialect {
+            Dialect::Standard => attempt.followed_by(Live::<false>::new(values)),
+            Dialect::Sneller => attempt.followed_by(Live::<true>::new(values)),
         }?;
         match reach {
             Reach::Ended(_) => values.fields.run.block_records += (attempt.tape.records.len() - before) as u64,

@@ -7,7 +7,6 @@ use super::encoder::Encoder;
 use super::packer::Packer;
 use super::{ChunkStream, IonOptions, MultiWriter, check};
 use crate::error::{Error, Fault, Position, Result};
-use crate::hints::HintStage;
 use crate::index::Engine;
 use crate::output::{Destination, Followed, Writer, Zstd};
 use crate::stage::Tally;
@@ -89,8 +88,8 @@ impl Writer for IonWriter<'_, '_> {
         self.encoder.write(tape).inspect(|()| self.encoder.report(warnings))
     }
 
-    fn follow(&mut self, attempt: &mut Attempt<'_>, hints: Option<&mut HintStage<'_>>) -> Result<Followed, Fault> {
-        self.encoder.follow(attempt, hints)
+    fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
+        self.encoder.follow(attempt)
     }
 
     fn keep_followed(&mut self, warnings: &mut Tally) {

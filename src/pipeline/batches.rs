@@ -7,7 +7,6 @@ use super::framing::Place;
 use super::reader::{Consumer, Halt};
 use super::rejects::Rejects;
 use crate::error::{Fault, Position};
-use crate::hints::HintStage;
 use crate::key_path::KeyPath;
 use crate::output::{Followed, Writer};
 use crate::stage::{Stage, Tally};
@@ -30,7 +29,6 @@ pub(super) struct Outcome {
 pub(super) struct Batches<'a, 'w> {
     pub text: &'a [u8],
     pub stages: &'a mut [Box<dyn Stage + 'w>],
-    pub hints: Option<&'a mut HintStage<'w>>,
     pub writer: &'a mut (dyn Writer + 'w),
     pub warnings: &'a mut Tally,
     pub outcome: &'a mut Outcome,
@@ -47,7 +45,7 @@ pub(super) struct Batches<'a, 'w> {
 impl Consumer for Batches<'_, '_> {
     fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
         if self.stages.is_empty() && !self.objects_only {
-            self.writer.follow(attempt, self.hints.as_deref_mut())
+            self.writer.follow(attempt)
         } else {
             Ok(Followed::Not(attempt.within.start))
         }
@@ -62,25 +60,21 @@ impl Consumer for Batches<'_, '_> {
     }
 
     fn flush(&mut self, tape: &mut TapeBuffer, is_followed: bool) -> Result<(), Fault> {
-        let Self { text, stages, hints, writer, warnings, outcome, failed, sources, .. } = self;
+        let Self { text, stages, writer, warnings, outcome, failed, sources, .. } = self;
         if std::mem::take(&mut self.is_first) {
             outcome.likely_records = TapeRef { text, buffer: tape }.values().next().and_then(dominant_array);
         }
         if is_followed {
             outcome.records += tape.records.len() as u64;
-            hints.iter_mut().for_each(|hints| hints.keep_followed(tape, warnings));
             writer.keep_followed(warnings);
             return Ok(());
         }
-        if self.recovers && (!stages.is_empty() || hints.is_some()) {
+        if self.recovers && !stages.is_empty() {
             sources.clone_from(&tape.records);
         }
         let mut tape = tape;
         for stage in stages.iter_mut() {
             tape = stage.apply(text, tape, warnings, failed);
-        }
-        if let Some(hints) = hints {
-            tape = hints.apply(text, tape, warnings, failed);
         }
         if self.objects_only {
             keep_objects(tape, &mut outcome.rejects);

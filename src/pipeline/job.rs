@@ -72,7 +72,7 @@ impl<'a> Job<'a> {
             self.choose_records()?;
         }
         let (ledger, result) = self.pass(again, make_writer);
-        let mut report = result.map(|()| ledger.into_report())?;
+        let mut report = result.and_then(|()| ledger.into_report())?;
         report.warnings.splice(..0, self.notes.iter().cloned());
         Ok(Report { backend: self.engine.backend, ..report })
     }
@@ -183,7 +183,7 @@ impl<'a> Pass<'a, '_> {
         let Some(mut ledger) = self.ledger.take(ticket, end) else { return Ok(false) };
         let truth = true_start(&ledger);
         if outcomes.first().is_some_and(|first| !truth.bears_out(&start, first.end.seen, framing)) {
-            worker.writer.discard();
+            worker.discard();
             outcomes = worker.read(&span, buffer, truth);
         }
         for (piece, outcome) in span.pieces.iter().zip(outcomes) {

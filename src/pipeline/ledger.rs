@@ -214,7 +214,13 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn into_report(self) -> Report {
+    pub fn into_report(mut self) -> Result<Report> {
+        let mut envelope = self.options.envelope.then(|| self.first.into_json());
+        if let Some(hints) = &self.options.hints {
+            envelope = envelope
+                .map(|json| hints.hide_in_envelope(json, self.options.rules, &mut self.warnings))
+                .transpose()?;
+        }
         // A tally merges messages when it has many, and these must not be lost among them.
         let Report { rejected, bytes_dropped, .. } = self.report;
         let mut warnings: Vec<_> = self.warnings.lines().collect();
@@ -224,7 +230,6 @@ impl<'a> Ledger<'a> {
         if bytes_dropped > 0 {
             warnings.push(format!("bytes dropped where inputs were cut off: {bytes_dropped}"));
         }
-        let envelope = self.options.envelope.then(|| self.first.into_json());
-        Report { warnings, envelope, ..self.report }
+        Ok(Report { warnings, envelope, ..self.report })
     }
 }

@@ -7,6 +7,7 @@ use crate::hints::Hints;
 use crate::index::Backend;
 use crate::ion::IonOptions;
 use crate::key_path::KeyPath;
+use crate::stage::Stage;
 use crate::tape::Rules;
 use crate::transform::{Flatten, Jolt};
 
@@ -37,6 +38,15 @@ pub struct Options {
     pub hints: Option<Hints>,
     /// Called after each window with the stored bytes read in this pass, and their total if it is known.
     pub progress: Option<Arc<OnProgress>>,
+}
+
+impl Options {
+    /// One worker's transforms, in order.
+    pub(super) fn stages(&self) -> Vec<Box<dyn Stage + '_>> {
+        let flatten = self.flatten.as_ref();
+        let after_jolt = self.hints.as_ref().map(|hints| hints.stage(flatten)).or_else(|| flatten.map(Flatten::stage));
+        self.jolt.iter().map(Jolt::stage).chain(after_jolt).collect()
+    }
 }
 
 type OnProgress = dyn Fn(u64, Option<u64>) + Send + Sync;

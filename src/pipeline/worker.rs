@@ -8,7 +8,6 @@ use super::reader::{Consumer, Halt, Reader};
 use super::spans::{Ending, Piece, Span};
 use super::{Options, Verify};
 use crate::error::{Fault, FaultKind, Position, Result};
-use crate::hints::{HintStage, Hints};
 use crate::index::Engine;
 
 use crate::output::Writer;
@@ -27,7 +26,6 @@ pub(super) struct Worker<'a> {
     pub parser: Parser,
     tape: TapeBuffer,
     stages: Vec<Box<dyn Stage + 'a>>,
-    hints: Option<HintStage<'a>>,
     pub writer: Box<dyn Writer + 'a>,
     pub warnings: Tally,
     objects_only: bool,
@@ -41,14 +39,18 @@ impl<'a> Worker<'a> {
         writer: Box<dyn Writer + 'a>,
         objects_only: bool,
     ) -> Result<Self> {
-        let stages =
-            [options.jolt.as_ref().map(|jolt| jolt.stage()), options.flatten.as_ref().map(|flatten| flatten.stage())];
-        let (parser, stages) = (Parser::new(engine, options.rules)?, Vec::from_iter(stages.into_iter().flatten()));
-        let (hints, mut tape) = (options.hints.as_ref().map(Hints::stage), TapeBuffer::default());
-        if stages.is_empty() && hints.is_none() && writer.reads_only_keys() {
+        let (parser, stages) = (Parser::new(engine, options.rules)?, options.stages());
+        let mut tape = TapeBuffer::default();
+        if stages.is_empty() && writer.reads_only_keys() {
             tape.paths.allow_sharing();
         }
-        Ok(Self { options, framing, parser, tape, stages, hints, writer, warnings: Tally::default(), objects_only })
+        Ok(Self { options, framing, parser, tape, stages, writer, warnings: Tally::default(), objects_only })
+    }
+
+    /// Forgets the window that has just been read.
+    pub fn discard(&mut self) {
+        self.stages.iter_mut().for_each(|stage| stage.discard_window());
+        self.writer.discard();
     }
 
     /// Reads a window into the writer, starting at `start`. It gives no outcomes for pieces after a fatal fault.
@@ -113,7 +115,6 @@ impl<'a> Worker<'a> {
         let mut batches = Batches {
             text,
             stages: &mut self.stages,
-            hints: self.hints.as_mut(),
             writer: &mut *self.writer,
             warnings: &mut self.warnings,
             outcome: &mut outcome,

@@ -136,6 +136,11 @@ impl Paths {
         self.spelled_member(object, &spelling, name)
     }
 
+    /// A further path with the parent and key of this one. No lookup ever gives it, so its maker can give it a meaning.
+    pub fn alias(&mut self, path: PathId) -> PathId {
+        self.add(self.steps[path as usize])
+    }
+
     /// As [`Self::member`], for a key whose JSON text is known.
     pub fn spelled_member(&mut self, object: PathId, spelling: &[u8], name: &str) -> PathId {
         self.member_by(object, &Spelling::new(spelling, spelling.len()), || Some(name)).unwrap_or(ROOT)

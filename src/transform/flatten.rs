@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::relocate::Relocator;
 use super::reserve::{GROWTH, Reserve};
 use crate::error::{Fault, FaultKind, Result};
-use crate::key_path::spell;
+use crate::key_path::{Step, spell};
 use crate::stage::{Stage, Tally};
 use crate::tape::{Entry, PathId, Paths, ROOT, Record, Tag, TapeBuffer};
 
@@ -38,12 +38,11 @@ impl Flatten {
     /// Flattens each top-level value of `json`, and gives the results as compact JSON, with a newline between two.
     /// Two paths that give one name are an [`Error::Unfit`](crate::Error::Unfit).
     pub fn apply(&self, json: &[u8]) -> Result<String> {
-        super::apply_to_text(&mut *self.stage(), json)
+        super::apply_to_text(&mut *self.stage(), json, Default::default(), &mut Default::default())
     }
 
     pub(crate) fn stage(&self) -> Box<dyn Stage + '_> {
-        let (places, by_step, last_uses, relocator, reserve) = Default::default();
-        Box::new(Flattener { options: self, epoch: 0, records: 0, places, by_step, last_uses, relocator, reserve })
+        Box::new(Flattener::new(self, None))
     }
 }
 
@@ -67,6 +66,8 @@ struct Place {
     guesses: [PlaceId; 2],
     /// The path of the flat name, or `ROOT` until a value needs it.
     flat: PathId,
+    /// The path that its values get. It is `flat`, or an alias if origins are kept.
+    written: PathId,
     /// The flat name's length, with one more for each step.
     cost: u64,
 }
@@ -74,7 +75,7 @@ struct Place {
 const FIRST_CHILD: usize = 0;
 const NEXT_SIBLING: usize = 1;
 
-struct Flattener<'a> {
+pub(crate) struct Flattener<'a> {
     options: &'a Flatten,
     epoch: u64,
     records: u64,
@@ -82,8 +83,29 @@ struct Flattener<'a> {
     by_step: HashMap<(PlaceId, PathId, u32), PlaceId>,
     /// For each flat name's path, the last record that had it, and from which place.
     last_uses: Vec<(u64, PlaceId)>,
+    /// If they are kept, the place behind each name that joins several steps.
+    origins: Option<HashMap<PathId, PlaceId>>,
     relocator: Relocator,
     reserve: Reserve,
+}
+
+impl<'a> Flattener<'a> {
+    fn new(options: &'a Flatten, origins: Option<HashMap<PathId, PlaceId>>) -> Self {
+        let (places, by_step, last_uses, relocator, reserve) = Default::default();
+        Self { options, epoch: 0, records: 0, places, by_step, last_uses, origins, relocator, reserve }
+    }
+
+    /// A flattener that can tell each name's [`origin`](Self::origin). One name may have several in different records,
+    /// so it writes a path of its own for each.
+    pub fn keeping_origins(options: &'a Flatten) -> Self {
+        Self::new(options, Some(HashMap::default()))
+    }
+
+    /// The steps that were joined into this path of the latest batch, and their separator. A plain key has none.
+    pub fn origin<'p>(&self, path: PathId, paths: &'p Paths) -> Option<(Vec<Step<'p>>, &'a str)> {
+        let place = *self.origins.as_ref()?.get(&path)?;
+        Some((self.steps(place, paths), &self.options.separator))
+    }
 }
 
 impl Stage for Flattener<'_> {
@@ -102,6 +124,7 @@ impl Stage for Flattener<'_> {
             self.epoch = tape.paths.epoch();
             self.places = vec![Place::default()];
             self.by_step = HashMap::default();
+            self.origins.iter_mut().for_each(HashMap::clear);
             self.relocator.clear();
         }
         let TapeBuffer { entries, records, paths, .. } = tape;
@@ -165,6 +188,7 @@ impl Flattener<'_> {
             if last_record == self.records && last_place != id {
                 self.check_same_keys(last_place, id, record, paths)?;
             }
+            let flat = self.places[id as usize].written;
             if entry.is_container() {
                 let span = entry.span();
                 if read != write {
@@ -202,10 +226,16 @@ impl Flattener<'_> {
 
     #[cold]
     fn name(&mut self, id: PlaceId, paths: &mut Paths) -> PathId {
-        let keys: Vec<_> = self.steps(id, paths).iter().map(Step::text).collect();
-        let name = keys.join(&self.options.separator);
+        let steps = self.steps(id, paths);
+        let is_plain = matches!(steps[..], [Step::Key(_)]);
+        let name = steps.into_iter().filter_map(Step::name).collect::<Vec<_>>().join(&self.options.separator);
         let flat = paths.member(ROOT, &name);
-        self.places[id as usize].flat = flat;
+        let place = &mut self.places[id as usize];
+        (place.flat, place.written) = (flat, flat);
+        if let Some(origins) = self.origins.as_mut().filter(|_| !is_plain) {
+            place.written = paths.alias(flat);
+            origins.insert(place.written, id);
+        }
         if self.last_uses.len() < paths.count() {
             self.last_uses.resize(paths.count(), (0, TOP));
         }
@@ -240,25 +270,10 @@ impl Flattener<'_> {
     }
 }
 
-#[derive(PartialEq)]
-enum Step<'a> {
-    Key(&'a str),
-    Position(u32),
-}
-
-impl<'a> Step<'a> {
-    fn text(&self) -> std::borrow::Cow<'a, str> {
-        match *self {
-            Self::Key(key) => key.into(),
-            Self::Position(position) => position.to_string().into(),
-        }
-    }
-}
-
 fn describe(steps: &[Step<'_>]) -> String {
     let describe = |step: &Step<'_>| match step {
         Step::Key(key) => format!(".{}", spell(key)),
-        Step::Position(position) => format!("[{position}]"),
+        _ => format!("[{}]", step.name().unwrap_or_default()),
     };
     steps.iter().map(describe).collect()
 }

@@ -7,18 +7,20 @@ mod relocate;
 mod reserve;
 
 pub use flatten::Flatten;
+pub(crate) use flatten::Flattener;
 pub use jolt::Jolt;
 
 use crate::error::{Position, Result};
+use crate::index::Backend;
 use crate::json::JsonText;
 use crate::stage::{Stage, Tally};
-use crate::tape::{Tape, TapeRef};
+use crate::tape::{Rules, Tape, TapeRef};
 
 /// Runs `stage` on each top-level value of `json`, and gives the results with a newline between two.
-fn apply_to_text(stage: &mut dyn Stage, json: &[u8]) -> Result<String> {
-    let mut input = Tape::parse(json)?.buffer;
+pub(crate) fn apply_to_text(stage: &mut dyn Stage, json: &[u8], rules: Rules, warnings: &mut Tally) -> Result<String> {
+    let mut input = Tape::parse_with(json, Backend::Auto, rules)?.buffer;
     let mut failed = Vec::new();
-    let buffer = stage.apply(json, &mut input, &mut Tally::default(), &mut failed);
+    let buffer = stage.apply(json, &mut input, warnings, &mut failed);
     if let Some(fault) = failed.into_iter().next() {
         return Err(fault.locate("<memory>", json, Position::START));
     }

@@ -23,6 +23,8 @@ fn a_bad_rule_is_named_with_its_cause() {
         (r#"{"a": ["int", "string"]}"#, "contradict"),
         (r#"{"a": ["int", "ignore"]}"#, "contradict"),
         (r#"{".": "ignore"}"#, "every record"),
+        (r#"{"**": "ignore"}"#, "every record"),
+        (r#"{"token,password": "ignore"}"#, "a comma or an operator in double quotes"),
         (r#"{"a.[0]": "int"}"#, "rule 1: bad path `a.[0]`"),
         (r#"{"a..b": "int"}"#, "rule 1: bad path `a..b`"),
         (r#"{"*.a": "int"}"#, "`*` must come last"),

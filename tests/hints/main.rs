@@ -1,8 +1,10 @@
-//! Hints: their file, each type, and the matcher against a naive one.
+//! Hints: their file, each type, the matcher against a naive one, and the ways a secret could get out.
 
 mod casts;
 mod file;
 mod matching;
+mod secrets;
+mod unused;
 
 use tapemill::hints::Hints;
 use tapemill::sink::Output;

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use tapemill::transform::Flatten;
 use tapemill::{Format, Options, Records, Rules};
 
 use crate::{convert, to_ndjson};
@@ -11,37 +12,54 @@ type Rule = (Vec<&'static str>, &'static str);
 /// A key, or `None` for a list element.
 type Step<'a> = Option<&'a str>;
 
-fn fits(segment: &str, step: Step<'_>) -> bool {
-    segment == "?" || Some(segment) == step
+fn keys(rule: &Rule) -> usize {
+    rule.0.iter().filter(|segment| !matches!(**segment, "?" | "*" | "**")).count()
 }
 
-fn matches(rule: &[&str], path: &[Step<'_>]) -> bool {
-    match (rule, path) {
-        ([], []) | (["*"], [_, ..]) => true,
-        ([segment, rule @ ..], [step, path @ ..]) => fits(segment, *step) && matches(rule, path),
-        _ => false,
+fn has_wildcard(rule: &Rule) -> bool {
+    keys(rule) < rule.0.len()
+}
+
+/// Each end of `pattern` that may be left when its start has matched `path`.
+fn rests<'r>(pattern: &'r [&'r str], path: &[Step<'_>], skips_lists: bool) -> Vec<&'r [&'r str]> {
+    let go = |pattern, path| rests(pattern, path, skips_lists);
+    match (pattern, path) {
+        (["**", after @ ..], []) => [vec![pattern], go(after, path)].concat(),
+        (_, []) => vec![pattern],
+        ([], _) => vec![],
+        (["**", after @ ..], [_, deeper @ ..]) => [go(after, path), go(pattern, deeper)].concat(),
+        (["*"], [_, deeper @ ..]) => go(&["**"], deeper),
+        ([segment, after @ ..], [step, deeper @ ..]) if *segment == "?" || Some(*segment) == *step => go(after, deeper),
+        (_, [None, deeper @ ..]) if skips_lists => go(pattern, deeper),
+        _ => vec![],
     }
 }
 
-fn names_something_inside(rule: &[&str], path: &[Step<'_>], container: &Value) -> bool {
-    match (rule, path) {
-        ([next, ..], []) => container.is_object() || container.is_array() && matches!(*next, "?" | "*"),
-        ([segment, rule @ ..], [step, path @ ..]) => {
-            fits(segment, *step) && names_something_inside(rule, path, container)
-        }
-        _ => false,
-    }
+fn beats(ignore: &Rule, earlier: &Rule) -> bool {
+    let ends_in_key = !matches!(ignore.0.last(), Some(&("?" | "*" | "**")));
+    has_wildcard(earlier) && (ends_in_key || keys(ignore) > keys(earlier))
 }
 
-fn naive<'a>(rules: &[Rule], path: &[Step<'a>], value: &'a Value) -> Option<Value> {
-    let first = rules.iter().position(|(rule, _)| matches(rule, path));
-    let hint = first.map_or("default", |first| rules[first].1);
-    if let Some(first) = first.filter(|_| hint == "ignore") {
-        let is_wild = rules[first].0.iter().any(|segment| matches!(*segment, "?" | "*"));
-        (is_wild && rules[..first].iter().any(|(rule, _)| names_something_inside(rule, path, value))).then_some(())?;
+/// `survived` has the `ignore` rules that the enclosing container survived.
+fn naive<'a>(rules: &[Rule], path: &[Step<'a>], value: &'a Value, survived: &[usize]) -> Option<Value> {
+    let is_ignore = |rule: usize| rules[rule].1 == "ignore";
+    let rests = |rule: usize| rests(&rules[rule].0, path, is_ignore(rule) && keys(&rules[rule]) > 0);
+    let matching = |&rule: &usize| survived.contains(&rule) || rests(rule).iter().any(|rest| rest.is_empty());
+    let matching: Vec<_> = (0..rules.len()).filter(matching).collect();
+    let is_shielded =
+        |rule| matching.iter().any(|&other| other < rule && !is_ignore(other) && !beats(&rules[rule], &rules[other]));
+    let ignoring: Vec<_> = matching.iter().copied().filter(|&rule| is_ignore(rule) && !is_shielded(rule)).collect();
+    let names_something_inside = |rule: usize| {
+        let leads_in = |next: &&str| value.is_object() || value.is_array() && matches!(*next, "?" | "*" | "**");
+        !(is_ignore(rule) && rules[rule].0.contains(&"**"))
+            && rests(rule).iter().any(|rest| rest.first().is_some_and(leads_in))
+    };
+    for &rule in &ignoring {
+        let is_saved = (0..rule).any(|other| names_something_inside(other) && !beats(&rules[rule], &rules[other]));
+        (has_wildcard(&rules[rule]) && is_saved).then_some(())?;
     }
-    let inner = |step, value| naive(rules, &[path, &[step]].concat(), value);
-    Some(match (value, hint) {
+    let inner = |step, value| naive(rules, &[path, &[step]].concat(), value, &ignoring);
+    Some(match (value, matching.first().map_or("default", |&first| rules[first].1)) {
         (Value::Object(members), _) => {
             members.iter().filter_map(|(key, value)| Some((key.clone(), inner(Some(key), value)?))).collect()
         }
@@ -63,8 +81,9 @@ fn random_value(random: &mut Rng, depth: u8) -> Value {
 }
 
 fn random_rule(random: &mut Rng) -> Rule {
-    let mut path: Vec<_> = (0..random.u8(..4)).map(|_| random.choice(["a", "b", "?"]).unwrap()).collect();
-    if path.is_empty() || random.u8(..4) == 0 {
+    let mut path: Vec<_> =
+        (0..random.u8(..4)).map(|_| random.choice(["a", "a", "b", "b", "?", "?", "**"]).unwrap()).collect();
+    if path.iter().all(|segment| *segment == "**") || random.u8(..4) == 0 {
         path.push("*");
     }
     (path, random.choice(["ignore", "ignore", "default", "no_index", "string", "bool"]).unwrap())
@@ -78,13 +97,56 @@ fn the_first_matching_rule_applies_to_each_value() {
         let hints: Value = rules.iter().map(|(path, hint)| json!({"path": path.join("."), "hints": hint})).collect();
         let records: Vec<_> = (0..40).map(|_| random_value(random, 0)).collect();
         let json: String = records.iter().map(|record| format!("{record}\n")).collect();
-        let want: String = records.iter().map(|record| format!("{}\n", naive(&rules, &[], record).unwrap())).collect();
+        let want: String =
+            records.iter().map(|record| format!("{}\n", naive(&rules, &[], record, &[]).unwrap())).collect();
 
         let options = || Options { records: Records::None, ..Options::default() };
         assert_eq!(to_ndjson(&json, &hints.to_string(), options()).0, want, "seed {seed}: {hints}");
         let (file, mut lines) = (convert(&json, &hints.to_string(), &Format::default(), options()).0, Vec::new());
         tapemill::ion::cat(&file, tapemill::sink::Output::writer(&mut lines), &Default::default()).unwrap();
         assert_eq!(String::from_utf8(lines).unwrap(), want, "seed {seed}: {hints}");
+    }
+}
+
+/// Gives each scalar a number of its own.
+fn number_scalars(value: &mut Value, next: &mut u64) {
+    match value {
+        Value::Object(members) => members.values_mut().for_each(|value| number_scalars(value, next)),
+        Value::Array(elements) => elements.iter_mut().for_each(|value| number_scalars(value, next)),
+        _ => (*value, *next) = (json!(*next), *next + 1),
+    }
+}
+
+fn scalars(value: &Value) -> Vec<String> {
+    let mut scalars: Vec<_> = match value {
+        Value::Object(members) => members.values().flat_map(scalars).collect(),
+        Value::Array(elements) => elements.iter().flat_map(scalars).collect(),
+        _ => vec![value.to_string()],
+    };
+    scalars.sort();
+    scalars
+}
+
+#[test]
+fn flattening_does_not_change_which_values_are_kept_or_cast() {
+    for seed in 0..1000 {
+        let random = &mut Rng::with_seed(seed);
+        // A wildcard in the first place also matches each flattened name, so it means more under flattening.
+        let is_same = |(path, hint): &Rule| !matches!(path[0], "?" | "**") && *hint != "bool";
+        let rules: Vec<_> = (0..random.u8(..9)).map(|_| random_rule(random)).filter(is_same).collect();
+        let hints: Value = rules.iter().map(|(path, hint)| json!({"path": path.join("."), "hints": hint})).collect();
+        let mut records: Value = (0..40).map(|_| random_value(random, 0)).collect();
+        number_scalars(&mut records, &mut 0);
+        let json: String = records.as_array().unwrap().iter().map(|record| format!("{record}\n")).collect();
+
+        let kept = |flatten| {
+            let options = Options { records: Records::None, flatten, ..Options::default() };
+            let (text, _) = to_ndjson(&json, &hints.to_string(), options);
+            scalars(&text.lines().map(|line| line.parse::<Value>().unwrap()).collect())
+        };
+        let flatten =
+            Flatten { separator: random.choice([".", "_"]).unwrap().repeat(random.usize(1..3)), lists: random.bool() };
+        assert_eq!(kept(Some(flatten.clone())), kept(None), "seed {seed}: {hints} {flatten:?}");
     }
 }
 
@@ -102,5 +164,6 @@ fn deep_nesting_takes_no_stack() {
     let options = Options { rules: Rules { max_depth: usize::MAX, ..Rules::default() }, ..Options::default() };
     let (text, warnings) = to_ndjson(&nested(r#"["1","x"]"#), r#"{"b": "ignore", "*": "int"}"#, options);
     assert!(text == nested(r#"[1,"x"]"#));
-    assert_eq!(warnings, ["values at ….a.a.a.a.a.a.a.a.a.a.a.? that do not fit the hint int: 1"]);
+    let misfit = "values at ….a.a.a.a.a.a.a.a.a.a.a.? that do not fit the hint int: 1";
+    assert_eq!(warnings, ["hint 1 (`b`) matched nothing; the nearest path is `a`", misfit]);
 }

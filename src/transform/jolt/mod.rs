@@ -65,7 +65,7 @@ impl Jolt {
     /// Transforms each top-level value of `json`, and gives the results as compact JSON, with a newline between two.
     /// Of a repeated key the last value is kept.
     pub fn apply(&self, json: &[u8]) -> Result<String> {
-        super::apply_to_text(&mut *self.stage(), json)
+        super::apply_to_text(&mut *self.stage(), json, Default::default(), &mut Default::default())
     }
 
     pub(crate) fn stage(&self) -> Box<dyn Stage + '_> {

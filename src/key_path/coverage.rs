@@ -1,0 +1,177 @@
+//! Finds the patterns that had no effect in a whole run, and the path that each was probably meant to name.
+//!
+//! Each worker has a [`Watch`], which reports to the [`Coverage`] of the window that it reads. Of two findings the
+//! lesser is kept, so the result does not depend on which worker read what, and memory does not grow with the input.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Pattern;
+use crate::error::printable;
+
+/// Keys are compared by this many of their first characters, as comparing takes quadratic time.
+const COMPARED_CHARS: usize = 64;
+
+/// A path that must not be revealed is still named if it is this close to what the user wrote.
+const EDITS_IN_A_TYPO: usize = 2;
+
+/// A pattern as a warning names it. Warnings come in the order of `place`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Subject {
+    pub place: usize,
+    pub name: Arc<str>,
+}
+
+/// What is known about a pattern, best first.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Finding {
+    Used,
+    /// It matched, but each time another pattern took the value.
+    Shadowed(Subject),
+    /// It matched nothing. The edits are those to the path's last key, and to its whole text.
+    Near {
+        edits: [usize; 2],
+        path: String,
+    },
+    /// It matched nothing, and there is no path to suggest.
+    Unmatched,
+}
+
+/// The best finding about each pattern in some part of the input.
+#[derive(Debug, Default)]
+pub(crate) struct Coverage(BTreeMap<Subject, Finding>);
+
+impl Coverage {
+    fn add(&mut self, subject: Subject, finding: Finding) {
+        let known = self.0.entry(subject).or_insert(Finding::Unmatched);
+        if finding < *known {
+            *known = finding;
+        }
+    }
+
+    /// Moves all of `other`'s findings here.
+    pub fn absorb(&mut self, other: &mut Self) {
+        std::mem::take(&mut other.0).into_iter().for_each(|(subject, finding)| self.add(subject, finding));
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.0.iter().filter_map(|(Subject { name, .. }, finding)| {
+            Some(printable(&match finding {
+                Finding::Used => return None,
+                Finding::Shadowed(other) => {
+                    format!("{name} had no effect: other rules, such as {}, took all its values", other.name)
+                }
+                Finding::Near { path, .. } => format!("{name} matched nothing; the nearest path is `{path}`"),
+                Finding::Unmatched => format!("{name} matched nothing"),
+            }))
+        })
+    }
+}
+
+/// What one worker has found out about some patterns.
+pub(crate) struct Watch {
+    watched: Vec<Watched>,
+    /// The patterns that have matched nothing so far.
+    unmatched: Vec<usize>,
+    unused: usize,
+    has_news: bool,
+}
+
+struct Watched {
+    subject: Subject,
+    text: String,
+    last_key: Letters,
+    finding: Finding,
+}
+
+impl Watch {
+    /// The patterns are known by their place in this list from then on.
+    pub fn new<'a>(patterns: impl Iterator<Item = (&'a Subject, &'a Pattern)>) -> Self {
+        let watch = |(subject, pattern): (&Subject, &Pattern)| Watched {
+            subject: subject.clone(),
+            text: pattern.to_string(),
+            last_key: Letters::of_last_part(pattern.keys().last().unwrap_or_default()),
+            finding: Finding::Unmatched,
+        };
+        let mut watch =
+            Self { watched: patterns.map(watch).collect(), unmatched: Vec::new(), unused: 0, has_news: true };
+        watch.forget();
+        watch
+    }
+
+    /// Starts over, because a report has been thrown away.
+    pub fn forget(&mut self) {
+        self.watched.iter_mut().for_each(|watched| watched.finding = Finding::Unmatched);
+        self.unmatched = (0..self.watched.len()).collect();
+        (self.unused, self.has_news) = (self.watched.len(), true);
+    }
+
+    /// Whether every pattern has been used, so that there is nothing left to find.
+    pub fn is_done(&self) -> bool {
+        self.unused == 0
+    }
+
+    /// Notes that a pattern matched. `taken_by` is the one that got the value in its place.
+    pub fn note_match(&mut self, pattern: usize, taken_by: Option<&Subject>) {
+        let (known, finding) =
+            (&mut self.watched[pattern].finding, taken_by.cloned().map_or(Finding::Used, Finding::Shadowed));
+        if finding < *known {
+            self.unused -= usize::from(finding == Finding::Used);
+            self.unmatched.retain(|&other| other != pattern);
+            (*known, self.has_news) = (finding, true);
+        }
+    }
+
+    /// Offers a path that exists as the nearest one. A hidden path is only taken if it looks like a typo's target.
+    pub fn note_path(&mut self, last_key: &str, is_hidden: bool, spell: impl Fn() -> String) {
+        if self.unmatched.is_empty() {
+            return;
+        }
+        let (last_key, mut text) = (Letters::of_last_part(last_key), None);
+        for &pattern in &self.unmatched {
+            let watched = &mut self.watched[pattern];
+            let best = if let Finding::Near { edits, .. } = watched.finding { edits[0] } else { usize::MAX };
+            let most = if is_hidden { best.min(EDITS_IN_A_TYPO) } else { best };
+            let Some(key_edits) = watched.last_key.edits_within(&last_key, most) else { continue };
+            let path = text.get_or_insert_with(&spell);
+            let edits = [key_edits, strsim::osa_distance(&watched.text, path)];
+            let finding = Finding::Near { edits, path: path.clone() };
+            if finding < watched.finding && !(is_hidden && edits[1] > EDITS_IN_A_TYPO) {
+                (watched.finding, self.has_news) = (finding, true);
+            }
+        }
+    }
+
+    /// Passes on what has been found since the last report.
+    pub fn report(&mut self, coverage: &mut Coverage) {
+        if std::mem::take(&mut self.has_news) {
+            self.watched.iter().for_each(|watched| coverage.add(watched.subject.clone(), watched.finding.clone()));
+        }
+    }
+}
+
+/// A key in lower case, with the set of its characters. Where keys are ids, that set rules most of them out quickly.
+struct Letters {
+    text: String,
+    len: usize,
+    set: u128,
+}
+
+impl Letters {
+    /// Of a key with dots, the part after the last one.
+    fn of_last_part(key: &str) -> Self {
+        let part = key.rsplit('.').next().unwrap_or(key);
+        let text: String = part.chars().take(COMPARED_CHARS).map(|c| c.to_ascii_lowercase()).collect();
+        Self { len: text.chars().count(), set: text.chars().fold(0, |set, c| set | 1 << (c as u32 % 128)), text }
+    }
+
+    /// The edit distance, unless it is over `most`.
+    fn edits_within(&self, other: &Self, most: usize) -> Option<usize> {
+        // Each character that only one of them has takes an edit, besides those that make up a difference in length.
+        let at_least =
+            |one: &Self, two: &Self| (one.set & !two.set).count_ones() as usize + two.len.saturating_sub(one.len);
+        (at_least(self, other).max(at_least(other, self)) <= most)
+            .then(|| strsim::osa_distance(&self.text, &other.text))
+            .filter(|&edits| edits <= most)
+    }
+}
