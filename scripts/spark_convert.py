@@ -27,7 +27,16 @@ from pyspark import SparkConf, SparkContext, SparkFiles, TaskContext
 SHIPPED_BINARY = "tapemill"
 MOST_PARTS = 100_000
 MERGED_AT_ONCE = 256
-FORMAT_OF_SUFFIX = {".ndjson": "ndjson", ".jsonl": "ndjson", ".parquet": "parquet", ".arrow": "arrow"}
+FORMAT_OF_SUFFIX = {
+    ".ndjson": "ndjson",
+    ".jsonl": "ndjson",
+    ".json": "json",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".arrow": "arrow",
+    ".feather": "arrow",
+    ".arrows": "arrow-stream",
+}
 ACCESS_FLAGS = ("--anonymous", "--instance-metadata")
 READ_FILE_FLAGS = ("--hints", "--jolt", "--jolt-context")
 WRITE_FLAGS = ("--align", "--dialect", "--compression")
@@ -81,7 +90,7 @@ class Job:
 
     @property
     def needs_schema(self) -> bool:
-        return self.extension in ("parquet", "arrow") and "--schema" not in self.write.files
+        return self.extension in ("parquet", "arrow", "arrows") and "--schema" not in self.write.files
 
 
 @dataclass(frozen=True)
@@ -131,18 +140,19 @@ def parse_job(arguments: Sequence[str]) -> Job:
             ours.error(str(error))
 
     folder = (args.output if "://" in args.output else os.path.abspath(args.output)).rstrip("/")
-    plain = folder.lower().removesuffix(".zst")
+    compression = next((suffix for suffix in (".zst", ".gz") if folder.lower().endswith(suffix)), "")
+    plain = folder.lower().removesuffix(compression)
     form = given.get("--format", FORMAT_OF_SUFFIX.get(Path(plain).suffix, "ion")).replace("jsonl", "ndjson")
     access = tuple(flag for flag in ACCESS_FLAGS if flag in given)
     return Job(
         binary=os.path.abspath(binary),
         inputs=tuple(args.inputs),
         folder=folder + "/",
-        extension=form + (".zst" if folder.lower().endswith(".zst") else ""),
+        extension=form.replace("arrow-stream", "arrows") + compression,
         access=access,
         plan=(f"--size={args.split_size}", *words("--ndjson")),
         read=Flags((*others, *access, *words("--ndjson", "--records")), files(*READ_FILE_FLAGS)),
-        write=Flags((f"--format={form}", *words(*WRITE_FLAGS)), files("--schema")),
+        write=Flags(words("--format", *WRITE_FLAGS), files("--schema")),
     )
 
 
@@ -198,7 +208,8 @@ def plan(job: Job) -> list[str]:
     """Checks the options on empty input and lists the splits, before anything is removed."""
     with (job.read + job.write).spelled() as words, tempfile.TemporaryDirectory(prefix="tapemill-") as folder:
         try:
-            tapemill(job.binary, "convert", "-", f"--output={folder}/empty.{job.extension}", *words)
+            # Under the folder's own name, so that the extension of a format that cannot be written is refused.
+            tapemill(job.binary, "convert", "-", f"--output={folder}/empty-{Path(job.folder).name}", *words)
         except TapemillError as error:
             # Any other failure may be this machine's alone, such as a backend that only the executors have.
             if error.status == 2:

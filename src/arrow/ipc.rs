@@ -1,4 +1,4 @@
-//! The Arrow IPC file format. Workers encode and compress batches; only the framing is done in order.
+//! The Arrow IPC file and stream formats. Workers encode and compress batches; only the framing is done in order.
 
 use std::sync::Mutex;
 
@@ -32,6 +32,8 @@ const MOST_AHEAD: usize = 32 << 20;
 pub(crate) struct IpcOutput<'a> {
     layout: &'a Layout,
     options: IpcWriteOptions,
+    /// A stream is a file without its magic and footer.
+    is_stream: bool,
     /// What starts each file: the schema, then the symbols of each enum.
     head: Vec<Message>,
     file: Mutex<File<'a>>,
@@ -66,14 +68,19 @@ impl<'a> IpcOutput<'a> {
             .map_err(failed)
     }
 
-    pub fn new(layout: &'a Layout, options: IpcWriteOptions, destination: &'a mut dyn Destination) -> Result<Self> {
+    pub fn new(
+        layout: &'a Layout,
+        options: IpcWriteOptions,
+        is_stream: bool,
+        destination: &'a mut dyn Destination,
+    ) -> Result<Self> {
         let mut empty = Shredder::new(layout);
         empty.seal()?;
         let (mut encoder, schema) = Encoder::new(layout, &options);
         let (symbols, _) = encoder.encode(&Batches::default().take(&empty, 0)?)?;
         let head = [schema].into_iter().chain(symbols).map(|data| frame(data, &options, 0)).collect::<Result<_>>()?;
         let file = File { parts: Parts::new(destination), head: Vec::new(), batches: Vec::new() };
-        Ok(Self { layout, options, head, file: Mutex::new(file) })
+        Ok(Self { layout, options, is_stream, head, file: Mutex::new(file) })
     }
 
     pub fn writer(&self) -> impl Writer {
@@ -94,8 +101,10 @@ impl<'a> IpcOutput<'a> {
 
     fn start(&self, file: &mut File<'_>) -> Result<()> {
         if file.parts.len == 0 {
-            file.parts.put(MAGIC)?;
-            file.parts.put(&[0; ALIGNMENT - MAGIC.len()])?;
+            if !self.is_stream {
+                file.parts.put(MAGIC)?;
+                file.parts.put(&[0; ALIGNMENT - MAGIC.len()])?;
+            }
             file.head = self.head.iter().map(|message| put(&mut file.parts, message)).collect::<Result<_>>()?;
         }
         Ok(())
@@ -103,6 +112,11 @@ impl<'a> IpcOutput<'a> {
 
     fn finish(&self, file: &mut File<'_>) -> Result<()> {
         self.start(file)?;
+        if self.is_stream {
+            file.batches.clear();
+            file.parts.put(&END_OF_STREAM)?;
+            return file.parts.end_file();
+        }
         let mut builder = FlatBufferBuilder::new();
         let dictionaries = builder.create_vector(&file.head[1..]);
         let batches = builder.create_vector(&std::mem::take(&mut file.batches));

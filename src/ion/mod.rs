@@ -62,6 +62,11 @@ impl IonOptions {
         Err(Error::Usage(format!("--align must be from 1KiB to 1GiB, not {}", self.align)))
     }
 
+    pub(crate) fn warning(&self) -> Option<String> {
+        (self.dialect == Dialect::Sneller && self.align > 1 << 20)
+            .then(|| "Sneller's engine fails on chunks over 1 MiB; lower --align if it is to read this".to_owned())
+    }
+
     /// The bytes of JSON in a window, if the usual size does not suit. The Sneller dialect pads each one's last chunk.
     pub(crate) fn window(&self) -> Option<usize> {
         (self.dialect == Dialect::Sneller).then(|| self.align.saturating_mul(16).clamp(4 << 20, 64 << 20))

@@ -36,7 +36,7 @@ use crate::error::Result;
 use crate::ion::{IonFile, IonOptions, Target};
 use crate::json::NdjsonFile;
 use crate::output::Destination;
-use crate::sink::Output;
+use crate::sink::{Codec, Compressed, JsonArray, Output};
 use crate::source::ByteSource;
 
 /// Converts every record of `source`, and commits `output` if all went well.
@@ -67,18 +67,30 @@ pub fn convert_uncommitted(
     let mut job = Job::new(source, options)?;
     output.check_apart_from(job.inputs.list())?;
     let mut counted = Counted { destination: output.destination(), bytes: 0 };
-    let report = match format {
-        Format::Ion(ion) => write_ion(&mut job, Target::file(&mut counted), *ion, ion.window()),
+    let report = write(&mut job, format, &mut counted)?;
+    Ok(Report { bytes_out: counted.bytes, ..report })
+}
+
+fn write(job: &mut Job<'_>, format: &Format, to: &mut dyn Destination) -> Result<Report> {
+    let threads = job.threads;
+    match format {
+        Format::Ion(ion) => write_ion(job, Target::file(to), *ion, ion.window()),
         Format::Ndjson { zstd } => {
-            let file = NdjsonFile::new(&mut counted, *zstd);
+            let file = NdjsonFile::new(to, *zstd);
             job.run(false, &|| file.writer())
         }
+        Format::Json { zstd: false } => write(job, &Format::Ndjson { zstd: false }, &mut JsonArray::new(to)),
+        Format::Json { zstd: true } => {
+            write(job, &Format::Json { zstd: false }, &mut Compressed::new(to, Codec::Zstd, threads))
+        }
+        Format::Gzip(inner) => write(job, inner, &mut Compressed::new(to, Codec::Gzip, threads)),
         #[cfg(feature = "arrow")]
-        Format::Parquet(table) => table::write_parquet(&mut job, table, &mut counted),
+        Format::Parquet(table) => table::write_parquet(job, table, to),
         #[cfg(feature = "arrow")]
-        Format::Arrow(table) => table::write_arrow(&mut job, table, &mut counted),
-    }?;
-    Ok(Report { bytes_out: counted.bytes, ..report })
+        Format::Arrow(table) => table::write_arrow(job, table, false, to),
+        #[cfg(feature = "arrow")]
+        Format::ArrowStream(table) => table::write_arrow(job, table, true, to),
+    }
 }
 
 /// Reads every record of `source` into a tape, and writes nothing.
@@ -94,7 +106,9 @@ pub fn validate(source: &dyn ByteSource, options: &Options) -> Result<Report> {
 fn write_ion(job: &mut Job<'_>, target: Target<'_>, ion: IonOptions, window: Option<usize>) -> Result<Report> {
     window.into_iter().for_each(|window| job.set_window(window));
     let file = IonFile::new(target, ion, job.engine.clone(), job.options.verify == Verify::Full)?;
-    job.run(false, &|| file.writer())
+    let mut report = job.run(false, &|| file.writer())?;
+    report.warnings.extend(ion.warning());
+    Ok(report)
 }
 
 /// Counts the bytes that a format writes.

@@ -122,12 +122,22 @@ pub enum Format {
         /// Compress the output.
         zstd: bool,
     },
+    /// One JSON array of all records.
+    Json {
+        /// Compress the output.
+        zstd: bool,
+    },
+    /// Another format inside gzip.
+    Gzip(Box<Format>),
     /// A Parquet file.
     #[cfg(feature = "arrow")]
     Parquet(super::TableOptions),
     /// An Arrow IPC file.
     #[cfg(feature = "arrow")]
     Arrow(super::TableOptions),
+    /// An Arrow IPC stream, which has no footer and can be read from a pipe.
+    #[cfg(feature = "arrow")]
+    ArrowStream(super::TableOptions),
 }
 
 impl Default for Format {

@@ -118,10 +118,15 @@ pub(super) fn write_parquet(job: &mut Job<'_>, table: &TableOptions, to: &mut dy
     })
 }
 
-pub(super) fn write_arrow(job: &mut Job<'_>, table: &TableOptions, to: &mut dyn Destination) -> Result<Report> {
+pub(super) fn write_arrow(
+    job: &mut Job<'_>,
+    table: &TableOptions,
+    is_stream: bool,
+    to: &mut dyn Destination,
+) -> Result<Report> {
     let options = IpcOutput::options(table.compression)?;
     write(job, table.schema.as_ref(), to, |job, again, layout, to| {
-        let output = IpcOutput::new(layout, options.clone(), to)?;
+        let output = IpcOutput::new(layout, options.clone(), is_stream, to)?;
         job.run(again, &|| Box::new(output.writer()))
     })
 }

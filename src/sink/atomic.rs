@@ -26,6 +26,19 @@ pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// The folder of `target`, or the nearest above it that exists. The rest is made only for a file that is complete.
+fn nearest_folder(target: &Path) -> io::Result<&Path> {
+    let mut folder = folder_of(target);
+    while !folder.try_exists()? {
+        // With `missing/..`, nobody could have checked which file this is going to replace.
+        if folder.file_name().is_none() {
+            return Err(io::Error::new(ErrorKind::NotFound, "a folder on the way to this file does not exist"));
+        }
+        folder = folder_of(folder);
+    }
+    Ok(folder)
+}
+
 impl AtomicFile {
     pub fn create(name: String, target: PathBuf) -> io::Result<Self> {
         if target.file_name().is_none() || target.to_string_lossy().ends_with(std::path::is_separator) {
@@ -37,12 +50,12 @@ impl AtomicFile {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
-        let folder = folder_of(&target);
-        let (file, temporary) = match unnamed::create(folder) {
+        let folder = nearest_folder(&target)?.to_owned();
+        let (file, temporary) = match unnamed::create(&folder) {
             Some(file) => (file, None),
             None => {
                 let create = |path: &Path| File::create_new(path);
-                let (file, path) = Builder::new().prefix(TEMPORARY).make_in(folder, create)?.into_parts();
+                let (file, path) = Builder::new().prefix(TEMPORARY).make_in(&folder, create)?.into_parts();
                 (file, Some(path))
             }
         };
@@ -108,6 +121,11 @@ impl Destination for AtomicFile {
 
 impl Sink for AtomicFile {
     fn commit(self: Box<Self>) -> io::Result<()> {
+        // After a crash, a rename can turn out to have reached the disk before the data, and then both files are lost.
+        if self.target.exists() {
+            self.file.sync_all()?;
+        }
+        std::fs::create_dir_all(folder_of(&self.target))?;
         let temporary = match self.temporary {
             Some(temporary) => temporary,
             None => {

@@ -38,6 +38,8 @@ pub(super) trait Pending: Write + Send {
 pub(super) struct LocalFolder {
     path: PathBuf,
     created: bool,
+    /// Whether new files may take the place of old ones, and so must be on disk first.
+    replaces: bool,
     _lock: Option<File>,
 }
 
@@ -50,7 +52,8 @@ impl LocalFolder {
         if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
             return Err(io::Error::new(ErrorKind::ResourceBusy, "another run is writing to this folder"));
         }
-        Ok(Self { path, created, _lock: lock })
+        let replaces = fs::read_dir(&path)?.next().is_some();
+        Ok(Self { path, created, replaces, _lock: lock })
     }
 }
 
@@ -81,7 +84,7 @@ impl Folder for LocalFolder {
     fn create(&self, name: &str) -> io::Result<Box<dyn Pending>> {
         let created = tempfile::Builder::new().prefix(TEMPORARY).make_in(&self.path, |path| File::create_new(path))?;
         let (file, temporary) = created.into_parts();
-        Ok(Box::new(LocalPart { file: Some(file), temporary, target: self.path.join(name) }))
+        Ok(Box::new(LocalPart { file: Some(file), temporary, target: self.path.join(name), replaces: self.replaces }))
     }
 
     fn remove(&self, names: &[String]) -> io::Result<()> {
@@ -102,6 +105,7 @@ struct LocalPart {
     file: Option<File>,
     temporary: tempfile::TempPath,
     target: PathBuf,
+    replaces: bool,
 }
 
 impl LocalPart {
@@ -126,7 +130,11 @@ impl Write for LocalPart {
 
 impl Pending for LocalPart {
     fn seal(&mut self) -> io::Result<()> {
-        self.file.take().map_or(Ok(()), super::atomic::close)
+        let Some(file) = self.file.take() else { return Ok(()) };
+        if self.replaces {
+            file.sync_all()?;
+        }
+        super::atomic::close(file)
     }
 
     fn publish(mut self: Box<Self>) -> io::Result<()> {

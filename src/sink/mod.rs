@@ -14,7 +14,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod array;
 mod atomic;
+mod compressed;
 mod file;
 mod folder;
 mod manifest;
@@ -27,6 +29,8 @@ mod stream;
 use std::io::{self, Write};
 use std::path::Path;
 
+pub(crate) use array::JsonArray;
+pub(crate) use compressed::{Codec, Compressed};
 pub use manifest::{Part, check_parts};
 pub use parts::PartFolder;
 
@@ -46,7 +50,8 @@ trait Sink: Destination {
 }
 
 impl<'a> Output<'a> {
-    /// A file that replaces the one at `path` on commit. A device, a pipe or `/dev/stdout` is written to directly.
+    /// A file that replaces the one at `path` on commit, which also makes any missing folders. A device, a pipe or
+    /// `/dev/stdout` is written to directly.
     pub fn file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         file::open(path).map(Self).map_err(|error| Error::io(path.display(), error))

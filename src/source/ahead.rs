@@ -85,7 +85,7 @@ impl Ahead {
 /// Runs `work` on this thread and on up to `lanes - 1` more, which share out the work among themselves.
 ///
 /// Not rayon: the caller may be a worker that holds a lock, and must not be handed another worker's job meanwhile.
-pub(super) fn in_parallel(lanes: usize, work: impl Fn() + Sync) {
+pub(crate) fn in_parallel(lanes: usize, work: impl Fn() + Sync) {
     thread::scope(|scope| {
         for _ in 1..lanes {
             // A lane that cannot start leaves its share to the others.

@@ -44,6 +44,7 @@ mod utf16;
 
 use std::io::Read;
 
+pub(crate) use ahead::in_parallel;
 pub(crate) use body::{Body, Resident};
 pub use concat::Concat;
 pub use credentials::Credentials;

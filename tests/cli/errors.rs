@@ -76,7 +76,7 @@ fn bad_usage_is_status_two_and_writes_nothing() {
 fn a_missing_file_is_named_before_any_work() {
     let folder = Folder::with(&[("in", b"{}")]);
     assert!(folder.run("convert in absent.json").expect(1, &["absent.json"]).out.is_empty());
-    folder.run("convert in -o absent/out.ion").expect(1, &["absent/out.ion"]);
+    folder.run("convert in -o in/out.ion").expect(1, &["in/out.ion"]);
     folder.run("convert *.json").expect(1, &["*.json"]);
 }
 

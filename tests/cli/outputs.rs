@@ -15,7 +15,11 @@ fn the_format_follows_the_name_unless_it_is_given() {
         ("a.10n", ION),
         ("a", ION),
         ("a.jsonl", b"{}\n"),
+        ("a.JSON", b"[\n{}\n]\n"),
         ("a.ion.zst", ZSTD),
+        ("a.Ion.GZ", &[0x1F, 0x8B]),
+        ("a.csv --format ion", ION),
+        ("new/folders/a.ndjson", b"{}\n"),
         ("b.ion --format ndjson", b"{}\n"),
     ];
     for (words, start) in cases {
@@ -99,10 +103,83 @@ fn a_dash_sends_a_side_file_to_standard_output() {
 }
 
 #[test]
-fn binary_output_under_a_name_for_text_gets_a_warning() {
+fn the_name_of_a_format_that_is_not_written_is_refused() {
     let folder = Folder::with(&[("in", b"{}")]);
-    folder.run("convert in -o out.json").expect(0, &["binary Ion", "--format ndjson"]);
-    folder.run("convert in -o out.json --format ion").bytes();
+    for name in ["a.csv", "a.TSV", "a.txt.gz", "a.avro", "a.orc/", "a.xlsx", "a.xml", "a.json.xz"] {
+        folder.run(&format!("convert in -o {name}")).expect(2, &["does not write", "--format"]);
+    }
+    folder.run("convert in -o a.pq.gz").expect(2, &["--compression"]);
+    assert_eq!(folder.names(), ["in"]);
+}
+
+#[test]
+fn arrays_and_compressed_files_hold_every_record_whatever_the_threads() {
+    let folder = Folder::with(&[("in", &logs(5 << 20)), ("empty", b"")]);
+    for (input, name) in
+        [("in", "json"), ("in", "json.zst"), ("in", "ndjson.gz"), ("empty", "json"), ("empty", "jsonl.gz")]
+    {
+        let lines = folder.run(&format!("convert {input} --format ndjson")).bytes();
+        let stats = folder.run(&format!("convert {input} -o one.{name} -j 1 --stats")).stats();
+        folder.run(&format!("convert {input} -o three.{name} -j 3")).bytes();
+        folder.run(&format!("convert {input} -o parts.{name}/ --part-size 2MiB")).bytes();
+        let file = folder.read(&format!("one.{name}"));
+        assert!(!file.is_empty() && stats["bytes_out"] == file.len() && file == folder.read(&format!("three.{name}")));
+        for out in ["one", "parts"] {
+            assert!(
+                folder.run(&format!("convert {out}.{name} --format ndjson")).expect(0, &[]).out == lines,
+                "{out}.{name}"
+            );
+        }
+    }
+    assert_eq!(folder.read("one.json"), b"[]\n");
+    assert_eq!(folder.pipe("convert --format json", b"1 [2]").text(), "[\n1,\n[2]\n]\n");
+    folder.run("convert in -o a.ion.gz").bytes();
+    folder.run("convert in -o a.ion").bytes();
+    assert!(folder.run("cat a.ion.gz").bytes() == folder.run("cat a.ion").bytes());
+}
+
+#[test]
+#[cfg(feature = "arrow")]
+fn tables_go_by_their_other_names_and_arrow_can_be_a_stream() {
+    let folder = Folder::with(&[("in", br#"{"a":1} {"a":2}"#), ("empty", b"")]);
+    for (name, start) in [("a.PQ", "PAR1"), ("a.feather", "ARROW1")] {
+        folder.run(&format!("convert in -o {name}")).bytes();
+        assert!(folder.read(name).starts_with(start.as_bytes()), "{name}");
+    }
+    for (input, rows) in [("in", 2), ("empty", 0)] {
+        folder.run(&format!("convert {input} -o a.arrows")).bytes();
+        let stream = folder.run(&format!("convert {input} --format arrow-stream")).bytes();
+        assert_eq!(stream, folder.read("a.arrows"));
+        let batches = arrow_ipc::reader::StreamReader::try_new(&stream[..], None).unwrap();
+        assert_eq!(batches.map(|batch| batch.unwrap().num_rows()).sum::<usize>(), rows);
+    }
+}
+
+#[test]
+fn missing_folders_are_made_only_for_a_whole_file_and_hide_no_clash() {
+    let folder = Folder::with(&[("in", b"{}")]);
+    folder.pipe("convert -o a/b/out.ion", b"?").expect(1, &[]);
+    folder.run("convert in -o a/../in").expect(1, &["does not exist"]);
+    folder.run("convert in -o a/b/out --envelope ./a/b/out").expect(2, &["different files"]);
+    assert_eq!((folder.names(), folder.read("in")), (vec!["in".to_owned()], b"{}".to_vec()));
+}
+
+#[test]
+fn a_side_file_is_not_left_where_it_would_be_read_as_a_part() {
+    let folder = Folder::with(&[("in.ndjson", b"{}\n?\n")]);
+    for flag in ["--rejects out/bad", "--rejects ./out/_SUCCESS", "--envelope out/below/rest"] {
+        folder.run(&format!("convert in.ndjson -o out/ --recover {flag}")).expect(2, &["in the output folder"]);
+    }
+    assert_eq!(folder.names(), ["in.ndjson"]);
+    folder.run("convert in.ndjson -o out/ --recover --rejects out/_bad").expect(0, &[]);
+    assert_eq!(folder.run("cat out").out, b"{}\n");
+}
+
+#[test]
+fn chunks_that_sneller_cannot_read_get_a_warning() {
+    let folder = Folder::with(&[("in", b"{}")]);
+    folder.run("convert in --dialect sneller --align 2MiB").expect(0, &["warning", "--align"]);
+    folder.run("convert in --dialect sneller --align 1MiB").bytes();
 }
 
 #[test]

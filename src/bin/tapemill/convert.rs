@@ -1,14 +1,11 @@
 //! `tapemill convert`.
 
-use std::path::Path;
-
 use clap::ValueEnum;
 use tapemill::ion::{Dialect, IonOptions};
 use tapemill::{Error, Format, Result};
 
 use crate::outputs::OutputArgs;
 use crate::read_args::ReadArgs;
-use crate::report::say;
 use crate::settings;
 
 #[derive(clap::Args)]
@@ -40,8 +37,10 @@ enum FormatName {
     Ion,
     #[value(alias = "jsonl")]
     Ndjson,
+    Json,
     Parquet,
     Arrow,
+    ArrowStream,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -63,31 +62,41 @@ pub fn run(args: Args) -> Result<()> {
     })
 }
 
+impl FormatName {
+    fn of_extension(extension: &str) -> Result<Self> {
+        Ok(match extension {
+            "ndjson" | "jsonl" => Self::Ndjson,
+            "json" => Self::Json,
+            "parquet" | "pq" => Self::Parquet,
+            "arrow" | "feather" => Self::Arrow,
+            "arrows" => Self::ArrowStream,
+            "csv" | "tsv" | "txt" | "avro" | "orc" | "xlsx" | "xml" | "bz2" | "xz" | "lz4" | "zip" | "tar" => {
+                return Err(Error::Usage(format!(
+                    "tapemill does not write .{extension}; end OUT with .ion, .ndjson, .json, .parquet or .arrow, \
+                     or give --format"
+                )));
+            }
+            _ => Self::Ion,
+        })
+    }
+}
+
 impl Args {
     /// The format, and the extension that its files have.
     fn format(&self) -> Result<(Format, String)> {
         let usage = |message: &str| Err(Error::Usage(message.to_owned()));
         let file_name = self.output.file_name().unwrap_or_default().to_ascii_lowercase();
-        let (plain, zstd) = file_name.strip_suffix(".zst").map_or((&*file_name, false), |plain| (plain, true));
-        let name = match (self.format, Path::new(plain).extension().and_then(|extension| extension.to_str())) {
-            (_, Some("gz")) => return usage("gzip output is not supported; end the name with .zst for zstd"),
-            (Some(name), _) => name,
-            (None, Some("ndjson" | "jsonl")) => FormatName::Ndjson,
-            (None, Some("parquet")) => FormatName::Parquet,
-            (None, Some("arrow")) => FormatName::Arrow,
-            (None, other) => {
-                if let Some(other @ ("json" | "csv" | "txt")) = other {
-                    say(format!("warning: OUT ends in .{other} but gets binary Ion; --format ndjson writes text"));
-                }
-                FormatName::Ion
-            }
-        };
-        let is_table = matches!(name, FormatName::Parquet | FormatName::Arrow);
+        let compression = [".zst", ".gz"].into_iter().find(|suffix| file_name.ends_with(suffix)).unwrap_or_default();
+        let plain = &file_name[..file_name.len() - compression.len()];
+        let extension = plain.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let name = self.format.map_or_else(|| FormatName::of_extension(extension), Ok)?;
+        let zstd = compression == ".zst";
+        let is_table = matches!(name, FormatName::Parquet | FormatName::Arrow | FormatName::ArrowStream);
         if name != FormatName::Ion && (self.align.is_some() || self.dialect.is_some()) {
             return usage("--align and --dialect are for Ion output");
         }
-        if is_table && zstd {
-            return usage(".zst is for Ion and NDJSON; Parquet and Arrow take --compression");
+        if is_table && !compression.is_empty() {
+            return usage(".zst and .gz are for Ion and JSON; Parquet and Arrow take --compression");
         }
         #[cfg(feature = "arrow")]
         if !is_table && self.table.is_given() {
@@ -102,13 +111,17 @@ impl Args {
                 (Format::Ion(IonOptions { align, dialect, zstd }), "ion")
             }
             FormatName::Ndjson => (Format::Ndjson { zstd }, "ndjson"),
+            FormatName::Json => (Format::Json { zstd }, "json"),
             #[cfg(feature = "arrow")]
             FormatName::Parquet => (Format::Parquet(self.table.options()?), "parquet"),
             #[cfg(feature = "arrow")]
             FormatName::Arrow => (Format::Arrow(self.table.options()?), "arrow"),
+            #[cfg(feature = "arrow")]
+            FormatName::ArrowStream => (Format::ArrowStream(self.table.options()?), "arrows"),
             #[cfg(not(feature = "arrow"))]
             _ => return usage("this build lacks the `arrow` feature"),
         };
-        Ok((format, format!("{extension}{}", if zstd { ".zst" } else { "" })))
+        let format = if compression == ".gz" { Format::Gzip(Box::new(format)) } else { format };
+        Ok((format, format!("{extension}{compression}")))
     }
 }

@@ -41,9 +41,10 @@ impl OutputArgs {
         let place = self.output.as_ref().filter(|place| place.as_os_str() != "-");
         read.check_outputs(Some(place.map_or(Path::new("-"), PathBuf::as_path)), schema)?;
         let credentials = read.inputs.access.credentials();
-        let is_binary = extension != "ndjson";
+        let is_binary = !matches!(extension, "ndjson" | "json");
         let output = match place {
             Some(place) if place.to_string_lossy().ends_with(path::is_separator) => {
+                read.check_side_files_outside(place)?;
                 Output::parts(place, self.part_size.unwrap_or(PART_SIZE), extension, &credentials)?
             }
             _ if self.part_size.is_some() => return usage("--part-size is for a folder: end OUT with a /"),
@@ -65,7 +66,11 @@ pub fn real_file(place: &Path) -> Option<PathBuf> {
     if place.exists() {
         return place.canonicalize().ok().filter(|real| real.is_file());
     }
+    real_path(place)
+}
+
+/// `place` with the links resolved in as much of it as exists.
+pub fn real_path(place: &Path) -> Option<PathBuf> {
     let place = path::absolute(place).ok()?;
-    let folder = place.parent().and_then(|folder| folder.canonicalize().ok());
-    Some(folder.zip(place.file_name()).map_or(place.clone(), |(folder, name)| folder.join(name)))
+    place.ancestors().find_map(|above| Some(above.canonicalize().ok()?.join(place.strip_prefix(above).ok()?)))
 }

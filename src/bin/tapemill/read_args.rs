@@ -11,7 +11,7 @@ use tapemill::source::ByteSource;
 use tapemill::{Backend, Error, KeyPath, Options, Records, Recover, Report, Result, Rules, Verify};
 
 use crate::inputs::InputArgs;
-use crate::outputs::real_file;
+use crate::outputs::{real_file, real_path};
 use crate::report::{Progress, ReportArgs};
 use crate::settings;
 use crate::transform_args::TransformArgs;
@@ -159,6 +159,23 @@ impl ReadArgs {
                 return Err(Error::Usage(message.to_owned()));
             }
             taken.push(file);
+        }
+        Ok(())
+    }
+
+    /// Fails if a reader of the output `folder` would take a side file for records, or for one of the folder's own.
+    pub fn check_side_files_outside(&self, folder: &Path) -> Result<()> {
+        let Some(folder) = real_path(folder) else { return Ok(()) };
+        for (flag, file) in [("--envelope", &self.envelope), ("--rejects", &self.rejects)] {
+            let Some(file) = file.as_deref().and_then(real_file) else { continue };
+            let Ok(inside) = file.strip_prefix(&folder).map(Path::to_string_lossy) else { continue };
+            if !inside.starts_with(['_', '.']) || matches!(&*inside, "_SUCCESS" | "_INCOMPLETE") {
+                return Err(Error::Usage(format!(
+                    "{flag} names a file in the output folder, where readers would take it for a part; \
+                     put it elsewhere, or give it a name such as _{}.ndjson",
+                    &flag[2..]
+                )));
+            }
         }
         Ok(())
     }
