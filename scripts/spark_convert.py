@@ -39,7 +39,7 @@ FORMAT_OF_SUFFIX = {
 }
 ACCESS_FLAGS = ("--anonymous", "--instance-metadata")
 READ_FILE_FLAGS = ("--hints", "--jolt", "--jolt-context")
-WRITE_FLAGS = ("--align", "--dialect", "--compression")
+WRITE_FLAGS = ("--align", "--dialect", "--compression", "--upload-part-size")
 REFUSED_FLAGS = {
     "--envelope": "every task would write the one file",
     "--rejects": "every task would write the one file",
@@ -119,7 +119,8 @@ def parse_job(arguments: Sequence[str]) -> Job:
         ours.error("the output has no name")
 
     theirs = argparse.ArgumentParser(prog=ours.prog, usage=ours.usage, add_help=False, allow_abbrev=False)
-    for flag in ("--format", "--ndjson", "--records", "--schema", *READ_FILE_FLAGS, *WRITE_FLAGS, *REFUSED_FLAGS):
+    valued = ("--format", "--ndjson", "--records", "--schema", "--patience")
+    for flag in (*valued, *READ_FILE_FLAGS, *WRITE_FLAGS, *REFUSED_FLAGS):
         theirs.add_argument(flag, dest=flag)
     for flag in (*ACCESS_FLAGS, "--stats"):
         theirs.add_argument(flag, dest=flag, action="store_true", default=None)
@@ -143,7 +144,7 @@ def parse_job(arguments: Sequence[str]) -> Job:
     compression = next((suffix for suffix in (".zst", ".gz") if folder.lower().endswith(suffix)), "")
     plain = folder.lower().removesuffix(compression)
     form = given.get("--format", FORMAT_OF_SUFFIX.get(Path(plain).suffix, "ion")).replace("jsonl", "ndjson")
-    access = tuple(flag for flag in ACCESS_FLAGS if flag in given)
+    access = tuple(flag for flag in ACCESS_FLAGS if flag in given) + words("--patience")
     return Job(
         binary=os.path.abspath(binary),
         inputs=tuple(args.inputs),

@@ -4,20 +4,16 @@ use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, IoSlice, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::{Builder, TempPath};
-
+use super::unfinished::Temporary;
 use super::{Sink, is_same_file};
 use crate::output::Destination;
 use crate::source::{FileId, Input};
-
-/// Temporary names start with a dot, so that a folder's readers pass over them.
-pub(super) const TEMPORARY: &str = ".tapemill-";
 
 pub(super) struct AtomicFile {
     name: String,
     file: File,
     /// `None` where the system has files without a name, of which a killed run leaves nothing.
-    temporary: Option<TempPath>,
+    temporary: Option<Temporary>,
     target: PathBuf,
     old: Option<FileId>,
 }
@@ -53,11 +49,7 @@ impl AtomicFile {
         let folder = nearest_folder(&target)?.to_owned();
         let (file, temporary) = match unnamed::create(&folder) {
             Some(file) => (file, None),
-            None => {
-                let create = |path: &Path| File::create_new(path);
-                let (file, path) = Builder::new().prefix(TEMPORARY).make_in(&folder, create)?.into_parts();
-                (file, Some(path))
-            }
+            None => Temporary::make(&folder, |path| File::create_new(path)).map(|(file, name)| (file, Some(name)))?,
         };
         if let Some(old) = &old {
             inherit(&file, old)?;
@@ -128,13 +120,10 @@ impl Sink for AtomicFile {
         std::fs::create_dir_all(folder_of(&self.target))?;
         let temporary = match self.temporary {
             Some(temporary) => temporary,
-            None => {
-                let link = |path: &Path| unnamed::link(&self.file, path);
-                Builder::new().prefix(TEMPORARY).make_in(folder_of(&self.target), link)?.into_temp_path()
-            }
+            None => Temporary::make(folder_of(&self.target), |path| unnamed::link(&self.file, path))?.1,
         };
         close(self.file)?;
-        temporary.persist(&self.target).map_err(|failure| failure.error)
+        temporary.rename(&self.target)
     }
 
     fn overwrites(&self, input: &Input<'_>) -> bool {

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::atomic::TEMPORARY;
+use super::unfinished::{Temporary, Unfinished};
 use crate::source::{FileId, Input};
 
 /// The few things that a series of parts needs from the place that holds it.
@@ -37,7 +37,7 @@ pub(super) trait Pending: Write + Send {
 /// A local folder, locked against other runs.
 pub(super) struct LocalFolder {
     path: PathBuf,
-    created: bool,
+    _new_folders: Unfinished,
     /// Whether new files may take the place of old ones, and so must be on disk first.
     replaces: bool,
     _lock: Option<File>,
@@ -45,7 +45,7 @@ pub(super) struct LocalFolder {
 
 impl LocalFolder {
     pub fn open(path: PathBuf) -> io::Result<Self> {
-        let created = !path.exists();
+        let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
         fs::create_dir_all(&path)?;
         // Not every system can open or lock a folder.
         let lock = File::open(&path).ok();
@@ -53,16 +53,9 @@ impl LocalFolder {
             return Err(io::Error::new(ErrorKind::ResourceBusy, "another run is writing to this folder"));
         }
         let replaces = fs::read_dir(&path)?.next().is_some();
-        Ok(Self { path, created, replaces, _lock: lock })
-    }
-}
-
-impl Drop for LocalFolder {
-    fn drop(&mut self) {
-        if self.created {
-            // This works only on an empty folder, which is one that a failed run made.
-            let _ = fs::remove_dir(&self.path);
-        }
+        // Only an empty folder can be removed, which is one that a failed run made.
+        let _new_folders = Unfinished::new(move || missing.iter().for_each(|folder| drop(fs::remove_dir(folder))));
+        Ok(Self { path, _new_folders, replaces, _lock: lock })
     }
 }
 
@@ -82,8 +75,7 @@ impl Folder for LocalFolder {
     }
 
     fn create(&self, name: &str) -> io::Result<Box<dyn Pending>> {
-        let created = tempfile::Builder::new().prefix(TEMPORARY).make_in(&self.path, |path| File::create_new(path))?;
-        let (file, temporary) = created.into_parts();
+        let (file, temporary) = Temporary::make(&self.path, |path| File::create_new(path))?;
         Ok(Box::new(LocalPart { file: Some(file), temporary, target: self.path.join(name), replaces: self.replaces }))
     }
 
@@ -103,7 +95,7 @@ impl Folder for LocalFolder {
 /// Has a temporary name, since a run may have more parts than it can keep open.
 struct LocalPart {
     file: Option<File>,
-    temporary: tempfile::TempPath,
+    temporary: Temporary,
     target: PathBuf,
     replaces: bool,
 }
@@ -139,6 +131,6 @@ impl Pending for LocalPart {
 
     fn publish(mut self: Box<Self>) -> io::Result<()> {
         self.seal()?;
-        self.temporary.persist(&self.target).map_err(|failure| failure.error)
+        self.temporary.rename(&self.target)
     }
 }

@@ -4,11 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use crate::error::{Error, Result};
-use crate::source::{Input, Listing, MANIFEST};
+use crate::source::{Input, Listing, MANIFEST, SIGNATURE};
 use crate::tape::{Tape, Value};
-
-/// How our manifests start. Other programs write an empty `_SUCCESS`, or JSON of their own.
-pub(super) const SIGNATURE: &str = r#"{"writer":"tapemill","#;
 
 /// Five digits keep the parts in order by name.
 pub(super) const MOST_PARTS: usize = 100_000;
@@ -57,12 +54,10 @@ pub fn check_parts(listing: &Listing<'_>) -> Result<()> {
         }
     }
     for manifest in &listing.manifests {
-        let Some(listed) = read(manifest).map_err(|error| Error::io(manifest.name(), error))? else { continue };
+        let listed = read(manifest).map_err(|error| Error::io(manifest.name(), error))?;
         let (folder, none) = (manifest.name().strip_suffix(MANIFEST).unwrap_or_default(), BTreeMap::new());
         let found = found.get(folder).unwrap_or(&none);
-        // A bucket's listing leaves out empty objects.
-        let size = |parts: &BTreeMap<String, u64>, name| parts.get(name).copied().unwrap_or(0);
-        if let Some(name) = listed.keys().chain(found.keys()).find(|&name| size(&listed, name) != size(found, name)) {
+        if let Some(name) = listed.keys().chain(found.keys()).find(|&name| listed.get(name) != found.get(name)) {
             let cause = match (listed.get(name), found.get(name)) {
                 (Some(_), None) => format!("this part is missing, though {MANIFEST} lists it"),
                 (Some(bytes), Some(_)) => format!("{MANIFEST} gives this part another size, {bytes} bytes"),
@@ -74,18 +69,13 @@ pub fn check_parts(listing: &Listing<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The size of each part, unless the manifest is another program's.
-fn read(manifest: &Input<'_>) -> io::Result<Option<BTreeMap<String, u64>>> {
+/// The size of each part.
+fn read(manifest: &Input<'_>) -> io::Result<BTreeMap<String, u64>> {
     const MOST_BYTES: u64 = 128 * MOST_PARTS as u64;
     let mut text = Vec::new();
-    if manifest.size().is_some() {
-        manifest.open_range(0..MOST_BYTES)?.into_reader().read_to_end(&mut text)?;
-    }
-    if !text.starts_with(SIGNATURE.as_bytes()) {
-        return Ok(None);
-    }
+    manifest.open_range(0..MOST_BYTES)?.into_reader().read_to_end(&mut text)?;
     let size = |part: Value<'_>| Some((part.get("name")?.as_str()?.to_owned(), part.get("bytes")?.as_i64()? as u64));
     let sizes =
         Tape::parse(&text).ok().and_then(|tape| tape.values().next()?.get("parts")?.children().map(size).collect());
-    sizes.map(Some).ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "the manifest is damaged"))
+    sizes.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "the manifest is damaged"))
 }

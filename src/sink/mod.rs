@@ -25,6 +25,7 @@ mod parts;
 #[cfg(feature = "cloud")]
 mod s3;
 mod stream;
+mod unfinished;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -33,6 +34,7 @@ pub(crate) use array::JsonArray;
 pub(crate) use compressed::{Codec, Compressed};
 pub use manifest::{Part, check_parts};
 pub use parts::PartFolder;
+pub use unfinished::abandon_outputs;
 
 use crate::error::{Error, Result, printable};
 use crate::output::Destination;

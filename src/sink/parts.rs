@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, IoSlice, Write};
 use std::path::Path;
 
-use super::atomic::TEMPORARY;
 use super::folder::{Folder, LocalFolder, Matcher, Pending};
-use super::manifest::{self, MOST_PARTS, Part, SIGNATURE, is_part_name, part_name};
+use super::manifest::{self, MOST_PARTS, Part, is_part_name, part_name};
+use super::unfinished::{Hold, TEMPORARY};
 use super::{Sink, overwrite_error, s3_url};
 use crate::error::{Error, Result};
 use crate::output::Destination;
-use crate::source::{Credentials, INCOMPLETE, Input, MANIFEST, without_secrets};
+use crate::source::{Credentials, INCOMPLETE, Input, MANIFEST, SIGNATURE, without_secrets};
 
 /// A folder whose parts are written by other processes, such as the tasks of a cluster job.
 ///
@@ -173,6 +173,7 @@ impl Sink for Parts {
         if self.open_bytes > 0 {
             return Err(io::Error::other("a folder of parts takes only what a conversion writes"));
         }
+        let _hold = Hold::new();
         self.folder.clear()?;
         let parts = self.finished.drain(..).map(|(part, file)| file.publish().map(|()| part));
         self.folder.declare(&parts.collect::<io::Result<Vec<_>>>()?)

@@ -1,64 +1,111 @@
 //! S3 as an output. An object appears when its multipart upload is completed, and a failure aborts the upload.
 
 use std::collections::{HashSet, VecDeque};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt};
+use object_store::aws::AmazonS3;
+use object_store::multipart::{MultipartStore, PartId};
+use object_store::path::Path;
+use object_store::{MultipartId, ObjectStore, ObjectStoreExt};
 
 use super::Sink;
 use super::folder::{Folder, Matcher, Pending};
+use super::unfinished::{Hold, Unfinished};
 use crate::output::Destination;
 use crate::source::cloud::{Bucket, Task, describe};
 use crate::source::{Credentials, Input};
 
-const FIRST_PIECE: usize = 8 << 20;
-const MOST_IN_FLIGHT: usize = 4;
+/// S3's limits on the parts of an upload, which are called pieces here to tell them from part files.
+const MOST_PIECES: usize = 10_000;
+const PIECE_SIZES: std::ops::RangeInclusive<u64> = 5 << 20..=5 << 30;
+const MOST_IN_FLIGHT: usize = 3;
 
 pub(super) struct Upload {
     url: String,
-    /// `None` once completed.
-    upload: Option<Box<dyn MultipartUpload>>,
+    target: Arc<Target>,
+    /// The same for all but the last, as Cloudflare R2 demands.
+    piece_size: usize,
     buffer: Vec<u8>,
-    sending: VecDeque<Task<()>>,
-    pieces: usize,
+    sending: VecDeque<Task<PartId>>,
+    sent: Vec<PartId>,
+    /// A piece has failed, so the object must never be completed.
+    has_gap: bool,
+    /// How long each step of giving up may take.
+    grace: Duration,
+    abort: Unfinished,
+}
+
+struct Target {
+    store: Arc<AmazonS3>,
+    path: Path,
+    id: MultipartId,
+}
+
+fn piece_size(credentials: &Credentials) -> io::Result<usize> {
+    let size = Some(credentials.upload_part_size).filter(|size| PIECE_SIZES.contains(size));
+    size.and_then(|size| size.try_into().ok())
+        .ok_or_else(|| io::Error::new(ErrorKind::InvalidInput, "--upload-part-size must be from 5MiB to 5GiB"))
 }
 
 impl Upload {
     pub fn to_url(url: &str, credentials: &Credentials) -> io::Result<Self> {
         let (bucket, key) = Bucket::connect(url, credentials)?;
-        Self::start(&bucket, key)
+        Self::start(&bucket, key, piece_size(credentials)?)
     }
 
-    fn start(bucket: &Bucket, key: &str) -> io::Result<Self> {
-        let (store, path) = (bucket.store.clone(), Bucket::path(key)?);
-        let upload = Task::run(async move { store.put_multipart(&path).await.map_err(describe) })?;
-        Ok(Self { url: bucket.url(key), upload: Some(upload), buffer: Vec::new(), sending: VecDeque::new(), pieces: 0 })
-    }
-
-    /// S3 takes 10,000 pieces at most, so they grow.
-    fn piece_size(&self) -> usize {
-        FIRST_PIECE << (self.pieces / 1000).min(7)
+    fn start(bucket: &Bucket, key: &str, piece_size: usize) -> io::Result<Self> {
+        let (store, path, grace) = (bucket.store.clone(), Bucket::path(key)?, bucket.patience.moment());
+        let target = Task::run(async move {
+            let id = store.create_multipart(&path).await.map_err(describe)?;
+            Ok(Arc::new(Target { store, path, id }))
+        })?;
+        let aborted = target.clone();
+        let abort = Unfinished::new(move || {
+            let abort =
+                async move { aborted.store.abort_multipart(&aborted.path, &aborted.id).await.map_err(describe) };
+            // The failure that led here is the one to report.
+            let _ = Task::start(abort).map(|abort| abort.allow(grace));
+        });
+        let (buffer, sending, sent) = Default::default();
+        Ok(Self { url: bucket.url(key), target, piece_size, buffer, sending, sent, has_gap: false, grace, abort })
     }
 
     fn send(&mut self, leave_in_flight: usize) -> io::Result<()> {
-        if let Some(upload) = self.upload.as_mut().filter(|_| !self.buffer.is_empty()) {
-            let piece = upload.put_part(std::mem::take(&mut self.buffer).into());
-            self.sending.push_back(Task::start(async move { piece.await.map_err(describe) })?);
-            self.pieces += 1;
+        if self.has_gap {
+            return Err(io::Error::other("an earlier write failed"));
         }
-        let finished = self.sending.len().saturating_sub(leave_in_flight);
-        (0..finished).try_for_each(|_| self.sending.pop_front().map_or(Ok(()), Task::wait))
+        let number = self.sent.len() + self.sending.len();
+        if !self.buffer.is_empty() || number == 0 {
+            if number == MOST_PIECES {
+                return Err(io::Error::other(format!(
+                    "the object needs over {MOST_PIECES} parts of {} bytes; raise --upload-part-size, or end OUT with \
+                     a / to write several objects",
+                    self.piece_size
+                )));
+            }
+            let (to, piece) = (self.target.clone(), std::mem::take(&mut self.buffer).into());
+            let put = async move { to.store.put_part(&to.path, &to.id, number, piece).await.map_err(describe) };
+            self.sending.push_back(Task::start(put)?);
+        }
+        while self.sending.len() > leave_in_flight
+            && let Some(piece) = self.sending.pop_front()
+        {
+            self.sent.push(piece.wait().inspect_err(|_| self.has_gap = true)?);
+        }
+        Ok(())
     }
 }
 
 impl Write for Upload {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.buffer.len() == self.piece_size() {
+        if self.buffer.len() == self.piece_size {
             self.send(MOST_IN_FLIGHT)?;
         }
-        let room = self.piece_size() - self.buffer.len();
-        self.buffer.reserve_exact(room);
+        let room = self.piece_size - self.buffer.len();
+        self.buffer.try_reserve_exact(room)?;
         self.buffer.write(&bytes[..bytes.len().min(room)])
     }
 
@@ -74,21 +121,17 @@ impl Pending for Upload {
 
     fn publish(mut self: Box<Self>) -> io::Result<()> {
         self.seal()?;
-        let Some(mut upload) = self.upload.take() else { return Ok(()) };
-        let (completed, upload) = Task::run(async move { Ok((upload.complete().await, upload)) })?;
-        self.upload = completed.is_err().then_some(upload);
-        completed.map(drop).map_err(describe)
+        let (_hold, to, pieces) = (Hold::new(), self.target.clone(), std::mem::take(&mut self.sent));
+        Task::run(async move { to.store.complete_multipart(&to.path, &to.id, pieces).await.map_err(describe) })?;
+        self.abort.keep();
+        Ok(())
     }
 }
 
 impl Drop for Upload {
     fn drop(&mut self) {
         // A piece that arrived after the abort would be kept and paid for.
-        self.sending.drain(..).for_each(|piece| drop(piece.wait()));
-        if let Some(mut upload) = self.upload.take() {
-            // The failure that led here is the one to report.
-            let _ = Task::run(async move { upload.abort().await.map_err(describe) });
-        }
+        self.sending.drain(..).for_each(|piece| piece.allow(self.grace));
     }
 }
 
@@ -113,13 +156,14 @@ pub(super) struct Prefix {
     bucket: Bucket,
     /// Empty, or ends with a slash.
     prefix: String,
+    piece_size: usize,
 }
 
 impl Prefix {
     pub fn open(url: &str, credentials: &Credentials) -> io::Result<Self> {
         let (bucket, key) = Bucket::connect(url, credentials)?;
         let prefix = if key.is_empty() || key.ends_with('/') { key.to_owned() } else { format!("{key}/") };
-        Ok(Self { bucket, prefix })
+        Ok(Self { bucket, prefix, piece_size: piece_size(credentials)? })
     }
 
     fn key(&self, name: &str) -> String {
@@ -140,7 +184,7 @@ impl Folder for Prefix {
     }
 
     fn create(&self, name: &str) -> io::Result<Box<dyn Pending>> {
-        Ok(Box::new(Upload::start(&self.bucket, &self.key(name))?))
+        Ok(Box::new(Upload::start(&self.bucket, &self.key(name), self.piece_size)?))
     }
 
     fn remove(&self, names: &[String]) -> io::Result<()> {

@@ -4,6 +4,7 @@ use std::io::{self, BufReader, ErrorKind, Read};
 
 use super::Body;
 use super::utf16::Utf16;
+use crate::ion::{ION_HEAD, is_ours};
 
 /// Enough for every signature below.
 pub(super) const HEAD: usize = 4;
@@ -16,6 +17,7 @@ pub(super) enum Wrapping {
     Utf16 { big_endian: bool },
     Gzip,
     Zstd,
+    Ion,
     Unread(&'static str),
 }
 
@@ -33,8 +35,18 @@ impl Wrapping {
             [0xFD, b'7', b'z', b'X', ..] => Self::Unread("xz"),
             [0x04, 0x22, 0x4D, 0x18, ..] => Self::Unread("LZ4"),
             [b'P', b'K', 3, 4, ..] => Self::Unread("a zip archive"),
-            [0xE0, 1, 0, 0xEA, ..] => Self::Unread("binary Ion, which `tapemill cat` reads"),
+            [0xE0, 1, 0, 0xEA, ..] => Self::Ion,
             [b'P', b'A', b'R', b'1', ..] => Self::Unread("Parquet"),
+            _ => Self::None,
+        }
+    }
+
+    /// For an input of no bytes. Even empty text has some when it is compressed, so such a file is cut short.
+    fn of_name(name: &str) -> Self {
+        match name.rsplit_once('.').unwrap_or_default().1.to_ascii_lowercase().as_str() {
+            "gz" | "gzip" | "tgz" => Self::Gzip,
+            "zst" | "zstd" => Self::Zstd,
+            "bz2" | "xz" | "lz4" | "zip" => Self::Unread("a compressed file of no bytes"),
             _ => Self::None,
         }
     }
@@ -49,12 +61,13 @@ pub(crate) fn decompress(body: Body<'_>) -> io::Result<Body<'_>> {
 /// Gives UTF-8 text, and the length of a byte-order mark that was dropped from it.
 /// `as_stream` makes the reader for a body that cannot be used where it lies. `size` is at least that of the body.
 pub(super) fn decode<'a>(
+    name: &str,
     body: Body<'a>,
     size: u64,
     as_stream: impl FnOnce(Body<'a>) -> Body<'a>,
 ) -> io::Result<(Body<'a>, u64)> {
     let (head, mut body) = body.peek(HEAD)?;
-    let mut wrapping = Wrapping::of(&head);
+    let mut wrapping = if head.is_empty() { Wrapping::of_name(name) } else { Wrapping::of(&head) };
     if matches!(body, Body::Stream(_)) || !matches!(wrapping, Wrapping::None | Wrapping::Utf8Mark) {
         body = as_stream(body);
     }
@@ -71,6 +84,8 @@ pub(super) fn decode<'a>(
         Wrapping::Utf8Mark => Ok((body.skip(3)?, 3)),
         Wrapping::Utf16 { big_endian } => Ok((Body::stream(Utf16::new(body.skip(2)?.into_reader(), big_endian)), 0)),
         Wrapping::Gzip | Wrapping::Zstd => refuse("compressed twice"),
+        Wrapping::Ion if is_ours(&body.peek(ION_HEAD)?.0) => refuse("binary Ion, which `tapemill cat` reads"),
+        Wrapping::Ion => refuse("Ion from another program, which tapemill does not read"),
         Wrapping::Unread(what) => refuse(what),
     }
 }

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 
 /// The file at `path`, or the files below it.
 pub(super) fn list(path: &Path, map: bool) -> Result<Listing<'static>> {
-    walk(path, &Glob::new(&[]), map)
+    walk(path, &Glob::new(&[]), map)?.of_folder().map_err(|error| Error::io(path.display(), error))
 }
 
 /// The files that `pattern` matches, and those in the folders that it matches.
@@ -46,6 +46,11 @@ impl Walk {
         let metadata =
             known.filter(|known| !known.is_symlink()).map_or_else(|| fs::metadata(here), Ok).map_err(failed)?;
         if !metadata.is_dir() {
+            // Nobody may ever write to a pipe that was only found.
+            if !metadata.is_file() && !self.above.is_empty() {
+                let cause = "this is a pipe or device, which is read only if it is named as an input";
+                return Err(failed(io::Error::new(io::ErrorKind::InvalidInput, cause)));
+            }
             self.listing.inputs.push(file::input(path.to_owned(), &metadata, self.map).map_err(failed)?);
             return Ok(());
         }

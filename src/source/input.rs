@@ -7,16 +7,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Body, ByteSource, FileId};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// What a source holds. It is itself a source, so a folder or bucket need be listed only once.
 #[derive(Debug, Clone, Default)]
 pub struct Listing<'a> {
     /// The inputs, in the order in which they are read.
     pub inputs: Vec<Input<'a>>,
-    /// How many names in folders were passed over because they start with `.` or `_`.
+    /// How many names in folders were passed over because they start with `.` or `_`, not counting our
+    /// own manifests.
     pub skipped: u64,
-    /// The skipped files that are named [`MANIFEST`].
+    /// The manifests of our own folders of parts.
     pub(crate) manifests: Vec<Input<'a>>,
     /// This is one share of a larger job, so it need not hold a sound record itself.
     pub(crate) is_split: bool,
@@ -24,6 +25,8 @@ pub struct Listing<'a> {
 
 /// Written last into a folder of parts, which it lists.
 pub(crate) const MANIFEST: &str = "_SUCCESS";
+/// How our manifests start. Other programs write an empty `_SUCCESS`, or JSON of their own.
+pub(crate) const SIGNATURE: &str = r#"{"writer":"tapemill","#;
 /// Lies in a folder of parts while some may be missing.
 pub(crate) const INCOMPLETE: &str = "_INCOMPLETE";
 
@@ -32,7 +35,22 @@ impl<'a> Listing<'a> {
     pub fn warnings(&self) -> Vec<String> {
         let skipped = self.skipped;
         let skipped = (skipped > 0).then(|| format!("names skipped because they start with `.` or `_`: {skipped}"));
-        skipped.into_iter().chain(self.inputs.is_empty().then(|| "no files were found to read".to_owned())).collect()
+        skipped.into_iter().collect()
+    }
+
+    /// The inputs of a job, which must have some.
+    pub(crate) fn to_read(source: &'a dyn ByteSource) -> Result<Self> {
+        let listing = source.validate()?;
+        if listing.inputs.is_empty() { Err(Error::Usage("there is no input to read".to_owned())) } else { Ok(listing) }
+    }
+
+    /// Fails if this is the listing of a folder with nothing to read.
+    pub(super) fn of_folder(self) -> io::Result<Self> {
+        if !self.inputs.is_empty() {
+            return Ok(self);
+        }
+        let skipped: String = self.warnings().iter().map(|warning| format!("; {warning}")).collect();
+        Err(io::Error::new(io::ErrorKind::NotFound, format!("this folder has no file to read{skipped}")))
     }
 
     /// Passes over a hidden name in a folder.
@@ -41,7 +59,11 @@ impl<'a> Listing<'a> {
             return Err(io::Error::other(format!("the job that writes these parts has not finished ({INCOMPLETE})")));
         }
         if name == MANIFEST {
-            self.manifests.push(input()?);
+            let (input, len) = (input()?, SIGNATURE.len() as u64);
+            if input.size() > Some(len) && input.open_range(0..len)?.peek(SIGNATURE.len())?.0 == SIGNATURE.as_bytes() {
+                self.manifests.push(input);
+                return Ok(());
+            }
         }
         self.skipped += 1;
         Ok(())

@@ -50,7 +50,7 @@ pub use concat::Concat;
 pub use credentials::Credentials;
 pub(crate) use decode::{CutShort, decompress};
 pub(crate) use file::FileId;
-pub(crate) use input::{Address, INCOMPLETE, MANIFEST};
+pub(crate) use input::{Address, INCOMPLETE, MANIFEST, SIGNATURE};
 pub use input::{Input, Listing};
 pub use location::Location;
 #[cfg(not(feature = "cloud"))]

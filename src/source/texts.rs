@@ -26,7 +26,7 @@ pub(crate) struct Text<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn new(source: &'a dyn ByteSource) -> Result<Self> {
-        Ok(Self { listing: source.validate()?, stored_bytes_read: AtomicU64::new(0) })
+        Ok(Self { listing: Listing::to_read(source)?, stored_bytes_read: AtomicU64::new(0) })
     }
 
     pub fn listing(&self) -> &Listing<'a> {
@@ -90,7 +90,7 @@ pub fn read_text(source: &dyn ByteSource) -> Result<Vec<u8>> {
 fn open<'a>(input: &Input<'a>, progress: &'a AtomicU64) -> Result<Text<'a>> {
     let counted = |body: Body<'a>| Body::stream(Counted { reader: body.into_reader(), progress });
     let decoded = input.open().and_then(|body| match (body, input.start()) {
-        (body, 0) => decode::decode(body, input.size().unwrap_or(u64::MAX), counted),
+        (body, 0) => decode::decode(&input.name, body, input.size().unwrap_or(u64::MAX), counted),
         (body @ Body::Stream(_), start) => Ok((counted(body), start)),
         resident => Ok(resident),
     });

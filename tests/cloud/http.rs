@@ -88,3 +88,52 @@ fn a_reply_that_quotes_credentials_is_not_passed_on() {
     let said = exits(1, command.env("AWS_ENDPOINT_URL", &mock.url));
     assert_eq!(said, "error: s3://bucket/prefix/: the server answered 400 Bad Request (InvalidToken)\n");
 }
+
+#[test]
+fn a_success_without_the_whole_content_is_an_error() {
+    for status in ["202 Accepted", "204 No Content", "206 Partial Content"] {
+        for is_probe_sound in [false, true] {
+            let server = Server::http(move |request| match request.range {
+                Some(_) if is_probe_sound => ranged(request, "X-Version: none", b"1\n2\n"),
+                _ => reply(status, "", b""),
+            });
+            assert_fails(ndjson(&Location::new(&server.url)), status);
+        }
+    }
+}
+
+#[test]
+fn a_body_shorter_than_the_probe_said_is_an_error() {
+    let answers = [b"HTTP/1.1 200 OK\r\n\r\n1\n".to_vec(), reply("200 OK", "", b"1\n"), reply("200 OK", "", b"")];
+    for (short, takes_ranges) in answers.iter().flat_map(|short| [(short.clone(), true), (short.clone(), false)]) {
+        let server = Server::http(move |request| match request.range {
+            Some(_) if takes_ranges => ranged(request, "X-Version: none", b"1\n2\n"),
+            Some(_) => reply("200 OK", "", &vec![b' '; 2 << 20]),
+            None => short.clone(),
+        });
+        assert_fails(ndjson(&Location::new(&server.url)), "short of the length");
+    }
+}
+
+#[test]
+fn a_small_answer_is_asked_for_once() {
+    let server = Server::http(|request| reply("200 OK", "", ["1 2", "3"][request.number].as_bytes()));
+    assert_eq!((ndjson(&Location::new(&server.url)).unwrap().as_str(), server.connections()), ("1\n2\n", 1));
+}
+
+#[test]
+fn a_redirect_does_not_pass_the_query_on() {
+    let next =
+        Server::http(|request| reply("200 OK", "", request.headers.concat().contains("SECRET").to_string().as_bytes()));
+    let location = format!("Location: {}\r\n", next.url);
+    let first = Server::http(move |_| reply("302 Found", &location, b""));
+    assert_eq!(ndjson(&Location::new(format!("{}/?key=SECRET", first.url))).unwrap(), "false\n");
+}
+
+#[test]
+fn plain_http_needs_no_certificates() {
+    let (scratch, server) = (Scratch::new(), Server::http(|request| ranged(request, TAG, b"1")));
+    let mut command = scratch.command(&["convert", &server.url, "--format=ndjson"]);
+    command.env("SSL_CERT_FILE", scratch.write("none/empty.pem", "")).env("SSL_CERT_DIR", scratch.path("none"));
+    assert_eq!(exits(0, command), "1\n");
+}

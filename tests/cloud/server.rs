@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
+use std::time::Duration;
 
 pub struct Server {
     pub url: String,
@@ -15,8 +16,17 @@ pub struct Server {
 pub struct Request {
     /// Counted from 0.
     pub number: usize,
+    pub method: String,
     pub target: String,
+    pub headers: Vec<String>,
+    pub body: Vec<u8>,
     pub range: Option<Range<usize>>,
+}
+
+impl Request {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
 }
 
 impl Server {
@@ -35,13 +45,29 @@ impl Server {
 
     /// Takes one request on each connection, and sends the bytes that `answer` gives.
     pub fn http(answer: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static) -> Self {
+        Self::slow_to_read(Duration::ZERO, move |request, client| client.write_all(&answer(request)))
+    }
+
+    /// As `http`, with a `pause` after each 128 KiB of a body's first 8 MiB, and with the connection in `answer`'s hands.
+    pub fn slow_to_read(
+        pause: Duration,
+        answer: impl Fn(&Request, &mut TcpStream) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
         Self::start(move |number, mut client| {
-            let lines = BufReader::new(&client).lines().map_while(Result::ok);
-            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let range = head.iter().find_map(|line| line.strip_prefix("range: bytes=")?.split_once('-'));
-            let range = range.map(|(first, last)| first.parse().unwrap()..last.parse::<usize>().unwrap() + 1);
-            let target = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned();
-            client.write_all(&answer(&Request { number, target, range }))
+            let mut reader = BufReader::new(&client);
+            let lines = reader.by_ref().lines().map_while(Result::ok);
+            let headers: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let mut words = headers.first().map_or("", String::as_str).split(' ').map(str::to_owned);
+            let (method, target) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+            let mut request = Request { number, method, target, headers, body: Vec::new(), range: None };
+            let range = request.header("range").and_then(|range| range.strip_prefix("bytes=")?.split_once('-'));
+            request.range = range.map(|(first, last)| first.parse().unwrap()..last.parse::<usize>().unwrap() + 1);
+            request.body = vec![0; request.header("content-length").map_or(0, |len| len.parse().unwrap())];
+            for (count, step) in request.body.chunks_mut(128 << 10).enumerate() {
+                reader.read_exact(step)?;
+                thread::sleep(if count < 64 { pause } else { Duration::ZERO });
+            }
+            answer(&request, &mut client)
         })
     }
 
@@ -78,4 +104,9 @@ pub fn ranged(request: &Request, version: &str, content: &[u8]) -> Vec<u8> {
             reply("206 Partial Content", &headers, &content[start..end])
         }
     }
+}
+
+/// Says nothing more until the client hangs up.
+pub fn fall_silent(client: &mut TcpStream) -> io::Result<()> {
+    io::copy(client, &mut io::sink()).map(drop)
 }

@@ -77,7 +77,6 @@ fn a_compressed_stream_that_is_cut_or_damaged_is_an_error() {
 #[test]
 fn other_wrappings_are_named() {
     assert_fails(ndjson(b"BZh91AY&SY"), "bzip2");
-    assert_fails(ndjson(b"\xE0\x01\x00\xEA\x20"), "tapemill cat");
     assert_fails(ndjson(b"PAR1"), "Parquet");
     assert_fails(ndjson(b"\xFF\xFE\0\0{\0\0\0}\0\0\0"), "UTF-32");
     assert_fails(ndjson(&gzip(gzip("{}"))), "compressed twice");
@@ -125,4 +124,15 @@ fn a_stream_serves_two_passes_of_one_job_but_no_second_job() {
 #[test]
 fn a_positioned_reader_that_ends_early_is_an_error() {
     assert_fails(ndjson(&Positioned::new("short", &b"{}\n{}\n"[..], 9)), "shrank");
+}
+
+#[test]
+fn only_our_own_ion_is_sent_to_cat() {
+    let (mut ours, theirs) = (Vec::new(), [0xE0, 1, 0, 0xEA, 0x21, 7]);
+    let output = tapemill::sink::Output::memory(&mut ours);
+    tapemill::convert(b"7", output, &Default::default(), &Default::default()).unwrap();
+    assert_fails(ndjson(&ours), "`tapemill cat`");
+    for stored in [theirs[..4].to_vec(), theirs.to_vec(), gzip(theirs)] {
+        assert!(!assert_fails(ndjson(&stored), "Ion from another program").contains("cat"));
+    }
 }

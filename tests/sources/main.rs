@@ -5,6 +5,7 @@ mod decoding;
 mod files;
 mod listing;
 #[cfg(feature = "cli")]
+mod nothing;
 mod parts;
 mod splits;
 mod support;

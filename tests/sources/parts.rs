@@ -53,7 +53,7 @@ fn a_new_run_replaces_all_old_parts_and_a_failed_one_none() {
     assert!(names(&scratch) == before && !scratch.path("new").exists());
     scratch.write("out/notes.txt", "mine");
     scratch.write("out/.tapemill-killed", "litter");
-    exits(0, scratch.command(&["convert", "-o", "out/", "--format=ndjson"]));
+    exits(0, scratch.command(&["convert", "-", "-o", "out/", "--format=ndjson"]));
     assert_eq!(names(&scratch), ["_SUCCESS", "notes.txt", "part-00000.ndjson"]);
 }
 
@@ -73,7 +73,7 @@ fn a_folder_that_differs_from_its_manifest_is_refused() {
 fn inputs_and_other_writers_parts_are_never_removed() {
     let scratch = Scratch::new();
     scratch.write("theirs/part-00000.json", "1");
-    assert!(exits(1, scratch.command(&["convert", "-o", "theirs/"])).contains("not from a run of tapemill"));
+    assert!(exits(1, scratch.command(&["convert", "-", "-o", "theirs/"])).contains("not from a run of tapemill"));
     exits(0, scratch.command(&["convert", "theirs", "-o", "out/", "--format=ndjson"]));
     assert!(exits(2, scratch.command(&["convert", ".", "-o", "out/"])).contains("would overwrite"));
     assert!(exits(2, scratch.command(&["parts", "begin", "out/", "out"])).contains("would overwrite"));
@@ -85,7 +85,7 @@ fn inputs_and_other_writers_parts_are_never_removed() {
 fn a_folder_has_one_writer_at_a_time() {
     let scratch = Scratch::new();
     let _first = Output::parts(scratch.path("out"), 1, "ion", &Credentials::default()).unwrap();
-    assert!(exits(1, scratch.command(&["convert", "-o", "out/"])).contains("another run"));
+    assert!(exits(1, scratch.command(&["convert", "-", "-o", "out/"])).contains("another run"));
 }
 
 #[test]
@@ -101,4 +101,44 @@ fn parts_from_other_processes_count_only_when_finished() {
     assert_eq!(exits(0, scratch.command(&["convert", "out", "--format=ndjson"])), "1\n");
     let other = Part { name: "part-00000.ndjson".to_owned(), records: 1, bytes: 3 };
     assert_fails(open().finish(&[other]), "not those that the tasks reported");
+}
+
+#[test]
+fn only_another_programs_manifest_counts_as_a_skipped_name() {
+    let scratch = Scratch::new();
+    exits(0, scratch.command(&["convert", "-", "-o", "out/"]));
+    let said = || String::from_utf8(scratch.command(&["cat", "out"]).output().unwrap().stderr).unwrap();
+    assert_eq!(said(), "");
+    scratch.write("out/_SUCCESS", "");
+    assert!(said().contains("skipped"));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_leaves_the_folder_as_it_was() {
+    use std::io::Write;
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+    let scratch = Scratch::new();
+    let text = many_parts(&scratch, &[]);
+    let before = names(&scratch);
+    for (signal, folder) in [(libc::SIGINT, "out/"), (libc::SIGTERM, "new/below/"), (libc::SIGHUP, "out/")] {
+        let mut command = scratch.command(&["convert", "-o", folder, "--part-size=1MiB", "-j1"]);
+        // SAFETY: `signal` may be called after a fork. The tests' own parent may have this one ignored.
+        unsafe {
+            command.pre_exec(move || {
+                libc::signal(signal, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        let mut child = command.stdin(std::process::Stdio::piped()).spawn().unwrap();
+        // The pipe takes all this only after the first parts have been written.
+        let mut stdin = child.stdin.take().unwrap();
+        stdin.write_all(text.as_bytes()).unwrap();
+        let is_hidden = |entry: fs::DirEntry| entry.file_name().to_string_lossy().starts_with('.');
+        assert!(fs::read_dir(scratch.path(folder)).unwrap().flatten().any(is_hidden));
+        // SAFETY: the process is our child, and has not been waited for.
+        unsafe { libc::kill(child.id() as i32, signal) };
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert!(names(&scratch) == before && !scratch.path("new").exists());
+    }
 }

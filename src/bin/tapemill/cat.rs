@@ -1,12 +1,11 @@
 //! `tapemill cat`.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use tapemill::Result;
 use tapemill::ion::{self, CatOptions, CatReport, Filter};
 use tapemill::sink::Output;
 use tapemill::source::Listing;
-use tapemill::{Error, Result};
 
 use crate::inputs::AccessArgs;
 use crate::report::say;
@@ -45,9 +44,6 @@ pub struct FileArgs {
 
 impl FileArgs {
     pub fn source(&self) -> Result<Listing<'static>> {
-        if self.files.is_empty() && std::io::stdin().is_terminal() {
-            return Err(Error::Usage("name an Ion file, or pipe one in".to_owned()));
-        }
         let listing = self.access.list(&self.files)?;
         listing.warnings().into_iter().for_each(|warning| say(format!("warning: {warning}")));
         Ok(listing)

@@ -1,11 +1,13 @@
 //! The flags that name the inputs and say how to reach them.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use tapemill::Result;
 use tapemill::sink::{Output, check_parts};
 use tapemill::source::{ByteSource, Concat, Credentials, Listing, Location, Reader, Split};
+use tapemill::{Error, Result};
 
+use crate::report::say;
 use crate::signals;
 
 #[derive(clap::Args)]
@@ -23,20 +25,27 @@ pub struct InputArgs {
 #[derive(clap::Args)]
 pub struct AccessArgs {
     /// Send S3 requests unsigned, as for a public bucket
-    #[arg(long, help_heading = "S3")]
+    #[arg(long, help_heading = "Network")]
     anonymous: bool,
     /// Ask the EC2 instance for credentials if the AWS_ variables give none
-    #[arg(long, conflicts_with = "anonymous", help_heading = "S3")]
+    #[arg(long, conflicts_with = "anonymous", help_heading = "Network")]
     instance_metadata: bool,
+    /// How long an S3 or HTTP request may go without progress, through silence and retries [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Network")]
+    patience: Option<u32>,
 }
 
 impl AccessArgs {
     pub fn credentials(&self) -> Credentials {
-        match (self.anonymous, self.instance_metadata) {
+        let mut credentials = match (self.anonymous, self.instance_metadata) {
             (true, _) => Credentials::anonymous(),
             (_, true) => Credentials::instance_metadata(),
             _ => Credentials::default(),
+        };
+        if let Some(seconds) = self.patience {
+            credentials = credentials.patience(Duration::from_secs(seconds.into()));
         }
+        credentials.on_wait(|news| say(format!("warning: {news}")))
     }
 
     /// Finds and checks the inputs that `places` name. `-` or none is standard input.
@@ -48,6 +57,10 @@ impl AccessArgs {
             // SAFETY: a change to the file ends the run with an error, through `signals` if it is a truncation.
             Box::new(unsafe { Location::new(place).mapped() })
         };
+        if places.is_empty() && !is_stdin_connected() {
+            let message = "there is nothing to read: name an input, or pipe one in (`-` reads standard input as it is)";
+            return Err(Error::Usage(message.to_owned()));
+        }
         let stdin = [PathBuf::from("-")];
         self.validate(if places.is_empty() { &stdin } else { places }.iter().map(source).collect())
     }
@@ -60,6 +73,19 @@ impl AccessArgs {
         signals::watch(&listing.inputs);
         Ok(listing)
     }
+}
+
+/// False for a terminal and for `/dev/null`, which Rust also puts in the place of a closed descriptor.
+fn is_stdin_connected() -> bool {
+    #[cfg(unix)]
+    {
+        use std::os::fd::AsFd;
+        use std::os::unix::fs::FileTypeExt;
+        let file = std::io::stdin().as_fd().try_clone_to_owned().map(std::fs::File::from);
+        file.and_then(|file| file.metadata()).is_ok_and(|metadata| !metadata.file_type().is_char_device())
+    }
+    #[cfg(not(unix))]
+    !std::io::IsTerminal::is_terminal(&std::io::stdin())
 }
 
 impl InputArgs {

@@ -57,8 +57,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Cli::parse().command;
-    signals::install();
     keep_freed_memory();
+    signals::install();
     let result = match command {
         Command::Convert(args) => convert::run(*args),
         Command::Cat(args) => cat::run(args),

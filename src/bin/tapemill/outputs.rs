@@ -21,6 +21,9 @@ pub struct OutputArgs {
     /// The size at which a folder's next part starts [default: 256MiB]
     #[arg(long, value_name = "SIZE", value_parser = settings::size)]
     part_size: Option<u64>,
+    /// The size of each part of a multipart upload to S3, of which an object may have 10,000 [default: 16MiB]
+    #[arg(long, value_name = "SIZE", value_parser = settings::size)]
+    upload_part_size: Option<u64>,
 }
 
 impl OutputArgs {
@@ -40,7 +43,10 @@ impl OutputArgs {
         let usage = |message: &str| Err(Error::Usage(message.to_owned()));
         let place = self.output.as_ref().filter(|place| place.as_os_str() != "-");
         read.check_outputs(Some(place.map_or(Path::new("-"), PathBuf::as_path)), schema)?;
-        let credentials = read.inputs.access.credentials();
+        let mut credentials = read.inputs.access.credentials();
+        if let Some(size) = self.upload_part_size {
+            credentials = credentials.upload_part_size(size);
+        }
         let is_binary = !matches!(extension, "ndjson" | "json");
         let output = match place {
             Some(place) if place.to_string_lossy().ends_with(path::is_separator) => {

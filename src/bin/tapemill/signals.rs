@@ -1,4 +1,4 @@
-//! Turns the signals that file trouble raises into errors.
+//! Turns the signals that file trouble raises into errors, and tidies up before an interrupt ends the process.
 
 #[cfg(unix)]
 pub use unix::{install, watch};
@@ -14,6 +14,7 @@ pub fn watch(_: &[tapemill::source::Input<'_>]) {}
 mod unix {
     use std::ffi::CString;
     use std::mem::MaybeUninit;
+    use std::ptr::{null, null_mut};
     use std::sync::OnceLock;
     use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -34,6 +35,37 @@ mod unix {
             libc::signal(libc::SIGBUS, on_bus_error as extern "C" fn(libc::c_int) as libc::sighandler_t);
             // A write past `ulimit -f` then fails like any other.
             libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        }
+        tidy_up_on_interrupt();
+    }
+
+    /// Blocks the signals that ask a process to end, here and so in all later threads, and has one thread wait for them.
+    fn tidy_up_on_interrupt() {
+        // SAFETY: all zeros are a valid `sigset_t` and `sigaction`, and each pointer is null or to a live one.
+        unsafe {
+            let (mut signals, mut action) = (std::mem::zeroed(), std::mem::zeroed::<libc::sigaction>());
+            libc::sigemptyset(&mut signals);
+            for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+                // One that is ignored, as under `nohup`, stays so.
+                if libc::sigaction(signal, null(), &mut action) == 0 && action.sa_sigaction != libc::SIG_IGN {
+                    libc::sigaddset(&mut signals, signal);
+                }
+            }
+            let unblock = move || libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, null_mut());
+            let wait = move || {
+                let mut signal = 0;
+                while libc::sigwait(&signals, &mut signal) != 0 {}
+                // A second signal now ends the process at once.
+                unblock();
+                tapemill::sink::abandon_outputs();
+                libc::raise(signal);
+                // The first process of a container is not ended by a signal that it does not handle.
+                libc::_exit(128 + signal)
+            };
+            libc::pthread_sigmask(libc::SIG_BLOCK, &signals, null_mut());
+            if std::thread::Builder::new().spawn(wait).is_err() {
+                unblock();
+            }
         }
     }
 

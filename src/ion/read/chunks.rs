@@ -7,11 +7,11 @@ use super::stored::{Buffer, Stored};
 use crate::error::{Error, Result};
 use crate::ion::chunk::{FORMAT_VERSION, Metadata};
 use crate::sink::{Output, check_parts};
-use crate::source::{ByteSource, Input};
+use crate::source::{ByteSource, Input, Listing};
 
 /// The files of `source`, if no part of a folder is missing and none is `output`.
 pub(super) fn files<'a>(source: &'a dyn ByteSource, output: &Output<'_>) -> Result<Vec<Input<'a>>> {
-    let listing = source.validate()?;
+    let listing = Listing::to_read(source)?;
     check_parts(&listing)?;
     output.check_apart_from(&listing.inputs)?;
     Ok(listing.inputs)

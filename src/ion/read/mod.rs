@@ -16,4 +16,5 @@ pub(super) mod value;
 pub use cat::{CatOptions, CatReport, cat};
 pub use describe::{Detail, describe};
 pub use filter::Filter;
+pub(crate) use head::{LEAD as ION_HEAD, is_ours};
 pub use inspect::{ChunkInfo, IndexEntry, inspect};

@@ -6,10 +6,13 @@ use std::sync::Arc;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
-use object_store::{ClientConfigKey, ObjectMeta, StaticCredentialProvider};
+use object_store::{ClientConfigKey, ObjectMeta, RetryConfig, StaticCredentialProvider};
 use url::Url;
 
-use super::{Task, client_options, describe, retries};
+use super::client::Connector;
+use super::container::Container;
+use super::patience::Patience;
+use super::{Task, describe};
 use crate::source::Credentials;
 use crate::source::credentials::Identity;
 
@@ -17,6 +20,7 @@ use crate::source::credentials::Identity;
 pub(crate) struct Bucket {
     name: String,
     pub store: Arc<AmazonS3>,
+    pub patience: Arc<Patience>,
 }
 
 fn invalid(cause: &str) -> io::Error {
@@ -32,9 +36,16 @@ impl Bucket {
         if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || !name.bytes().all(is_plain) {
             return Err(invalid("this is not of the form s3://BUCKET/KEY"));
         }
-        let builder = identify(locate(from_environment(), credentials)?, &credentials.identity)?;
-        let store = builder.with_bucket_name(name).build().map_err(describe)?;
-        Ok((Self { name: name.to_owned(), store: Arc::new(store) }, key))
+        let patience = Patience::new(url, credentials);
+        let builder = identify(locate(from_environment(), credentials)?, &credentials.identity, &patience)?;
+        // Our client does the retrying.
+        let builder = builder.with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() });
+        let store = builder
+            .with_http_connector(Connector(patience.clone()))
+            .with_bucket_name(name)
+            .build()
+            .map_err(describe)?;
+        Ok((Self { name: name.to_owned(), store: Arc::new(store), patience }, key))
     }
 
     pub fn path(key: &str) -> io::Result<Path> {
@@ -65,14 +76,13 @@ impl Bucket {
     }
 }
 
-/// As `AmazonS3Builder::from_env`, but over our defaults, and with an empty variable taken as unset.
+/// As `AmazonS3Builder::from_env`, but with an empty variable taken as unset.
 fn from_environment() -> AmazonS3Builder {
     let settings = std::env::vars_os().filter_map(|(name, value)| {
         let key = name.to_str().filter(|name| name.starts_with("AWS_"))?.to_ascii_lowercase().parse().ok()?;
         Some((key, value.into_string().ok().filter(|value| !value.is_empty())?))
     });
-    let defaults = AmazonS3Builder::new().with_client_options(client_options()).with_retry(retries());
-    settings.fold(defaults, |builder, (key, value): (Key, String)| builder.with_config(key, value))
+    settings.fold(AmazonS3Builder::new(), |builder, (key, value): (Key, String)| builder.with_config(key, value))
 }
 
 fn locate(mut builder: AmazonS3Builder, credentials: &Credentials) -> io::Result<AmazonS3Builder> {
@@ -95,28 +105,28 @@ fn locate(mut builder: AmazonS3Builder, credentials: &Credentials) -> io::Result
     }
 }
 
-fn identify(builder: AmazonS3Builder, identity: &Identity) -> io::Result<AmazonS3Builder> {
+fn identify(builder: AmazonS3Builder, identity: &Identity, patience: &Arc<Patience>) -> io::Result<AmazonS3Builder> {
     let fixed = |builder: AmazonS3Builder, key_id: &str, secret_key: &str, token| {
         let credential = AwsCredential { key_id: key_id.to_owned(), secret_key: secret_key.to_owned(), token };
         builder.with_credentials(Arc::new(StaticCredentialProvider::new(credential)))
     };
     let has = |key| builder.get_config_value(&key).is_some();
-    // With none of these, the store would turn to instance metadata by itself.
-    let in_environment = has(Key::AccessKeyId)
-        || has(Key::SecretAccessKey)
-        || has(Key::WebIdentityTokenFile) && has(Key::RoleArn)
-        || has(Key::ContainerCredentialsRelativeUri)
-        || has(Key::ContainerCredentialsFullUri) && has(Key::ContainerAuthorizationTokenFile);
+    let in_environment =
+        has(Key::AccessKeyId) || has(Key::SecretAccessKey) || has(Key::WebIdentityTokenFile) && has(Key::RoleArn);
     match identity {
         Identity::Keys { id, secret, token } => {
             Ok(fixed(builder.with_skip_signature(false), &id.0, &secret.0, token.as_ref().map(|token| token.0.clone())))
         }
         Identity::Anonymous => Ok(fixed(builder.with_skip_signature(true), "", "", None)),
-        Identity::InstanceMetadata => Ok(builder),
-        Identity::Environment if in_environment => Ok(builder),
-        Identity::Environment => Err(io::Error::new(
-            ErrorKind::PermissionDenied,
-            "no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use --anonymous or --instance-metadata",
-        )),
+        _ if in_environment => Ok(builder),
+        _ => match Container::from_environment(patience)? {
+            Some(container) => Ok(builder.with_credentials(Arc::new(container))),
+            // Left without credentials, the store turns to instance metadata by itself.
+            None if matches!(identity, Identity::InstanceMetadata) => Ok(builder),
+            None => Err(io::Error::new(
+                ErrorKind::PermissionDenied,
+                "no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use --anonymous or --instance-metadata",
+            )),
+        },
     }
 }

@@ -1,18 +1,19 @@
-//! S3 and HTTP, through `object_store`.
+//! S3, through `object_store`, and HTTP.
 
 mod bucket;
+mod client;
+mod container;
 mod failure;
 mod http;
 mod listing;
 mod object;
+mod patience;
 mod task;
 
 use std::io;
-use std::time::Duration;
 
 pub(crate) use bucket::Bucket;
 pub(crate) use failure::describe;
-use object_store::{ClientOptions, RetryConfig};
 pub(crate) use task::Task;
 
 use super::location::Scheme;
@@ -22,15 +23,6 @@ use super::{Credentials, Listing};
 pub(super) fn list(scheme: Scheme, url: &str, credentials: &Credentials, exact: bool) -> io::Result<Listing<'static>> {
     match scheme {
         Scheme::S3 => listing::list(url, credentials, exact),
-        Scheme::Http => http::input(url).map(Listing::from),
+        Scheme::Http => http::input(url, credentials).map(Listing::from),
     }
-}
-
-/// A slow transfer may take any time, as long as it moves.
-fn client_options() -> ClientOptions {
-    ClientOptions::new().with_timeout_disabled().with_read_timeout(Duration::from_secs(120))
-}
-
-fn retries() -> RetryConfig {
-    RetryConfig { max_retries: 8, retry_timeout: Duration::from_secs(300), ..RetryConfig::default() }
 }

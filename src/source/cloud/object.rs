@@ -4,13 +4,15 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
-use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta, ObjectStore};
+use futures_util::TryStreamExt;
+use futures_util::stream::BoxStream;
 
-use super::failure::is_out_of_range;
-use super::{Task, describe};
+use super::Task;
+use super::failure::changed;
+use super::patience::{Patience, Retries};
 use crate::source::Body;
 use crate::source::input::{Address, Content};
 
@@ -19,44 +21,66 @@ const FIRST_RANGE: u64 = 1 << 20;
 const RANGE: u64 = 4 << 20;
 const MOST_IN_FLIGHT: usize = 8;
 
-pub(super) struct Object {
-    store: Arc<dyn ObjectStore>,
-    path: Path,
-    size: u64,
-    version: Option<String>,
-    /// `None` if it may hold a secret.
-    url: Option<String>,
+pub(super) type Pieces = BoxStream<'static, io::Result<Bytes>>;
+
+/// Serves ranges of one object.
+#[async_trait::async_trait]
+pub(super) trait Remote: Send + Sync {
+    async fn get(&self, range: Range<u64>) -> io::Result<Ranged>;
 }
 
-/// What tells this object from a later one of the same name.
-pub(super) fn version(meta: &ObjectMeta) -> Option<String> {
-    let modified = meta.last_modified.timestamp();
-    let tag = meta.e_tag.as_ref().map(|tag| tag.trim_matches('"').to_owned());
-    tag.filter(|tag| !tag.is_empty()).or_else(|| (modified != 0).then(|| modified.to_string()))
+pub(super) struct Ranged {
+    pub stamp: Stamp,
+    pub body: Pieces,
+}
+
+/// What tells an object from a later one of the same name.
+#[derive(PartialEq, Eq)]
+pub(super) struct Stamp {
+    pub size: u64,
+    pub version: Option<String>,
+}
+
+impl Stamp {
+    pub fn new(size: u64, e_tag: Option<&str>, modified: Option<String>) -> Self {
+        let tag = e_tag.map(|tag| tag.trim_matches('"').to_owned());
+        Self { size, version: tag.filter(|tag| !tag.is_empty()).or(modified) }
+    }
+}
+
+pub(super) struct Object {
+    pub remote: Arc<dyn Remote>,
+    pub stamp: Stamp,
+    pub patience: Arc<Patience>,
+    /// `None` if it may hold a secret.
+    pub url: Option<String>,
 }
 
 impl Object {
-    pub fn new(store: Arc<dyn ObjectStore>, meta: &ObjectMeta, url: Option<String>) -> Self {
-        Self { store, path: meta.location.clone(), size: meta.size, version: version(meta), url }
-    }
-
+    /// Where a body breaks off, this asks for the rest.
     async fn fetch(self: Arc<Self>, range: Range<u64>) -> io::Result<Bytes> {
-        let changed = || io::Error::other("the object changed while it was read");
-        // The store retries a request, but resumes a broken body only if the object has an ETag.
-        let mut tries_left = 3;
+        let len = (range.end - range.start) as usize;
+        let (mut bytes, mut retries) = (Vec::with_capacity(len), Retries::new(&self.patience, Instant::now()));
         loop {
-            let options = GetOptions { range: Some(range.clone().into()), ..GetOptions::default() };
-            let answer = self.store.get_opts(&self.path, options).await;
-            let answer = answer.map_err(|error| if is_out_of_range(&error) { changed() } else { describe(error) })?;
-            if answer.meta.size != self.size || version(&answer.meta) != self.version {
+            let before = bytes.len();
+            let Ranged { stamp, mut body } = self.remote.get(range.start + before as u64..range.end).await?;
+            if stamp != self.stamp {
                 return Err(changed());
             }
-            tries_left -= 1;
-            match answer.bytes().await {
-                Ok(bytes) if bytes.len() as u64 == range.end - range.start => return Ok(bytes),
-                _ if tries_left > 0 => {}
-                Ok(_) => return Err(io::Error::other("the server sent another length than was asked for")),
-                Err(error) => return Err(describe(error)),
+            let broken = loop {
+                match body.try_next().await {
+                    Ok(Some(piece)) if bytes.len() + piece.len() <= len => {
+                        bytes.extend_from_slice(&piece);
+                        retries = Retries::new(&self.patience, Instant::now());
+                    }
+                    Ok(None) | Err(_) if bytes.len() == len => return Ok(bytes.into()),
+                    Ok(None) if bytes.len() > before => break None,
+                    Ok(_) => return Err(io::Error::other("the server sent another length than was asked for")),
+                    Err(cause) => break Some(cause),
+                }
+            };
+            if let Some(cause) = broken {
+                retries.pause(cause, Duration::ZERO).await?;
             }
         }
     }
@@ -64,7 +88,7 @@ impl Object {
 
 impl Content for Object {
     fn size(&self) -> Option<u64> {
-        Some(self.size)
+        Some(self.stamp.size)
     }
 
     fn open<'a>(self: Arc<Self>, range: Range<u64>) -> io::Result<Body<'a>> {
@@ -83,7 +107,7 @@ impl Content for Object {
 
     fn address(&self) -> Result<Address, &'static str> {
         let place = self.url.clone().ok_or("a split cannot hold a URL's query, which may be a secret")?;
-        Ok(Address { place, size: self.size, version: self.version.clone().unwrap_or_default() })
+        Ok(Address { place, size: self.stamp.size, version: self.stamp.version.clone().unwrap_or_default() })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::{OnceLock, mpsc};
+use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::AbortHandle;
@@ -26,6 +27,11 @@ impl<T: Send + 'static> Task<T> {
 
     pub fn wait(self) -> io::Result<T> {
         self.result.recv().unwrap_or_else(|_| Err(io::Error::other("the request ended without an answer")))
+    }
+
+    /// Gives the future some time to end, whatever its result, and cancels it otherwise.
+    pub fn allow(self, time: Duration) {
+        let _ = self.result.recv_timeout(time);
     }
 }
 
