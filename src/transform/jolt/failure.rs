@@ -6,12 +6,12 @@ use crate::error::{Fault, FaultKind};
 use crate::tape::number::MAX_LEN;
 
 /// The result of work on a record.
-pub(super) type Run<T = ()> = Result<T, Failure>;
+pub(super) type Fallible<T = ()> = Result<T, Failure>;
 
 /// The deepest nesting that is followed by recursion.
 const MAX_DEPTH: usize = 1024;
 
-/// Small, so that a [`Run`] fits in a register.
+/// Small, so that a [`Fallible`] fits in a register.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Failure {
     TooLarge,
@@ -80,6 +80,6 @@ impl fmt::Display for Failure {
 
 /// One level further down from `depth`.
 #[inline]
-pub(super) fn deeper(depth: usize) -> Run<usize> {
+pub(super) fn deeper(depth: usize) -> Fallible<usize> {
     if depth < MAX_DEPTH { Ok(depth + 1) } else { Err(Failure::TooDeep) }
 }

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 
 use super::doc::{Doc, Name, Val};
-use super::failure::{Failure, Run};
+use super::failure::{Failure, Fallible};
 use super::number::Number;
-use super::spec::{Lookup, Pattern, Piece, Position, Reference, Segment, Slot, Template};
+use super::spec::{Lookup, Position, Reference, Segment, Slot, StarPattern, Template, TemplatePart};
 use crate::tape::Tag;
 
 /// What a child was matched by.
@@ -33,8 +33,8 @@ impl Key {
 pub(super) fn each_child<'d>(
     doc: &mut Doc<'d>,
     value: Val,
-    mut visit: impl FnMut(&mut Doc<'d>, Key, Val) -> Run,
-) -> Run {
+    mut visit: impl FnMut(&mut Doc<'d>, Key, Val) -> Fallible,
+) -> Fallible {
     let (is_list, mut position) = (doc.is_list(value), 0);
     let mut children = doc.is_container(value).then(|| doc.children(value));
     loop {
@@ -55,7 +55,7 @@ pub(super) fn each_child<'d>(
 pub(super) struct Frame<'a> {
     pub below: Option<&'a Frame<'a>>,
     pub key: Key,
-    pub pattern: Option<&'a Pattern>,
+    pub pattern: Option<&'a StarPattern>,
     pub value: Val,
     /// The matches that have ended directly above this frame.
     pub counter: &'a Cell<u32>,
@@ -68,13 +68,13 @@ impl<'a> Frame<'a> {
     }
 
     #[inline]
-    fn level(&self, level: usize) -> Run<&Self> {
+    fn level(&self, level: usize) -> Fallible<&Self> {
         let frame = (0..level).try_fold(self, |frame, _| frame.below);
         frame.ok_or(Failure::NoLevel(level.try_into().unwrap_or(u16::MAX)))
     }
 
     /// Calls `read` with what a reference stands for.
-    fn with_capture<T>(&self, doc: &mut Doc<'_>, reference: Reference, read: impl FnOnce(&str) -> T) -> Run<T> {
+    fn with_capture<T>(&self, doc: &mut Doc<'_>, reference: Reference, read: impl FnOnce(&str) -> T) -> Fallible<T> {
         let Reference { level, group } = reference;
         let (frame, mut digits) = (self.level(level)?, itoa::Buffer::new());
         let key = frame.key.text(doc, &mut digits);
@@ -87,20 +87,22 @@ impl<'a> Frame<'a> {
         result.ok_or(Failure::NoCapture(group.try_into().unwrap_or(u16::MAX)))
     }
 
-    /// Puts the pieces together, and calls `finish` with their text.
+    /// Puts the parts together, and calls `finish` with their text.
     fn with_expansion<'d, T>(
         &self,
         doc: &mut Doc<'d>,
-        pieces: &[Piece],
-        finish: impl FnOnce(&mut Doc<'d>, &str) -> Run<T>,
-    ) -> Run<T> {
+        parts: &[TemplatePart],
+        finish: impl FnOnce(&mut Doc<'d>, &str) -> Fallible<T>,
+    ) -> Fallible<T> {
         let mut text = std::mem::take(&mut doc.arena.text);
         text.clear();
-        for piece in pieces {
+        for part in parts {
             let before = text.len();
-            match piece {
-                Piece::Text(fixed) => text.push_str(fixed),
-                Piece::Reference(reference) => self.with_capture(doc, *reference, |taken| text.push_str(taken))?,
+            match part {
+                TemplatePart::Text(fixed) => text.push_str(fixed),
+                TemplatePart::Reference(reference) => {
+                    self.with_capture(doc, *reference, |taken| text.push_str(taken))?
+                }
             }
             doc.spend(text.len() - before)?;
         }
@@ -110,19 +112,19 @@ impl<'a> Frame<'a> {
     }
 
     /// What a reference stands for, as a string.
-    pub fn capture(&self, doc: &mut Doc<'_>, reference: Reference) -> Run<Val> {
+    pub fn capture(&self, doc: &mut Doc<'_>, reference: Reference) -> Fallible<Val> {
         match self.level(reference.level)?.key {
             Key::Text(string) if reference.group == 0 => Ok(string),
-            _ => self.with_expansion(doc, &[Piece::Reference(reference)], Doc::make_string),
+            _ => self.with_expansion(doc, &[TemplatePart::Reference(reference)], Doc::make_string),
         }
     }
 
     /// The name that a text with references stands for.
     #[inline(always)]
-    pub fn expand(&self, doc: &mut Doc<'_>, template: &Template) -> Run<Name> {
+    pub fn expand(&self, doc: &mut Doc<'_>, template: &Template) -> Fallible<Name> {
         let Some(level) = template.level else { return self.put_together(doc, template) };
-        match (self.level(level)?.key, &template.pieces[..]) {
-            (Key::Name(name), [Piece::Reference(Reference { group: 0, .. })]) => Ok(name),
+        match (self.level(level)?.key, &template.parts[..]) {
+            (Key::Name(name), [TemplatePart::Reference(Reference { group: 0, .. })]) => Ok(name),
             // One place in a spec always has the same pattern at a level, so the key alone decides.
             (Key::Name(name), _) => doc.remember(template.id, name, |doc| self.put_together(doc, template)),
             _ => self.put_together(doc, template),
@@ -130,13 +132,13 @@ impl<'a> Frame<'a> {
     }
 
     #[inline(never)]
-    fn put_together(&self, doc: &mut Doc<'_>, template: &Template) -> Run<Name> {
-        self.with_expansion(doc, &template.pieces, |doc, text| Ok(doc.arena.names.intern(text)))
+    fn put_together(&self, doc: &mut Doc<'_>, template: &Template) -> Fallible<Name> {
+        self.with_expansion(doc, &template.parts, |doc, text| Ok(doc.arena.names.intern(text)))
     }
 
     /// The place that a segment names, if any.
     #[inline(always)]
-    pub fn resolve(&self, doc: &mut Doc<'_>, segment: &Segment) -> Run<Option<Slot>> {
+    pub fn resolve(&self, doc: &mut Doc<'_>, segment: &Segment) -> Fallible<Option<Slot>> {
         match segment {
             Segment::Fixed(slot) => Ok(Some(*slot)),
             Segment::Template(template) => Ok(Some(Slot::Member(self.expand(doc, template)?))),
@@ -145,7 +147,7 @@ impl<'a> Frame<'a> {
         }
     }
 
-    fn looked_up_name(&self, doc: &mut Doc<'_>, lookup: &Lookup) -> Run<Option<Name>> {
+    fn looked_up_name(&self, doc: &mut Doc<'_>, lookup: &Lookup) -> Fallible<Option<Name>> {
         let Some(value) = self.look_up(doc, lookup)? else { return Ok(None) };
         let scalar = match doc.tag(value) {
             Tag::Null | Tag::Object | Tag::List => return Ok(None),
@@ -159,7 +161,7 @@ impl<'a> Frame<'a> {
         doc.intern(string).map(Some)
     }
 
-    fn position(&self, doc: &mut Doc<'_>, position: &Position) -> Run<Option<u32>> {
+    fn position(&self, doc: &mut Doc<'_>, position: &Position) -> Fallible<Option<u32>> {
         let number = match position {
             Position::Counter(level) => return Ok(Some(self.level(*level)?.counter.get())),
             Position::Reference(reference) => match self.level(reference.level)?.key {
@@ -175,7 +177,7 @@ impl<'a> Frame<'a> {
     }
 
     #[inline]
-    pub fn look_up(&self, doc: &mut Doc<'_>, lookup: &Lookup) -> Run<Option<Val>> {
+    pub fn look_up(&self, doc: &mut Doc<'_>, lookup: &Lookup) -> Fallible<Option<Val>> {
         let mut value = self.level(lookup.level)?.value;
         doc.visit(lookup.path.len())?;
         for segment in &lookup.path {

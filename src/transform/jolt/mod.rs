@@ -12,7 +12,7 @@ mod stage;
 use std::fmt;
 use std::sync::Arc;
 
-use self::ops::Step;
+use self::ops::NamedOperation;
 use self::spec::{Compiler, Constant};
 use crate::error::Result;
 use crate::stage::Stage;
@@ -33,7 +33,7 @@ use crate::stage::Stage;
 /// ```
 #[derive(Clone)]
 pub struct Jolt {
-    steps: Arc<[Step]>,
+    steps: Arc<[NamedOperation]>,
     context: Arc<Constant>,
     /// Every key in the spec and the context. Each worker's names start as a copy.
     names: doc::Names,
@@ -69,7 +69,7 @@ impl Jolt {
     }
 
     pub(crate) fn stage(&self) -> Box<dyn Stage + '_> {
-        Box::new(stage::Worker::new(self))
+        Box::new(stage::JoltStage::new(self))
     }
 }
 

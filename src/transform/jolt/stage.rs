@@ -9,7 +9,7 @@ use crate::tape::{Entry, Record, TapeBuffer};
 use crate::transform::reserve::{GROWTH, Reserve};
 
 /// One worker's state. Results get their paths in the input tape's own table, so what stays in place keeps its paths.
-pub(super) struct Worker<'a> {
+pub(super) struct JoltStage<'a> {
     jolt: &'a Jolt,
     arena: Option<Arena>,
     scratch: Scratch,
@@ -17,13 +17,13 @@ pub(super) struct Worker<'a> {
     reserve: Reserve,
 }
 
-impl<'a> Worker<'a> {
+impl<'a> JoltStage<'a> {
     pub fn new(jolt: &'a Jolt) -> Self {
         Self { jolt, arena: None, scratch: Scratch::default(), results: Vec::new(), reserve: Reserve::default() }
     }
 }
 
-impl Stage for Worker<'_> {
+impl Stage for JoltStage<'_> {
     fn begin_window(&mut self) {
         self.reserve = Reserve::default();
     }

@@ -6,7 +6,7 @@ use super::index::Sighting;
 use super::nodes::{Cell, FEW, Member, Node};
 use super::{Doc, Name, Val, mark};
 use crate::tape::{Entry, ROOT, Tag};
-use crate::transform::jolt::failure::Run;
+use crate::transform::jolt::failure::Fallible;
 
 /// Room for this many more children comes with each node.
 const SPARE: usize = 8;
@@ -130,7 +130,11 @@ impl Doc<'_> {
 
     /// Keeps the children for which `keep`, given the position, says so.
     #[inline]
-    pub fn retain(&mut self, container: Val, mut keep: impl FnMut(&mut Self, usize, Member) -> Run<bool>) -> Run {
+    pub fn retain(
+        &mut self,
+        container: Val,
+        mut keep: impl FnMut(&mut Self, usize, Member) -> Fallible<bool>,
+    ) -> Fallible {
         let id = self.open(container);
         let range = self.arena.containers.nodes[id].range();
         self.visit(range.len())?;
@@ -275,7 +279,7 @@ impl Doc<'_> {
 
     /// The cell of a list's element, with nulls added up to it.
     #[inline]
-    pub fn make_element(&mut self, list: Val, position: u32) -> Run<Cell> {
+    pub fn make_element(&mut self, list: Val, position: u32) -> Fallible<Cell> {
         let node = self.open(list);
         let missing = (position as usize + 1).saturating_sub(self.arena.containers.nodes[node].len as usize);
         // Each of them will also be an entry of the result.

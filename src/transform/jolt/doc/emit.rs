@@ -5,19 +5,19 @@ use std::ops::Range;
 use super::scalars::made_string;
 use super::{Doc, Val, mark};
 use crate::tape::{Entry, PathId, ROOT, Tag, flag};
-use crate::transform::jolt::failure::{Run, deeper};
+use crate::transform::jolt::failure::{Fallible, deeper};
 
 impl Doc<'_> {
     /// Appends a record's entries. A shared value is written each time, and so is paid for each time, text included.
     #[inline]
-    pub fn emit(&mut self, root: Val, out: &mut Vec<Entry>) -> Run {
+    pub fn emit(&mut self, root: Val, out: &mut Vec<Entry>) -> Fallible {
         let cost = self.emit_value(root, ROOT, 0, out)?;
         self.spend(cost)
     }
 
     /// Gives the bytes of text that are still to be paid for.
     #[inline(always)]
-    fn emit_value(&mut self, value: Val, path: PathId, depth: usize, out: &mut Vec<Entry>) -> Run<usize> {
+    fn emit_value(&mut self, value: Val, path: PathId, depth: usize, out: &mut Vec<Entry>) -> Fallible<usize> {
         let entry = self.entry(value);
         if entry.is_container() {
             return self.emit_container(value, path, depth, out).map(|()| 0);
@@ -45,7 +45,7 @@ impl Doc<'_> {
         (count, len)
     }
 
-    fn emit_container(&mut self, container: Val, path: PathId, depth: usize, out: &mut Vec<Entry>) -> Run {
+    fn emit_container(&mut self, container: Val, path: PathId, depth: usize, out: &mut Vec<Entry>) -> Fallible {
         let (entry, open) = (*self.entry(container), out.len());
         if entry.flags & mark::OPENED == 0 && self.is_untouched(container) {
             self.spend(entry.span() * size_of::<Entry>() + entry.len as usize)?;

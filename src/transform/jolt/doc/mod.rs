@@ -19,7 +19,7 @@ pub(super) use pool::{Pool, Pooled};
 
 use self::index::Index;
 use self::nodes::Containers;
-use super::failure::{Failure, Run};
+use super::failure::{Failure, Fallible};
 use crate::stage::Tally;
 use crate::tape::{Entry, PathId, Paths, Record, Tag, TapeBuffer};
 use crate::transform::memo::Memo;
@@ -147,7 +147,12 @@ impl<'a> Doc<'a> {
 
     /// What `expand` gives for this template and key. It takes the same fuel whether or not it has to run.
     #[inline(always)]
-    pub fn remember(&mut self, template: u32, key: Name, expand: impl FnOnce(&mut Self) -> Run<Name>) -> Run<Name> {
+    pub fn remember(
+        &mut self,
+        template: u32,
+        key: Name,
+        expand: impl FnOnce(&mut Self) -> Fallible<Name>,
+    ) -> Fallible<Name> {
         if let Some((name, fuel)) = self.arena.expansions.get(template, key) {
             return self.visit(fuel as usize).map(|()| name);
         }
@@ -161,14 +166,14 @@ impl<'a> Doc<'a> {
 
     /// Accounts for looking at so many values or bytes.
     #[inline(always)]
-    pub fn visit(&mut self, count: usize) -> Run {
+    pub fn visit(&mut self, count: usize) -> Fallible {
         self.fuel -= count as i64;
         if self.fuel < 0 { Err(Failure::TooLarge) } else { Ok(()) }
     }
 
     /// Accounts for memory that is about to be taken.
     #[inline(always)]
-    pub fn spend(&mut self, bytes: usize) -> Run {
+    pub fn spend(&mut self, bytes: usize) -> Fallible {
         self.owe(bytes);
         self.visit(0)
     }

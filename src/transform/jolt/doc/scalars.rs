@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Arena, Doc, Name, Val, mark};
 use crate::tape::{Entry, ROOT, Tag, flag};
-use crate::transform::jolt::failure::{Failure, Run, deeper};
+use crate::transform::jolt::failure::{Failure, Fallible, deeper};
 use crate::transform::jolt::number::Number;
 
 /// A string that is being built at the end of the side buffer, from this offset on.
@@ -55,7 +55,7 @@ impl Doc<'_> {
     }
 
     /// A string's content as a key.
-    pub fn intern(&mut self, string: Val) -> Run<Name> {
+    pub fn intern(&mut self, string: Val) -> Fallible<Name> {
         self.spend(self.content(string).len())?;
         let (text, arena) = self.content_and_arena(string);
         Ok(arena.names.intern(text))
@@ -93,7 +93,7 @@ impl Doc<'_> {
     }
 
     #[inline]
-    pub fn make_number(&mut self, number: &Number) -> Run<Val> {
+    pub fn make_number(&mut self, number: &Number) -> Fallible<Val> {
         let start = self.side.len();
         number.write(&mut self.side);
         let (tag, value, is_wide) = match *number {
@@ -110,7 +110,7 @@ impl Doc<'_> {
 
     /// A number that keeps this text, which the tape's parser has read as `tag` and `value`.
     #[inline]
-    pub fn copy_number(&mut self, text: &str, tag: Tag, value: u64) -> Run<Val> {
+    pub fn copy_number(&mut self, text: &str, tag: Tag, value: u64) -> Fallible<Val> {
         let Draft(start) = self.draft();
         self.append_str(text)?;
         let len = self.side_since(start)?;
@@ -118,7 +118,7 @@ impl Doc<'_> {
     }
 
     #[inline]
-    pub fn make_string(&mut self, content: &str) -> Run<Val> {
+    pub fn make_string(&mut self, content: &str) -> Fallible<Val> {
         let draft = self.draft();
         self.append_str(content)?;
         self.finish(draft)
@@ -150,26 +150,26 @@ impl Doc<'_> {
     }
 
     #[inline(always)]
-    pub fn finish(&mut self, Draft(start): Draft) -> Run<Val> {
+    pub fn finish(&mut self, Draft(start): Draft) -> Fallible<Val> {
         let len = self.side_since(start)?;
         Ok(self.add(made_string(start, len)))
     }
 
     #[inline(always)]
-    fn side_since(&self, start: usize) -> Run<usize> {
+    fn side_since(&self, start: usize) -> Fallible<usize> {
         let end = self.side.len();
         if u32::try_from(end).is_ok() { Ok(end - start) } else { Err(Failure::TooLarge) }
     }
 
     #[inline(always)]
-    pub fn append_str(&mut self, text: &str) -> Run {
+    pub fn append_str(&mut self, text: &str) -> Fallible {
         self.spend(text.len())?;
         self.side.extend_from_slice(text.as_bytes());
         Ok(())
     }
 
     #[inline]
-    pub fn append_repeated(&mut self, c: char, count: usize) -> Run {
+    pub fn append_repeated(&mut self, c: char, count: usize) -> Fallible {
         if !c.is_ascii() || count > SHORT {
             return self.append_str(&c.to_string().repeat(count));
         }
@@ -181,20 +181,20 @@ impl Doc<'_> {
 
     /// Appends a part of a scalar's content, between two character boundaries.
     #[inline(always)]
-    pub fn append_part(&mut self, scalar: Val, part: Range<usize>) -> Run {
+    pub fn append_part(&mut self, scalar: Val, part: Range<usize>) -> Fallible {
         assert!(self.content(scalar).get(part.clone()).is_some(), "a part of a string splits a character");
         let (is_in_side, whole) = locate(self.entry(scalar));
         self.append_located(is_in_side, whole.start + part.start..whole.start + part.end)
     }
 
     #[inline(always)]
-    fn append_content(&mut self, scalar: Val) -> Run {
+    fn append_content(&mut self, scalar: Val) -> Fallible {
         let (is_in_side, range) = locate(self.entry(scalar));
         self.append_located(is_in_side, range)
     }
 
     #[inline(always)]
-    fn append_located(&mut self, is_in_side: bool, range: Range<usize>) -> Run {
+    fn append_located(&mut self, is_in_side: bool, range: Range<usize>) -> Fallible {
         self.spend(range.len())?;
         let (home, end) = (if is_in_side { &self.side } else { self.text }, self.side.len() + range.len());
         match home[range.start..].first_chunk::<SHORT>() {
@@ -210,14 +210,14 @@ impl Doc<'_> {
 
     /// Appends what Java's `toString` gives.
     #[inline(always)]
-    pub fn append_text(&mut self, value: Val) -> Run {
+    pub fn append_text(&mut self, value: Val) -> Fallible {
         match self.tag(value) {
             Tag::String | Tag::Escaped | Tag::Int => self.append_content(value),
             _ => self.append_nested_text(value, 0),
         }
     }
 
-    fn append_nested_text(&mut self, value: Val, depth: usize) -> Run {
+    fn append_nested_text(&mut self, value: Val, depth: usize) -> Fallible {
         let is_object = match self.tag(value) {
             Tag::Null | Tag::End => return self.append_str("null"),
             Tag::False => return self.append_str("false"),
@@ -248,7 +248,7 @@ impl Doc<'_> {
 
     /// The value's text, as a string.
     #[inline]
-    pub fn text_of(&mut self, value: Val) -> Run<Val> {
+    pub fn text_of(&mut self, value: Val) -> Fallible<Val> {
         if self.is_string(value) {
             return Ok(value);
         }

@@ -6,7 +6,7 @@ use jiff::civil::{Date, Time};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{Timestamp, ZonedDateTime};
 
-use crate::transform::jolt::failure::{Failure, PatternFault, Run};
+use crate::transform::jolt::failure::{Failure, Fallible, PatternFault};
 
 const MONTHS: &[&str] = &[
     "January",
@@ -90,7 +90,7 @@ struct Reading {
 }
 
 impl DatePattern {
-    pub fn parse(pattern: &str) -> Run<Self> {
+    pub fn parse(pattern: &str) -> Fallible<Self> {
         if u8::try_from(pattern.len()).is_err() {
             return Err(Failure::DatePattern(PatternFault::TooLong));
         }

@@ -6,9 +6,9 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime};
 
 use super::date_pattern::{DatePattern, time_zone};
-use super::{Cache, Outcome, Scratch, items, need};
+use super::{Cache, CallResult, Scratch, items, need};
 use crate::transform::jolt::doc::{Doc, Val};
-use crate::transform::jolt::failure::Run;
+use crate::transform::jolt::failure::Fallible;
 use crate::transform::jolt::number::Number;
 
 const DEFAULT_PATTERN: &str = "yyyy-MM-dd'T'HH:mm:ssX";
@@ -16,12 +16,12 @@ const DEFAULT_PATTERN: &str = "yyyy-MM-dd'T'HH:mm:ssX";
 /// Compiled patterns and zones.
 #[derive(Default)]
 pub(super) struct Calendars {
-    patterns: Cache<Run<Rc<DatePattern>>>,
+    patterns: Cache<Fallible<Rc<DatePattern>>>,
     zones: Cache<Option<TimeZone>>,
 }
 
 impl Calendars {
-    fn pattern(&mut self, text: Option<&str>) -> Run<Option<Rc<DatePattern>>> {
+    fn pattern(&mut self, text: Option<&str>) -> Fallible<Option<Rc<DatePattern>>> {
         let pattern = self.patterns.get(need!(text), |text| DatePattern::parse(text).map(Rc::new));
         pattern.clone().map(Some)
     }
@@ -36,18 +36,18 @@ impl Calendars {
     }
 
     /// Reads `date` by `pattern`, in `zone` unless it names its own.
-    fn read(&mut self, doc: &mut Doc<'_>, date: Val, pattern: Val, zone: &TimeZone) -> Run<Option<Timestamp>> {
+    fn read(&mut self, doc: &mut Doc<'_>, date: Val, pattern: Val, zone: &TimeZone) -> Fallible<Option<Timestamp>> {
         doc.visit(need!(doc.str(pattern)).len() + need!(doc.str(date)).len())?;
         Ok(need!(self.pattern(doc.str(pattern))?).read(doc.content(date), zone))
     }
 
-    fn write(&mut self, doc: &mut Doc<'_>, time: &ZonedDateTime, pattern: Option<Val>) -> Outcome {
+    fn write(&mut self, doc: &mut Doc<'_>, time: &ZonedDateTime, pattern: Option<Val>) -> CallResult {
         let pattern = need!(self.pattern(pattern.map_or(Some(DEFAULT_PATTERN), |pattern| doc.str(pattern)))?);
         doc.make_string(&pattern.write(time)).map(Some)
     }
 }
 
-pub(super) fn from_epoch_milli(doc: &mut Doc<'_>, Scratch { arguments, calendars, .. }: &mut Scratch) -> Outcome {
+pub(super) fn from_epoch_milli(doc: &mut Doc<'_>, Scratch { arguments, calendars, .. }: &mut Scratch) -> CallResult {
     let (millis, pattern, zone) = match arguments[..] {
         [only] if !doc.is_list(only) => (only, None, None),
         _ => match *need!(items(doc, arguments)?) {
@@ -60,14 +60,14 @@ pub(super) fn from_epoch_milli(doc: &mut Doc<'_>, Scratch { arguments, calendars
     calendars.write(doc, &time, pattern)
 }
 
-pub(super) fn to_epoch_milli(doc: &mut Doc<'_>, Scratch { arguments, calendars, .. }: &mut Scratch) -> Outcome {
+pub(super) fn to_epoch_milli(doc: &mut Doc<'_>, Scratch { arguments, calendars, .. }: &mut Scratch) -> CallResult {
     let &[date, pattern, zone] = need!(items(doc, arguments)?) else { return Ok(None) };
     let zone = need!(calendars.zone(doc, Some(zone)));
     let nanos = need!(calendars.read(doc, date, pattern, &zone)?).as_nanosecond();
     doc.make_number(&Number::Long(nanos.div_euclid(1_000_000) as i64)).map(Some)
 }
 
-pub(super) fn format_date(doc: &mut Doc<'_>, Scratch { arguments, calendars, .. }: &mut Scratch) -> Outcome {
+pub(super) fn format_date(doc: &mut Doc<'_>, Scratch { arguments, calendars, .. }: &mut Scratch) -> CallResult {
     let &[date, from, to, ref zones @ ..] = need!(items(doc, arguments)?) else { return Ok(None) };
     need!((zones.len() <= 2).then_some(()));
     let from_zone = need!(calendars.zone(doc, zones.first().copied()));
@@ -77,7 +77,7 @@ pub(super) fn format_date(doc: &mut Doc<'_>, Scratch { arguments, calendars, .. 
 }
 
 /// `dateAdd` or `dateSubstract`, on the zone's wall clock.
-pub(super) fn add<const SUBTRACT: bool>(doc: &mut Doc<'_>, scratch: &mut Scratch) -> Outcome {
+pub(super) fn add<const SUBTRACT: bool>(doc: &mut Doc<'_>, scratch: &mut Scratch) -> CallResult {
     let Scratch { arguments, calendars, .. } = scratch;
     let &[date, pattern, amount, zone] = need!(items(doc, arguments)?) else { return Ok(None) };
     let zone = need!(calendars.zone(doc, Some(zone)));

@@ -2,14 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::{Outcome, head_and_items, items, need};
+use super::{CallResult, head_and_items, items, need};
 use crate::tape::Tag;
 use crate::transform::jolt::doc::{Doc, Name, Val};
-use crate::transform::jolt::failure::{Run, deeper};
+use crate::transform::jolt::failure::{Fallible, deeper};
 use crate::transform::jolt::number::Number;
 use crate::transform::jolt::spec::{java_len, java_order};
 
-pub(super) fn size(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
+pub(super) fn size(doc: &mut Doc<'_>, arguments: &[Val]) -> CallResult {
     let size = match arguments[..] {
         [] => return Ok(None),
         [container] if doc.is_container(container) => doc.len(container),
@@ -23,11 +23,11 @@ pub(super) fn size(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
     doc.make_number(&Number::narrowest(size as i64)).map(Some)
 }
 
-pub(super) fn first(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
+pub(super) fn first(doc: &mut Doc<'_>, arguments: &[Val]) -> CallResult {
     Ok(if let [list] = arguments[..] { doc.element(list, 0) } else { arguments.first().copied() })
 }
 
-pub(super) fn last(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
+pub(super) fn last(doc: &mut Doc<'_>, arguments: &[Val]) -> CallResult {
     Ok(match arguments[..] {
         [list] if doc.is_list(list) => doc.members(list).last().map(|last| last.value),
         [_] => None,
@@ -35,7 +35,7 @@ pub(super) fn last(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
     })
 }
 
-pub(super) fn element_at(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
+pub(super) fn element_at(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> CallResult {
     let position = |doc: &Doc<'_>, index| u32::try_from(doc.int(index)?).ok();
     if let [index, list] = arguments[..] {
         return Ok(doc.element(list, need!(position(doc, index))));
@@ -54,11 +54,11 @@ fn subject(doc: &mut Doc<'_>, arguments: &[Val]) -> Option<Val> {
     }
 }
 
-pub(super) fn to_list(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
+pub(super) fn to_list(doc: &mut Doc<'_>, arguments: &[Val]) -> CallResult {
     Ok(subject(doc, arguments).map(|value| if doc.is_list(value) { value } else { doc.list_of(&[value]) }))
 }
 
-pub(super) fn sort(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
+pub(super) fn sort(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> CallResult {
     if let [only] = arguments[..]
         && !doc.is_list(only)
     {
@@ -81,7 +81,7 @@ pub(super) fn sort(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
     Ok(Some(doc.list_of(items)))
 }
 
-pub(super) fn squash_nulls<const DEEP: bool>(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
+pub(super) fn squash_nulls<const DEEP: bool>(doc: &mut Doc<'_>, arguments: &[Val]) -> CallResult {
     if arguments.iter().any(|&argument| doc.is_null(argument)) {
         return Ok(None);
     }
@@ -90,7 +90,7 @@ pub(super) fn squash_nulls<const DEEP: bool>(doc: &mut Doc<'_>, arguments: &[Val
     Ok(Some(value))
 }
 
-fn drop_nulls(doc: &mut Doc<'_>, value: Val, is_deep: bool, depth: usize) -> Run {
+fn drop_nulls(doc: &mut Doc<'_>, value: Val, is_deep: bool, depth: usize) -> Fallible {
     if !doc.is_container(value) {
         return Ok(());
     }
@@ -105,7 +105,7 @@ fn drop_nulls(doc: &mut Doc<'_>, value: Val, is_deep: bool, depth: usize) -> Run
     if has_null { doc.retain(value, |doc, _, child| Ok(!doc.is_null(child.value))) } else { Ok(()) }
 }
 
-pub(super) fn squash_duplicates(doc: &mut Doc<'_>, arguments: &[Val]) -> Outcome {
+pub(super) fn squash_duplicates(doc: &mut Doc<'_>, arguments: &[Val]) -> CallResult {
     let list = need!(subject(doc, arguments));
     if !doc.is_list(list) {
         return Ok(Some(list));
@@ -131,7 +131,7 @@ enum Identity {
 }
 
 /// A number that equal values share. Member order does not count, and the kind of a number does.
-fn class(doc: &mut Doc<'_>, value: Val, classes: &mut HashMap<Identity, usize>, depth: usize) -> Run<usize> {
+fn class(doc: &mut Doc<'_>, value: Val, classes: &mut HashMap<Identity, usize>, depth: usize) -> Fallible<usize> {
     doc.spend(16)?;
     let identity = if doc.is_container(value) {
         let (mut children, mut parts, is_list) = (doc.children(value), Vec::new(), doc.is_list(value));

@@ -1,14 +1,14 @@
 //! Arithmetic. Where Java's integers would wrap or saturate, these give the exact result in a wider kind.
 
 use super::rounding::{Basis, Rounding};
-use super::{Outcome, items, need};
+use super::{CallResult, items, need};
 use crate::tape::number::MAX_LEN;
 use crate::transform::jolt::doc::{Doc, Val};
 use crate::transform::jolt::failure::Failure;
 use crate::transform::jolt::number::Number;
 
 #[inline(always)]
-fn give(doc: &mut Doc<'_>, number: Option<Number>) -> Outcome {
+fn give(doc: &mut Doc<'_>, number: Option<Number>) -> CallResult {
     let number = need!(number);
     let value = doc.make_number(&number)?;
     if matches!(number, Number::Big(_)) && doc.content(value).len() > MAX_LEN {
@@ -17,19 +17,19 @@ fn give(doc: &mut Doc<'_>, number: Option<Number>) -> Outcome {
     Ok(Some(value))
 }
 
-pub(super) fn to_integer(doc: &mut Doc<'_>, value: Val) -> Outcome {
+pub(super) fn to_integer(doc: &mut Doc<'_>, value: Val) -> CallResult {
     give(doc, doc.numeric(value).and_then(Number::truncated).map(Number::narrowed))
 }
 
-pub(super) fn to_long(doc: &mut Doc<'_>, value: Val) -> Outcome {
+pub(super) fn to_long(doc: &mut Doc<'_>, value: Val) -> CallResult {
     give(doc, doc.numeric(value).and_then(Number::truncated))
 }
 
-pub(super) fn to_double(doc: &mut Doc<'_>, value: Val) -> Outcome {
+pub(super) fn to_double(doc: &mut Doc<'_>, value: Val) -> CallResult {
     give(doc, doc.numeric(value).map(|number| Number::Double(number.to_f64())))
 }
 
-pub(super) fn abs(doc: &mut Doc<'_>, value: Val) -> Outcome {
+pub(super) fn abs(doc: &mut Doc<'_>, value: Val) -> CallResult {
     let number = match need!(doc.numeric(value)) {
         Number::Double(double) => Number::Double(double.abs()),
         Number::Int(int) => Number::narrowest(i64::from(int).abs()),
@@ -40,7 +40,7 @@ pub(super) fn abs(doc: &mut Doc<'_>, value: Val) -> Outcome {
 }
 
 /// `max` or `min`. Of equal numbers an int wins, and then a long.
-pub(super) fn extreme<const GREATEST: bool>(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Outcome {
+pub(super) fn extreme<const GREATEST: bool>(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> CallResult {
     if let [only] = arguments[..]
         && doc.number(only).is_some()
     {
@@ -60,12 +60,12 @@ fn doubles(doc: &Doc<'_>, items: &[Val]) -> (f64, usize) {
     numbers.fold((0.0, 0), |(sum, count), number| (sum + number.to_f64(), count + 1))
 }
 
-pub(super) fn average(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn average(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     let (sum, count) = doubles(doc, items);
     give(doc, (count > 0).then(|| Number::Double(sum / count as f64)))
 }
 
-pub(super) fn double_sum(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn double_sum(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     give(doc, Some(Number::Double(doubles(doc, items).0)))
 }
 
@@ -74,11 +74,11 @@ fn integer_sum(doc: &Doc<'_>, items: &[Val]) -> Number {
     integers.fold(Number::Long(0), |sum, integer| sum.exactly(&integer, i64::checked_add, |a, b| a + b))
 }
 
-pub(super) fn int_sum(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn int_sum(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     give(doc, Some(integer_sum(doc, items).narrowed()))
 }
 
-pub(super) fn long_sum(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn long_sum(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     give(doc, Some(integer_sum(doc, items)))
 }
 
@@ -90,17 +90,17 @@ fn pair<'d>(doc: &Doc<'d>, items: &[Val], read: fn(&Doc<'d>, Val) -> Option<Numb
     if let &[a, b] = items { read(doc, a).zip(read(doc, b)) } else { None }
 }
 
-pub(super) fn int_subtract(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn int_subtract(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     let Some((a @ Number::Int(_), b @ Number::Int(_))) = pair(doc, items, Doc::number) else { return Ok(None) };
     give(doc, Some(difference(&a, &b).narrowed()))
 }
 
-pub(super) fn long_subtract(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn long_subtract(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     let Some((a @ Number::Long(_), b @ Number::Long(_))) = pair(doc, items, Doc::number) else { return Ok(None) };
     give(doc, Some(difference(&a, &b)))
 }
 
-pub(super) fn double_subtract(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn double_subtract(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     let Some((Number::Double(a), Number::Double(b))) = pair(doc, items, Doc::number) else { return Ok(None) };
     give(doc, Some(Number::Double(a - b)))
 }
@@ -110,7 +110,7 @@ fn quotient(doc: &Doc<'_>, items: &[Val]) -> Option<f64> {
     Some(b.to_f64()).filter(|&divisor| divisor != 0.0).map(|divisor| a.to_f64() / divisor)
 }
 
-pub(super) fn divide(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn divide(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     give(doc, quotient(doc, items).map(Number::Double))
 }
 
@@ -122,7 +122,7 @@ fn product(doc: &Doc<'_>, items: &[Val]) -> Option<Number> {
     })
 }
 
-pub(super) fn multiply(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn multiply(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     give(doc, product(doc, items))
 }
 
@@ -132,12 +132,12 @@ fn rounding<'a>(doc: &Doc<'_>, digits: Val, items: &'a [Val]) -> Option<(Roundin
     Some((Rounding::new(doc.int(digits)?, mode)?, operands))
 }
 
-pub(super) fn divide_and_round(doc: &mut Doc<'_>, digits: Val, items: &[Val]) -> Outcome {
+pub(super) fn divide_and_round(doc: &mut Doc<'_>, digits: Val, items: &[Val]) -> CallResult {
     let (rounding, operands) = need!(rounding(doc, digits, items));
     give(doc, rounding.round(need!(quotient(doc, operands)), Basis::Binary).map(Number::Double))
 }
 
-pub(super) fn multiply_and_round(doc: &mut Doc<'_>, digits: Val, items: &[Val]) -> Outcome {
+pub(super) fn multiply_and_round(doc: &mut Doc<'_>, digits: Val, items: &[Val]) -> CallResult {
     let (rounding, operands) = need!(rounding(doc, digits, items));
     match need!(product(doc, operands)) {
         Number::Double(double) => give(doc, rounding.round(double, Basis::Shortest).map(Number::Double)),

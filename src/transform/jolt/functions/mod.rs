@@ -12,11 +12,11 @@ use foldhash::HashMap;
 
 use self::Convention::{Cached, Each, Head, InPlace, List, Own, Raw};
 use super::doc::{Doc, Val};
-use super::failure::Run;
+use super::failure::Fallible;
 use super::spec::{Parsed, Slot, refuse};
 
 /// A function's result: `None` is no value, which is not null.
-type Outcome = Run<Option<Val>>;
+type CallResult = Fallible<Option<Val>>;
 
 /// Unwraps an `Option`, or gives no value.
 macro_rules! need {
@@ -69,19 +69,19 @@ impl<T> Cache<T> {
 #[derive(Clone, Copy)]
 enum Convention {
     /// Converts one value, or each item of a list, where those that give no value stay.
-    Each(fn(&mut Doc<'_>, Val) -> Outcome),
+    Each(fn(&mut Doc<'_>, Val) -> CallResult),
     /// Takes the items of one list that is not empty, or two or more arguments.
-    List(fn(&mut Doc<'_>, &[Val]) -> Outcome),
+    List(fn(&mut Doc<'_>, &[Val]) -> CallResult),
     /// Takes a first argument, and then the items of one list or two or more further arguments.
-    Head(fn(&mut Doc<'_>, Val, &[Val]) -> Outcome),
+    Head(fn(&mut Doc<'_>, Val, &[Val]) -> CallResult),
     /// Takes the arguments as they are.
-    Raw(fn(&mut Doc<'_>, &[Val]) -> Outcome),
+    Raw(fn(&mut Doc<'_>, &[Val]) -> CallResult),
     /// As `Raw`, and changes the argument itself.
-    InPlace(fn(&mut Doc<'_>, &[Val]) -> Outcome),
+    InPlace(fn(&mut Doc<'_>, &[Val]) -> CallResult),
     /// Spreads a list among the arguments by rules of its own.
-    Own(fn(&mut Doc<'_>, &mut Vec<Val>) -> Outcome),
+    Own(fn(&mut Doc<'_>, &mut Vec<Val>) -> CallResult),
     /// As `Own`, with the caches of compiled patterns.
-    Cached(fn(&mut Doc<'_>, &mut Scratch) -> Outcome),
+    Cached(fn(&mut Doc<'_>, &mut Scratch) -> CallResult),
 }
 
 const FUNCTIONS: &[(&str, Convention)] = &[
@@ -169,7 +169,7 @@ impl Function {
 
     /// Calls the function with `scratch.arguments`.
     #[inline(always)]
-    pub fn call(self, doc: &mut Doc<'_>, scratch: &mut Scratch) -> Outcome {
+    pub fn call(self, doc: &mut Doc<'_>, scratch: &mut Scratch) -> CallResult {
         let arguments = &mut scratch.arguments;
         match self.0 {
             Each(convert) => match arguments[..] {
@@ -193,7 +193,7 @@ impl Function {
 }
 
 /// Replaces the last argument, a list, with its items.
-fn spread_last(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Run {
+fn spread_last(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Fallible {
     if let Some(list) = arguments.pop() {
         let mut children = doc.children(list);
         arguments.extend(std::iter::from_fn(|| doc.next(&mut children)).map(|child| child.value));
@@ -203,7 +203,7 @@ fn spread_last(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Run {
 
 /// The items of one list that is not empty, or two or more arguments.
 #[inline(always)]
-fn items<'a>(doc: &mut Doc<'_>, arguments: &'a mut Vec<Val>) -> Run<Option<&'a [Val]>> {
+fn items<'a>(doc: &mut Doc<'_>, arguments: &'a mut Vec<Val>) -> Fallible<Option<&'a [Val]>> {
     match arguments[..] {
         [list] if doc.is_list(list) => spread_last(doc, arguments)?,
         [_] => return Ok(None),
@@ -213,7 +213,7 @@ fn items<'a>(doc: &mut Doc<'_>, arguments: &'a mut Vec<Val>) -> Run<Option<&'a [
 }
 
 #[inline(always)]
-fn head_and_items<'a>(doc: &mut Doc<'_>, arguments: &'a mut Vec<Val>) -> Run<Option<(Val, &'a [Val])>> {
+fn head_and_items<'a>(doc: &mut Doc<'_>, arguments: &'a mut Vec<Val>) -> Fallible<Option<(Val, &'a [Val])>> {
     need!(items(doc, arguments)?);
     match arguments[..] {
         [_, list] if doc.is_list(list) => spread_last(doc, arguments)?,
@@ -223,13 +223,13 @@ fn head_and_items<'a>(doc: &mut Doc<'_>, arguments: &'a mut Vec<Val>) -> Run<Opt
     Ok(Some((arguments[0], &arguments[1..])))
 }
 
-fn map_items(doc: &mut Doc<'_>, arguments: &mut Vec<Val>, convert: fn(&mut Doc<'_>, Val) -> Outcome) -> Outcome {
+fn map_items(doc: &mut Doc<'_>, arguments: &mut Vec<Val>, convert: fn(&mut Doc<'_>, Val) -> CallResult) -> CallResult {
     let items = need!(items(doc, arguments)?);
     map(doc, items, convert)
 }
 
 /// A new list, in which each item that `convert` gives a value for is replaced.
-fn map<'d>(doc: &mut Doc<'d>, items: &[Val], mut convert: impl FnMut(&mut Doc<'d>, Val) -> Outcome) -> Outcome {
+fn map<'d>(doc: &mut Doc<'d>, items: &[Val], mut convert: impl FnMut(&mut Doc<'d>, Val) -> CallResult) -> CallResult {
     let list = doc.list_of(&[]);
     for &item in items {
         let converted = convert(doc, item)?;

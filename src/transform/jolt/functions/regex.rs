@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::strings::after_next_char;
-use super::{Cache, Outcome, Scratch, head_and_items, items, map, need};
+use super::{Cache, CallResult, Scratch, head_and_items, items, map, need};
 use crate::transform::jolt::doc::{Doc, Val};
-use crate::transform::jolt::failure::{Failure, Run};
+use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::spec::LINE_ENDS;
 
 /// The size of a compiled expression, in bytes.
@@ -42,7 +42,12 @@ impl Regex {
     }
 
     /// The next match from `from` on, which then moves past it. With `groups`, these get the ranges of all groups.
-    fn next(&self, text: &str, from: &mut Option<usize>, groups: Option<&mut Groups>) -> Run<Option<Range<usize>>> {
+    fn next(
+        &self,
+        text: &str,
+        from: &mut Option<usize>,
+        groups: Option<&mut Groups>,
+    ) -> Fallible<Option<Range<usize>>> {
         let gave_up = |_| Failure::Backtracking;
         let start = need!(*from);
         let found = match self {
@@ -76,7 +81,7 @@ impl Regex {
 
 type Groups = Vec<Option<Range<usize>>>;
 
-pub(super) fn split(doc: &mut Doc<'_>, Scratch { arguments, regexes, .. }: &mut Scratch) -> Outcome {
+pub(super) fn split(doc: &mut Doc<'_>, Scratch { arguments, regexes, .. }: &mut Scratch) -> CallResult {
     need!(items(doc, arguments)?);
     if let [java, string] = arguments[..]
         && !doc.is_list(string)
@@ -89,12 +94,12 @@ pub(super) fn split(doc: &mut Doc<'_>, Scratch { arguments, regexes, .. }: &mut 
     map(doc, strings, |doc, string| split_one(doc, string, regex))
 }
 
-fn split_one(doc: &mut Doc<'_>, string: Val, regex: &Regex) -> Outcome {
+fn split_one(doc: &mut Doc<'_>, string: Val, regex: &Regex) -> CallResult {
     let len = need!(doc.str(string)).len();
     doc.visit(len)?;
     // Empty pieces wait for one that is not, so that those at the end are dropped.
     let (pieces, mut waiting) = (doc.list_of(&[]), 0);
-    let mut add = |doc: &mut Doc<'_>, piece: Range<usize>| -> Run {
+    let mut add = |doc: &mut Doc<'_>, piece: Range<usize>| -> Fallible {
         if piece.is_empty() && len > 0 {
             waiting += 1;
             return Ok(());
@@ -117,7 +122,7 @@ fn split_one(doc: &mut Doc<'_>, string: Val, regex: &Regex) -> Outcome {
     Ok(Some(pieces))
 }
 
-pub(super) fn replace_all(doc: &mut Doc<'_>, Scratch { arguments, regexes, .. }: &mut Scratch) -> Outcome {
+pub(super) fn replace_all(doc: &mut Doc<'_>, Scratch { arguments, regexes, .. }: &mut Scratch) -> CallResult {
     let &[string, java, replacement] = need!(items(doc, arguments)?) else { return Ok(None) };
     let len = need!(doc.str(string)).len();
     let regex = need!(Regex::cached(doc, java, regexes));

@@ -1,13 +1,13 @@
 //! Functions on text. Lengths and offsets count UTF-16 units, as in Java.
 
-use super::{Outcome, need};
+use super::{CallResult, need};
 use crate::tape::Tag;
 use crate::transform::jolt::doc::{Doc, Val};
 use crate::transform::jolt::spec::java_len;
 use crate::transform::memo::Memo;
 
 /// `toUpper` or `toLower`.
-pub(super) fn change_case<const UPPER: bool>(doc: &mut Doc<'_>, value: Val) -> Outcome {
+pub(super) fn change_case<const UPPER: bool>(doc: &mut Doc<'_>, value: Val) -> CallResult {
     let draft = doc.draft();
     if need!(doc.str(value)).is_ascii() {
         doc.append_text(value)?;
@@ -57,7 +57,7 @@ fn only(mut chars: impl ExactSizeIterator<Item = char>) -> Option<char> {
     if chars.len() == 1 { chars.next() } else { None }
 }
 
-pub(super) fn trim(doc: &mut Doc<'_>, value: Val) -> Outcome {
+pub(super) fn trim(doc: &mut Doc<'_>, value: Val) -> CallResult {
     let text = need!(doc.str(value)).as_bytes();
     let (len, start) = (text.len(), text.iter().take_while(|&&byte| byte <= b' ').count());
     let end = len - text[start..].iter().rev().take_while(|&&byte| byte <= b' ').count();
@@ -65,7 +65,7 @@ pub(super) fn trim(doc: &mut Doc<'_>, value: Val) -> Outcome {
     Ok(Some(doc.substring(value, start..end)))
 }
 
-pub(super) fn concat(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn concat(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     let draft = doc.draft();
     for &item in items {
         if !doc.is_null(item) {
@@ -75,7 +75,7 @@ pub(super) fn concat(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
     doc.finish(draft).map(Some)
 }
 
-pub(super) fn join(doc: &mut Doc<'_>, separator: Val, items: &[Val]) -> Outcome {
+pub(super) fn join(doc: &mut Doc<'_>, separator: Val, items: &[Val]) -> CallResult {
     need!(doc.str(separator));
     let draft = doc.draft();
     for (n, &item) in items.iter().enumerate() {
@@ -90,7 +90,7 @@ pub(super) fn join(doc: &mut Doc<'_>, separator: Val, items: &[Val]) -> Outcome 
 }
 
 /// Half of a surrogate pair cannot be written, so a character that a bound cuts through is left out.
-pub(super) fn substring(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn substring(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     let &[string, from, to] = items else { return Ok(None) };
     let bound = |value| usize::try_from(doc.int(value)?).ok();
     let (text, from, to) = (need!(doc.str(string)), need!(bound(from)), need!(bound(to)));
@@ -117,7 +117,7 @@ pub(super) fn substring(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
     Ok(Some(doc.substring(string, part.start..part.end.max(part.start))))
 }
 
-pub(super) fn pad<const LEFT: bool>(doc: &mut Doc<'_>, string: Val, items: &[Val]) -> Outcome {
+pub(super) fn pad<const LEFT: bool>(doc: &mut Doc<'_>, string: Val, items: &[Val]) -> CallResult {
     const WIDEST: i32 = 500;
     let &[width, fill, ..] = items else { return Ok(None) };
     let width = need!(doc.int(width).filter(|width| (1..=WIDEST).contains(width))) as usize;
@@ -139,7 +139,7 @@ pub(super) fn pad<const LEFT: bool>(doc: &mut Doc<'_>, string: Val, items: &[Val
     doc.finish(draft).map(Some)
 }
 
-pub(super) fn replace(doc: &mut Doc<'_>, items: &[Val]) -> Outcome {
+pub(super) fn replace(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     let &[string, old, new] = items else { return Ok(None) };
     need!(items.iter().all(|&item| doc.is_string(item)).then_some(()));
     doc.visit(doc.content(string).len() / 8)?;
@@ -159,7 +159,7 @@ pub(super) fn after_next_char(text: &str, at: usize) -> Option<usize> {
     text[at..].chars().next().map(|c| at + c.len_utf8())
 }
 
-pub(super) fn to_boolean(doc: &mut Doc<'_>, value: Val) -> Outcome {
+pub(super) fn to_boolean(doc: &mut Doc<'_>, value: Val) -> CallResult {
     Ok(match doc.str(value) {
         Some(text) if text.eq_ignore_ascii_case("true") => Some(doc.boolean(true)),
         Some(text) if text.eq_ignore_ascii_case("false") => Some(doc.boolean(false)),

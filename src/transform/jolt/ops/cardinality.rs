@@ -1,14 +1,14 @@
 //! `cardinality`: makes members lists, or single values.
 
 use crate::transform::jolt::doc::{Doc, Member, Name, Val};
-use crate::transform::jolt::failure::{Failure, Run};
+use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::frame::{Key, each_child};
-use crate::transform::jolt::spec::{Compiler, Constant, Matcher, Object, Parsed, Pattern, refuse};
+use crate::transform::jolt::spec::{Compiler, Constant, KeyChooser, Object, Parsed, StarPattern, refuse};
 
 pub(super) struct Branch {
     /// `@`: what the enclosing member becomes first.
     own: Option<Count>,
-    matcher: Matcher<Action>,
+    chooser: KeyChooser<Action>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,19 +42,19 @@ impl Branch {
                 ("@", Action::Adjust(count)) => own = Some(count),
                 (key, _) if key.contains('@') => return refuse("`@` must be the whole key, with \"ONE\" or \"MANY\""),
                 (key, action) if !key.contains('*') => literals.push((field.name, action)),
-                (key, action) if patterns.is_empty() => patterns.push((Pattern::new(key), action)),
+                (key, action) if patterns.is_empty() => patterns.push((StarPattern::new(key), action)),
                 _ => return refuse("an object in a cardinality spec can have only one key with `*`"),
             }
             Ok(())
         })?;
-        Ok(Self { own, matcher: Matcher::new(literals, patterns, compiler) })
+        Ok(Self { own, chooser: KeyChooser::new(literals, patterns, compiler) })
     }
 
-    pub fn run(&self, doc: &mut Doc<'_>, record: Val) -> Run {
+    pub fn run(&self, doc: &mut Doc<'_>, record: Val) -> Fallible {
         self.walk(doc, record, None)
     }
 
-    fn walk(&self, doc: &mut Doc<'_>, value: Val, holder: Holder<'_>) -> Run {
+    fn walk(&self, doc: &mut Doc<'_>, value: Val, holder: Holder<'_>) -> Fallible {
         let value = match self.own {
             None => value,
             Some(Count::One) if !doc.is_list(value) => return Ok(()),
@@ -63,7 +63,7 @@ impl Branch {
         let mut wrapped = Vec::new();
         each_child(doc, value, |doc, key, child| {
             let holder = if let Key::Name(name) = key { Some((value, name, &mut wrapped)) } else { None };
-            match self.matcher.find(doc, key)? {
+            match self.chooser.find(doc, key)? {
                 Some((Action::Adjust(count), _)) => count.adjust(doc, child, holder).map(drop),
                 Some((Action::Descend(branch), _)) => branch.walk(doc, child, holder),
                 None => Ok(()),
@@ -84,7 +84,7 @@ impl Branch {
 
 impl Count {
     /// Gives what the member becomes.
-    fn adjust(self, doc: &mut Doc<'_>, value: Val, holder: Holder<'_>) -> Run<Val> {
+    fn adjust(self, doc: &mut Doc<'_>, value: Val, holder: Holder<'_>) -> Fallible<Val> {
         let Some((object, name, wrapped)) = holder else {
             return Err(Failure::NotAMember);
         };

@@ -2,7 +2,7 @@
 
 use crate::tape::Tag;
 use crate::transform::jolt::doc::{Cell, Doc, Val};
-use crate::transform::jolt::failure::{Failure, Run};
+use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::spec::{Compiler, Constant, Object, Parsed, Slot, alternatives, java_order, refuse};
 
 /// A whole spec, as it applies to each kind of record.
@@ -40,7 +40,7 @@ impl Defaults {
         Ok(Self { for_objects, for_lists: Branch::compile(spec, Tag::List, compiler).ok() })
     }
 
-    pub fn run(&self, doc: &mut Doc<'_>, record: Val) -> Run<Val> {
+    pub fn run(&self, doc: &mut Doc<'_>, record: Val) -> Fallible<Val> {
         let record = if doc.is_null(record) { doc.container(Tag::Object) } else { record };
         let branch = if doc.is_list(record) { self.for_lists.as_ref() } else { Some(&self.for_objects) };
 
@@ -84,7 +84,7 @@ impl Branch {
         Ok(Self { tag, padding: entries.iter().filter_map(index).max(), entries })
     }
 
-    fn fill(&self, doc: &mut Doc<'_>, container: Val) -> Run {
+    fn fill(&self, doc: &mut Doc<'_>, container: Val) -> Fallible {
         if doc.tag(container) != self.tag {
             return Ok(());
         }
@@ -118,7 +118,7 @@ impl Branch {
 }
 
 impl Action {
-    fn apply(&self, doc: &mut Doc<'_>, cell: Cell) -> Run {
+    fn apply(&self, doc: &mut Doc<'_>, cell: Cell) -> Fallible {
         if doc.is_null(doc.get(cell)) {
             let filler = match self {
                 Self::Value(value) => value.copy_to(doc)?,

@@ -1,14 +1,14 @@
 //! The values in a modify spec: constants, `@` and `^` lookups, and `=` calls.
 
 use crate::transform::jolt::doc::{Doc, Name, OpenObject, Pooled, Val};
-use crate::transform::jolt::failure::Run;
+use crate::transform::jolt::failure::Fallible;
 use crate::transform::jolt::frame::Frame;
 use crate::transform::jolt::functions::{Function, Scratch};
 use crate::transform::jolt::number::Number;
 use crate::transform::jolt::spec::{Compiler, Constant, Lookup, Parsed, Segment, Slot, refuse};
 
 /// Alternatives, of which the first that gives a value wins.
-pub(super) struct Leaf {
+pub(super) struct Alternatives {
     alternatives: Vec<Expression>,
     /// How many they have between them.
     operands: usize,
@@ -32,7 +32,7 @@ enum Operand {
     Context(Vec<Segment>),
 }
 
-impl Leaf {
+impl Alternatives {
     pub fn compile(spec: &Constant, compiler: &mut Compiler) -> Parsed<Self> {
         let specs = match spec {
             Constant::List(specs) if !specs.is_empty() => specs,
@@ -58,7 +58,7 @@ impl Leaf {
         (object, slot): (Option<OpenObject>, Option<Val>),
         context: &Constant,
         scratch: &mut Scratch,
-    ) -> Run<Option<Val>> {
+    ) -> Fallible<Option<Val>> {
         doc.visit(self.operands)?;
         for expression in &self.alternatives {
             scratch.arguments.clear();
@@ -172,7 +172,7 @@ impl Operand {
 
     /// A reference to a level or capture that is not there finds nothing.
     #[inline(never)]
-    fn evaluate(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, context: &Constant) -> Run<Option<Val>> {
+    fn evaluate(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, context: &Constant) -> Fallible<Option<Val>> {
         let found = match self {
             Self::Pooled(pooled) => return Ok(Some(doc.pooled(*pooled))),
             Self::Constant(constant) => return constant.copy_to(doc).map(Some),
@@ -184,7 +184,12 @@ impl Operand {
     }
 }
 
-fn look_up_context(doc: &mut Doc<'_>, frame: &Frame<'_>, mut here: &Constant, path: &[Segment]) -> Run<Option<Val>> {
+fn look_up_context(
+    doc: &mut Doc<'_>,
+    frame: &Frame<'_>,
+    mut here: &Constant,
+    path: &[Segment],
+) -> Fallible<Option<Val>> {
     for segment in path {
         let found = match (here, frame.resolve(doc, segment)?) {
             (Constant::Object(object), Some(Slot::Member(name))) => object.get(name),

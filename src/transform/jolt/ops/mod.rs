@@ -10,12 +10,12 @@ mod sort;
 
 use self::modify::Mode;
 use super::doc::{Doc, Val};
-use super::failure::Run;
+use super::failure::Fallible;
 use super::functions::Scratch;
 use super::spec::{Compiler, Constant, Object, Parsed, Refusal, refuse};
 use crate::error::{Error, Result, printable};
 
-pub(super) struct Step {
+pub(super) struct NamedOperation {
     pub name: &'static str,
     operation: Operation,
 }
@@ -44,7 +44,7 @@ const OPERATIONS: [(&str, Compile); 8] = [
     ("modify-define", |spec, compiler| modify::Modify::compile(spec, Mode::Define, compiler).map(Operation::Modify)),
 ];
 
-pub(super) fn compile(chain: &Constant, compiler: &mut Compiler) -> Result<Vec<Step>> {
+pub(super) fn compile(chain: &Constant, compiler: &mut Compiler) -> Result<Vec<NamedOperation>> {
     let steps = match chain {
         Constant::List(steps) if !steps.is_empty() => steps,
         _ => {
@@ -59,7 +59,10 @@ pub(super) fn compile(chain: &Constant, compiler: &mut Compiler) -> Result<Vec<S
             Some(Constant::Object(spec)) => compile(spec, compiler),
             _ => refuse("\"spec\" must be an object"),
         };
-        Ok(Step { name, operation: operation.map_err(|refusal| usage(&format!("step {n} ({name})"), refusal))? })
+        Ok(NamedOperation {
+            name,
+            operation: operation.map_err(|refusal| usage(&format!("step {n} ({name})"), refusal))?,
+        })
     };
     steps.iter().zip(1..).map(compile).collect()
 }
@@ -86,10 +89,10 @@ fn usage(step: &str, Refusal { cause, keys }: Refusal) -> Error {
     Error::Usage(printable(&format!("bad Jolt spec: {step}{place}: {cause}")))
 }
 
-impl Step {
+impl NamedOperation {
     /// Gives the record that the next step starts from.
     #[inline]
-    pub fn run(&self, doc: &mut Doc<'_>, record: Val, context: &Constant, scratch: &mut Scratch) -> Run<Val> {
+    pub fn run(&self, doc: &mut Doc<'_>, record: Val, context: &Constant, scratch: &mut Scratch) -> Fallible<Val> {
         match &self.operation {
             Operation::Shift(shift) => shift.run(doc, record, &mut scratch.slots),
             Operation::Default(defaults) => defaults.run(doc, record),

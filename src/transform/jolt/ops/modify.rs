@@ -4,14 +4,14 @@ use std::cell::Cell;
 
 use foldhash::{HashMap, HashSet};
 
-use super::expression::Leaf;
+use super::expression::Alternatives;
 use crate::tape::Tag;
 use crate::transform::jolt::doc::{Doc, Member, Name, OpenObject, Val};
-use crate::transform::jolt::failure::{Failure, Run};
+use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::frame::{Frame, Key};
 use crate::transform::jolt::functions::Scratch;
 use crate::transform::jolt::spec::{
-    Compiler, Constant, KeyForm, Matcher, Object, Parsed, Pattern, Segment, Slot, alternatives, refuse,
+    Compiler, Constant, KeyChooser, KeyForm, Object, Parsed, Segment, Slot, StarPattern, alternatives, refuse,
 };
 
 /// When a slot may be written.
@@ -33,16 +33,16 @@ struct Branch {
     /// The kind of container that the keys are for, unless the only one is `*`.
     expects: Option<Tag>,
     /// Literals and `[n]`, in spec order.
-    fixed: Vec<(Key, Entry)>,
+    fixed: Vec<(Key, Clause)>,
     /// Patterns only.
-    matcher: Matcher<Entry>,
+    chooser: KeyChooser<Clause>,
     /// The highest `[n]` without `?`.
     padding: Option<u32>,
     /// In define mode `[n]` hides `*`, and both run in one pass. This then finds each `[n]` in `fixed`.
     hiding: HashMap<u32, usize>,
 }
 
-struct Entry {
+struct Clause {
     mode: Mode,
     /// The key ended in `?`.
     needs_slot: bool,
@@ -51,13 +51,13 @@ struct Entry {
 
 enum Action {
     Descend(Branch),
-    Write(Leaf),
+    Write(Alternatives),
 }
 
 /// A child that an entry has matched.
 struct Match<'a> {
     key: Key,
-    pattern: Option<&'a Pattern>,
+    pattern: Option<&'a StarPattern>,
     /// What holds it, if it is a member.
     object: Option<OpenObject>,
     /// `None` if it is missing.
@@ -75,7 +75,7 @@ impl Modify {
     }
 
     #[inline]
-    pub fn run(&self, doc: &mut Doc<'_>, record: Val, context: &Constant, scratch: &mut Scratch) -> Run {
+    pub fn run(&self, doc: &mut Doc<'_>, record: Val, context: &Constant, scratch: &mut Scratch) -> Fallible {
         let counter = Cell::new(0);
         let bottom = Frame::root(None, self.root, record, &counter);
         self.branch.walk(doc, &Frame { below: Some(&bottom), ..bottom }, &mut Inputs { context, scratch })
@@ -94,9 +94,9 @@ impl Branch {
                     Constant::Object(spec) if !spec.fields.is_empty() => {
                         Action::Descend(Self::compile(spec, usual, mode, compiler)?)
                     }
-                    leaf => Action::Write(Leaf::compile(leaf, compiler)?),
+                    leaf => Action::Write(Alternatives::compile(leaf, compiler)?),
                 };
-                let entry = Entry { mode, needs_slot, action };
+                let entry = Clause { mode, needs_slot, action };
                 let (is_new, implies) = match KeyForm::parse(bare, compiler)? {
                     KeyForm::Literal(text) => {
                         let name = compiler.names.intern(&text);
@@ -107,7 +107,7 @@ impl Branch {
                         fixed.push((Key::Position(position), entry));
                         (slots.insert(slot), Some(Tag::List))
                     }
-                    KeyForm::Pattern(pattern) => {
+                    KeyForm::StarPattern(pattern) => {
                         patterns.push((pattern.clone(), entry));
                         (pattern_texts.insert(pattern.text.clone()), (!pattern.is_any()).then_some(Tag::Object))
                     }
@@ -125,11 +125,11 @@ impl Branch {
         };
         let padding = positions().filter(|&(_, n)| !fixed[n].1.needs_slot).map(|(at, _)| at).max();
         let hiding = positions().filter(|_| own == Mode::Define && !patterns.is_empty()).collect();
-        Ok(Self { expects, fixed, matcher: Matcher::new(Vec::new(), patterns, compiler), padding, hiding })
+        Ok(Self { expects, fixed, chooser: KeyChooser::new(Vec::new(), patterns, compiler), padding, hiding })
     }
 
     /// Works on the value of the top frame.
-    fn walk(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, inputs: &mut Inputs<'_>) -> Run {
+    fn walk(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, inputs: &mut Inputs<'_>) -> Fallible {
         let (value, tag) = (frame.value, doc.tag(frame.value));
         if tag == Tag::Null || self.expects.is_some_and(|expected| expected != tag) {
             return Ok(());
@@ -146,7 +146,13 @@ impl Branch {
     }
 
     #[inline(never)]
-    fn walk_object(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, object: OpenObject, inputs: &mut Inputs<'_>) -> Run {
+    fn walk_object(
+        &self,
+        doc: &mut Doc<'_>,
+        frame: &Frame<'_>,
+        object: OpenObject,
+        inputs: &mut Inputs<'_>,
+    ) -> Fallible {
         for (key, entry) in &self.fixed {
             if let Key::Name(name) = *key {
                 let matched = Match {
@@ -158,7 +164,7 @@ impl Branch {
                 entry.run_inline(doc, frame, matched, inputs)?;
             }
         }
-        if !self.matcher.patterns.is_empty() {
+        if !self.chooser.patterns.is_empty() {
             let mut children = doc.children(frame.value);
             while let Some(member) = doc.next(&mut children) {
                 self.run_pattern(doc, frame, Key::Name(member.name), Some(member.value), inputs)?;
@@ -168,7 +174,7 @@ impl Branch {
     }
 
     #[inline(never)]
-    fn walk_list(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, inputs: &mut Inputs<'_>) -> Run {
+    fn walk_list(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, inputs: &mut Inputs<'_>) -> Fallible {
         let (list, given) = (frame.value, doc.len(frame.value));
         if let Some(highest) = self.padding {
             doc.make_element(list, highest)?;
@@ -176,14 +182,14 @@ impl Branch {
         // Padding counts as missing while it is null.
         let element =
             |doc: &mut Doc<'_>, at| doc.element(list, at).filter(|&child| (at as usize) < given || !doc.is_null(child));
-        let run_fixed = |doc: &mut Doc<'_>, inputs: &mut Inputs<'_>, &(key, ref entry): &(Key, Entry)| {
+        let run_fixed = |doc: &mut Doc<'_>, inputs: &mut Inputs<'_>, &(key, ref entry): &(Key, Clause)| {
             let value = if let Key::Position(at) = key { element(doc, at) } else { None };
             entry.run(doc, frame, Match { key, pattern: None, object: None, value }, inputs)
         };
         if self.hiding.is_empty() {
             self.fixed.iter().try_for_each(|fixed| run_fixed(doc, inputs, fixed))?;
         }
-        for at in 0..if self.matcher.patterns.is_empty() { 0 } else { doc.len(list) as u32 } {
+        for at in 0..if self.chooser.patterns.is_empty() { 0 } else { doc.len(list) as u32 } {
             if let Some(&n) = self.hiding.get(&at) {
                 run_fixed(doc, inputs, &self.fixed[n])?;
             } else {
@@ -201,8 +207,8 @@ impl Branch {
         key: Key,
         value: Option<Val>,
         inputs: &mut Inputs<'_>,
-    ) -> Run {
-        let Some((entry, pattern)) = self.matcher.find(doc, key)? else { return Ok(()) };
+    ) -> Fallible {
+        let Some((entry, pattern)) = self.chooser.find(doc, key)? else { return Ok(()) };
         let object = doc.open_object(frame.value);
         entry.run(doc, frame, Match { key, pattern, object, value }, inputs)
     }
@@ -221,14 +227,20 @@ fn split_key(key: &str, usual: Mode) -> Parsed<(Mode, &str, bool)> {
     Ok((mode, bare.unwrap_or(rest), bare.is_some()))
 }
 
-impl Entry {
+impl Clause {
     #[inline(never)]
-    fn run(&self, doc: &mut Doc<'_>, below: &Frame<'_>, matched: Match<'_>, inputs: &mut Inputs<'_>) -> Run {
+    fn run(&self, doc: &mut Doc<'_>, below: &Frame<'_>, matched: Match<'_>, inputs: &mut Inputs<'_>) -> Fallible {
         self.run_inline(doc, below, matched, inputs)
     }
 
     #[inline(always)]
-    fn run_inline(&self, doc: &mut Doc<'_>, below: &Frame<'_>, matched: Match<'_>, inputs: &mut Inputs<'_>) -> Run {
+    fn run_inline(
+        &self,
+        doc: &mut Doc<'_>,
+        below: &Frame<'_>,
+        matched: Match<'_>,
+        inputs: &mut Inputs<'_>,
+    ) -> Fallible {
         let Match { key, pattern, object, value: old } = matched;
         if self.needs_slot && old.is_none() {
             return Ok(());
@@ -262,7 +274,7 @@ impl Entry {
 
 /// `lacking` is the container, if it is an object without the key.
 #[inline(always)]
-fn store(doc: &mut Doc<'_>, container: Val, key: Key, lacking: Option<OpenObject>, value: Val) -> Run {
+fn store(doc: &mut Doc<'_>, container: Val, key: Key, lacking: Option<OpenObject>, value: Val) -> Fallible {
     if let (Key::Name(name), Some(object)) = (key, lacking) {
         doc.add_to(object, Member { name, value });
         return Ok(());

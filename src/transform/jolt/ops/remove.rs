@@ -3,14 +3,14 @@
 use foldhash::HashSet;
 
 use crate::transform::jolt::doc::{Doc, Name, Val};
-use crate::transform::jolt::failure::Run;
+use crate::transform::jolt::failure::Fallible;
 use crate::transform::jolt::frame::{Key, each_child};
-use crate::transform::jolt::spec::{Compiler, Constant, Matcher, Object, Parsed, Pattern, alternatives, refuse};
+use crate::transform::jolt::spec::{Compiler, Constant, KeyChooser, Object, Parsed, StarPattern, alternatives, refuse};
 
 pub(super) struct Branch {
     /// Every one that matches applies.
     descents: Vec<(Selector, Branch)>,
-    doomed_members: Matcher<()>,
+    doomed_members: KeyChooser<()>,
     doomed_elements: HashSet<usize>,
     dooms_all: bool,
 }
@@ -18,7 +18,7 @@ pub(super) struct Branch {
 enum Selector {
     /// With the index that it reads as.
     Literal(Name, Option<u32>),
-    Pattern(Pattern),
+    StarPattern(StarPattern),
 }
 
 impl Branch {
@@ -29,7 +29,7 @@ impl Branch {
             alternatives(&field.key).try_for_each(|key| {
                 compiler.count(key.len())?;
                 let selector = if key.contains('*') {
-                    Selector::Pattern(Pattern::parse(key)?)
+                    Selector::StarPattern(StarPattern::parse(key)?)
                 } else {
                     let position = key.parse::<i32>().ok().and_then(|int| int.try_into().ok());
                     Selector::Literal(compiler.names.intern(key), position)
@@ -38,7 +38,7 @@ impl Branch {
                     (Constant::Object(spec), selector) => descents.push((selector, Self::compile(spec, compiler)?)),
                     (Constant::String(text), selector) if text.trim_matches(|c| c <= ' ').is_empty() => {
                         match selector {
-                            Selector::Pattern(pattern) => patterns.push((pattern, ())),
+                            Selector::StarPattern(pattern) => patterns.push((pattern, ())),
                             Selector::Literal(name, position) => {
                                 names.push((name, ()));
                                 doomed_elements.extend(position.map(|position| position as usize));
@@ -51,10 +51,10 @@ impl Branch {
             })
         })?;
         let dooms_all = patterns.iter().any(|(pattern, ())| pattern.is_any());
-        Ok(Self { descents, doomed_members: Matcher::new(names, patterns, compiler), doomed_elements, dooms_all })
+        Ok(Self { descents, doomed_members: KeyChooser::new(names, patterns, compiler), doomed_elements, dooms_all })
     }
 
-    pub fn run(&self, doc: &mut Doc<'_>, value: Val) -> Run {
+    pub fn run(&self, doc: &mut Doc<'_>, value: Val) -> Fallible {
         if !doc.is_container(value) {
             return Ok(());
         }
@@ -65,7 +65,7 @@ impl Branch {
                     let child = doc.member(value, name).or_else(|| doc.element(value, position?));
                     child.map_or(Ok(()), |child| branch.run(doc, child))?;
                 }
-                Selector::Pattern(ref pattern) => each_child(doc, value, |doc, key, child| {
+                Selector::StarPattern(ref pattern) => each_child(doc, value, |doc, key, child| {
                     doc.visit(1)?;
                     let is_named = || matches!(key, Key::Name(name) if pattern.matches(doc.arena.names.text(name)));
                     if pattern.is_any() || is_named() { branch.run(doc, child) } else { Ok(()) }

@@ -7,11 +7,11 @@ use foldhash::HashSet;
 
 use crate::tape::Tag;
 use crate::transform::jolt::doc::{Doc, Member, Name, Val};
-use crate::transform::jolt::failure::{Failure, Run};
+use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::frame::{Frame, Key, each_child};
 use crate::transform::jolt::spec::{
-    Compiler, Constant, KeyForm, Lookup, Matcher, Object, Parsed, Pattern, Piece, Reference, Segment, Slot, Template,
-    alternatives, java_len, refuse,
+    Compiler, Constant, KeyChooser, KeyForm, Lookup, Object, Parsed, Reference, Segment, Slot, StarPattern, Template,
+    TemplatePart, alternatives, java_len, refuse,
 };
 
 pub(super) struct Shift {
@@ -22,12 +22,12 @@ pub(super) struct Shift {
 struct Branch {
     /// Entries that consume no key, in spec order.
     specials: Vec<(Special, Action)>,
-    matcher: Matcher<Action>,
+    chooser: KeyChooser<Action>,
     /// Keys with references, which come between literals and patterns.
     templates: Vec<(Template, Action)>,
     /// Whether literals are visited first and in spec order, and not with the other children in input order.
     literals_first: bool,
-    /// The literals that read as integers, by their number in `matcher`.
+    /// The literals that read as integers, by their number in `chooser`.
     positions: Vec<(i32, usize)>,
 }
 
@@ -60,7 +60,7 @@ impl Shift {
     }
 
     #[inline]
-    pub fn run(&self, doc: &mut Doc<'_>, record: Val, slots: &mut Vec<Slot>) -> Run<Val> {
+    pub fn run(&self, doc: &mut Doc<'_>, record: Val, slots: &mut Vec<Slot>) -> Fallible<Val> {
         let counters = [Cell::new(0), Cell::new(0)];
         let bottom = Frame::root(None, self.root, record, &counters[0]);
         let mut output = Output { root: doc.null, slots };
@@ -90,7 +90,7 @@ impl Branch {
                         literals.push((name, action));
                         Meaning::Literal(name)
                     }
-                    KeyForm::Pattern(pattern) => {
+                    KeyForm::StarPattern(pattern) => {
                         patterns.push((pattern.clone(), action));
                         Meaning::Computed(pattern.text)
                     }
@@ -126,20 +126,26 @@ impl Branch {
             (Reverse(java_len(&text)), text.encode_utf16().collect::<Vec<_>>())
         });
         let texts = || literals.iter().map(|&(name, _)| compiler.names.text(name));
-        let overlaps = texts().any(|text| patterns.iter().any(|(pattern, _): &(Pattern, _)| pattern.matches(text)));
+        let overlaps = texts().any(|text| patterns.iter().any(|(pattern, _): &(StarPattern, _)| pattern.matches(text)));
         let literals_first = !overlaps && templates.is_empty() && brackets == 0 && !literals.is_empty();
         let positions = texts().enumerate().filter_map(|(n, text)| Some((text.parse().ok()?, n))).collect();
-        Ok(Self { specials, matcher: Matcher::new(literals, patterns, compiler), templates, literals_first, positions })
+        Ok(Self {
+            specials,
+            chooser: KeyChooser::new(literals, patterns, compiler),
+            templates,
+            literals_first,
+            positions,
+        })
     }
 
     /// Walks the value of the top frame.
-    fn walk(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, output: &mut Output<'_>) -> Run {
+    fn walk(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, output: &mut Output<'_>) -> Fallible {
         let value = frame.value;
         doc.visit(1 + self.specials.len())?;
         for (special, action) in &self.specials {
             special.run(doc, frame, action, output)?;
         }
-        let Matcher { literals, patterns, .. } = &self.matcher;
+        let KeyChooser { literals, patterns, .. } = &self.chooser;
         let literals_done = self.literals_first && doc.is_container(value);
         if literals_done && doc.is_object(value) {
             doc.visit(literals.len())?;
@@ -161,7 +167,7 @@ impl Branch {
             return Ok(());
         }
         each_child(doc, value, |doc, key, child| {
-            let mut found = self.matcher.find(doc, key)?;
+            let mut found = self.chooser.find(doc, key)?;
             if matches!(found, Some((_, None))) {
                 found = found.filter(|_| !literals_done);
             } else if !self.templates.is_empty() {
@@ -171,7 +177,7 @@ impl Branch {
         })
     }
 
-    fn template_for(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, key: Key) -> Run<Option<&Action>> {
+    fn template_for(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, key: Key) -> Fallible<Option<&Action>> {
         doc.visit(self.templates.len())?;
         for (template, action) in &self.templates {
             let name = frame.expand(doc, template)?;
@@ -185,15 +191,15 @@ impl Branch {
 
 /// A template with each reference as `&(n,m)`.
 fn written_in_full(template: &Template) -> String {
-    let text = |piece: &Piece| match piece {
-        Piece::Text(text) => text.clone(),
-        Piece::Reference(Reference { level, group }) => format!("&({level},{group})"),
+    let text = |part: &TemplatePart| match part {
+        TemplatePart::Text(text) => text.clone(),
+        TemplatePart::Reference(Reference { level, group }) => format!("&({level},{group})"),
     };
-    template.pieces.iter().map(text).collect()
+    template.parts.iter().map(text).collect()
 }
 
 impl Special {
-    fn run(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, action: &Action, output: &mut Output<'_>) -> Run {
+    fn run(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, action: &Action, output: &mut Output<'_>) -> Fallible {
         let counter = Cell::new(0);
         let again = Frame { below: Some(frame), ..*frame };
         let under = |string| Frame { key: Key::Text(string), pattern: None, counter: &counter, ..again };
@@ -249,10 +255,10 @@ impl Action {
         doc: &mut Doc<'_>,
         below: &Frame<'_>,
         key: Key,
-        pattern: Option<&Pattern>,
+        pattern: Option<&StarPattern>,
         value: Val,
         output: &mut Output<'_>,
-    ) -> Run {
+    ) -> Fallible {
         let counter = Cell::new(0);
         let frame = || Frame { below: Some(below), key, pattern, value, counter: &counter };
         match self {
@@ -271,7 +277,7 @@ struct Output<'a> {
 }
 
 impl Output<'_> {
-    fn write_all(&mut self, doc: &mut Doc<'_>, frame: &Frame<'_>, paths: &[Vec<Segment>], value: Val) -> Run {
+    fn write_all(&mut self, doc: &mut Doc<'_>, frame: &Frame<'_>, paths: &[Vec<Segment>], value: Val) -> Fallible {
         'paths: for path in paths {
             doc.visit(1 + path.len())?;
             self.slots.clear();
@@ -287,7 +293,7 @@ impl Output<'_> {
 
 /// Makes the containers on the way to `slots`. If a value of another kind is in the way, nothing is written.
 #[inline(always)]
-fn write(doc: &mut Doc<'_>, root: &mut Val, slots: &[Slot], value: Val) -> Run {
+fn write(doc: &mut Doc<'_>, root: &mut Val, slots: &[Slot], value: Val) -> Fallible {
     doc.visit(slots.len())?;
     let (mut here, mut cell) = (*root, None);
     let mut put = |doc: &mut Doc<'_>, cell, value| match cell {

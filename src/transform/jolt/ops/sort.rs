@@ -1,11 +1,11 @@
 //! `sort`: orders the members of every object.
 
 use crate::transform::jolt::doc::{Doc, Member, Val};
-use crate::transform::jolt::failure::{Run, deeper};
+use crate::transform::jolt::failure::{Fallible, deeper};
 use crate::transform::jolt::spec::java_order;
 
 /// A sorted copy, in which no container is shared. `pending` holds the children of the containers above.
-pub(super) fn sorted(doc: &mut Doc<'_>, value: Val, pending: &mut Vec<Member>, depth: usize) -> Run<Val> {
+pub(super) fn sorted(doc: &mut Doc<'_>, value: Val, pending: &mut Vec<Member>, depth: usize) -> Fallible<Val> {
     if !doc.is_container(value) {
         return Ok(value);
     }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::index::scalar::Strings;
 use crate::tape::{Item, Tag, Tape, Value};
 use crate::transform::jolt::doc::{Doc, Member, Name, Names, Val};
-use crate::transform::jolt::failure::Run;
+use crate::transform::jolt::failure::Fallible;
 use crate::transform::jolt::number::Number;
 
 /// Cheap to clone. It is nested no deeper than the parser's default limit.
@@ -97,7 +97,7 @@ impl Constant {
 
     /// A fresh copy in the record, so that no change to it reaches a later one.
     #[inline]
-    pub fn copy_to(&self, doc: &mut Doc<'_>) -> Run<Val> {
+    pub fn copy_to(&self, doc: &mut Doc<'_>) -> Fallible<Val> {
         match self {
             Self::Null => Ok(doc.null),
             Self::Bool(truth) => Ok(doc.boolean(*truth)),
@@ -113,7 +113,11 @@ impl Constant {
 }
 
 #[inline(never)]
-fn copy_container<'c>(doc: &mut Doc<'_>, tag: Tag, children: impl Iterator<Item = (Name, &'c Constant)>) -> Run<Val> {
+fn copy_container<'c>(
+    doc: &mut Doc<'_>,
+    tag: Tag,
+    children: impl Iterator<Item = (Name, &'c Constant)>,
+) -> Fallible<Val> {
     let container = doc.container(tag);
     for (name, child) in children {
         doc.visit(1)?;

@@ -1,14 +1,14 @@
 //! Reads the text of a spec: its JSON, and the small languages of its keys and paths.
 
+mod chooser;
 mod constant;
-mod matcher;
 mod pattern;
 mod syntax;
 
+pub(super) use chooser::KeyChooser;
 pub(super) use constant::{Constant, Field, Object};
-pub(super) use matcher::Matcher;
-pub(super) use pattern::{LINE_ENDS, Pattern};
-pub(super) use syntax::{KeyForm, Lookup, Piece, Position, Reference, Segment, Slot, Template, alternatives};
+pub(super) use pattern::{LINE_ENDS, StarPattern};
+pub(super) use syntax::{KeyForm, Lookup, Position, Reference, Segment, Slot, Template, TemplatePart, alternatives};
 
 use super::doc::{Names, Pool};
 

@@ -9,13 +9,13 @@ use super::{Parsed, java_len, java_order, refuse};
 pub(crate) const LINE_ENDS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
 
 #[derive(Debug, Clone)]
-pub(crate) struct Pattern {
+pub(crate) struct StarPattern {
     pub text: String,
     /// What stands before, between and after the stars.
     parts: Vec<String>,
 }
 
-impl Pattern {
+impl StarPattern {
     /// `text` has at least one star.
     pub fn new(text: &str) -> Self {
         Self { text: text.to_owned(), parts: text.split('*').map(str::to_owned).collect() }

@@ -1,6 +1,6 @@
 //! The language of keys and paths: `rating-*`, `&(1,2)`, `photos[#2].@(1,id)`.
 
-use super::{Compiler, Parsed, Pattern, refuse};
+use super::{Compiler, Parsed, StarPattern, refuse};
 use crate::transform::jolt::doc::Name;
 
 /// Capture `group` of the key `level` frames up.
@@ -12,15 +12,15 @@ pub(crate) struct Reference {
 
 /// A part of a text with `&` references.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Piece {
+pub(crate) enum TemplatePart {
     Text(String),
     Reference(Reference),
 }
 
-/// A text with `&` references. Two are equal if their pieces are.
+/// A text with `&` references. Two are equal if their parts are.
 #[derive(Debug, Clone)]
 pub(crate) struct Template {
-    pub pieces: Vec<Piece>,
+    pub parts: Vec<TemplatePart>,
     /// Tells this place in the spec from all others.
     pub id: u32,
     /// The level of its references, if they all have the same.
@@ -29,7 +29,7 @@ pub(crate) struct Template {
 
 impl PartialEq for Template {
     fn eq(&self, other: &Self) -> bool {
-        self.pieces == other.pieces
+        self.parts == other.parts
     }
 }
 
@@ -37,7 +37,7 @@ impl Eq for Template {}
 
 impl std::hash::Hash for Template {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.pieces.hash(state);
+        self.parts.hash(state);
     }
 }
 
@@ -79,7 +79,7 @@ pub(crate) enum Position {
 #[derive(Debug, Clone)]
 pub(crate) enum KeyForm {
     Literal(String),
-    Pattern(Pattern),
+    StarPattern(StarPattern),
     Template(Template),
     Brackets(Segment),
     /// `@`.
@@ -121,7 +121,7 @@ impl KeyForm {
         } else if signs.contains('*') && count('*') != plain.matches('*').count() || signs == "*" && plain != "*" {
             return refuse(format!("the escape in `{key}` works only in a key without a wildcard"));
         } else if signs.contains('*') {
-            Self::Pattern(Pattern::parse(&plain)?)
+            Self::StarPattern(StarPattern::parse(&plain)?)
         } else if signs.contains('#') {
             Self::Constant(hash_text(&plain)?)
         } else {
@@ -175,26 +175,26 @@ impl Reference {
 }
 
 fn template(mut text: &str, compiler: &mut Compiler) -> Parsed<Template> {
-    let mut pieces = Vec::new();
+    let mut parts = Vec::new();
     while !text.is_empty() {
         let len = match text.strip_prefix('&') {
             Some(rest) => text.len() - rest.trim_start_matches(|c| matches!(c, '0'..='9' | ',' | '(' | ')')).len(),
             None => text.find('&').unwrap_or(text.len()),
         };
-        let (piece, rest) = text.split_at(len);
-        let is_reference = piece.starts_with('&');
-        pieces.push(if is_reference {
-            Piece::Reference(Reference::parse('&', piece)?)
+        let (part, rest) = text.split_at(len);
+        let is_reference = part.starts_with('&');
+        parts.push(if is_reference {
+            TemplatePart::Reference(Reference::parse('&', part)?)
         } else {
-            Piece::Text(piece.into())
+            TemplatePart::Text(part.into())
         });
         text = rest;
     }
-    let mut levels = pieces
+    let mut levels = parts
         .iter()
-        .filter_map(|piece| if let Piece::Reference(reference) = piece { Some(reference.level) } else { None });
+        .filter_map(|part| if let TemplatePart::Reference(reference) = part { Some(reference.level) } else { None });
     let level = levels.next().filter(|&first| levels.all(|level| level == first));
-    Ok(Template { pieces, id: compiler.new_id(), level })
+    Ok(Template { parts, id: compiler.new_id(), level })
 }
 
 fn brackets(text: &str, compiler: &mut Compiler) -> Parsed<Segment> {

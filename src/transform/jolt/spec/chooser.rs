@@ -2,18 +2,18 @@
 
 use foldhash::HashMap;
 
-use super::{Compiler, Pattern};
+use super::{Compiler, StarPattern};
 use crate::transform::jolt::doc::{Doc, Name};
-use crate::transform::jolt::failure::Run;
+use crate::transform::jolt::failure::Fallible;
 use crate::transform::jolt::frame::Key;
 
 /// A branch's literals and patterns, each with what to do on a match. A literal beats a pattern.
-pub(crate) struct Matcher<T> {
+pub(crate) struct KeyChooser<T> {
     id: u32,
     /// In spec order.
     pub literals: Vec<(Name, T)>,
     /// In the order in which they are tried.
-    pub patterns: Vec<(Pattern, T)>,
+    pub patterns: Vec<(StarPattern, T)>,
     by_name: HashMap<Name, u32>,
     /// The literals that are the text of a position in a list.
     by_position: HashMap<u32, u32>,
@@ -21,8 +21,8 @@ pub(crate) struct Matcher<T> {
 
 const NONE: u32 = u32::MAX;
 
-impl<T> Matcher<T> {
-    pub fn new(literals: Vec<(Name, T)>, mut patterns: Vec<(Pattern, T)>, compiler: &mut Compiler) -> Self {
+impl<T> KeyChooser<T> {
+    pub fn new(literals: Vec<(Name, T)>, mut patterns: Vec<(StarPattern, T)>, compiler: &mut Compiler) -> Self {
         patterns.sort_by(|a, b| a.0.priority(&b.0));
         let numbered = || literals.iter().map(|&(name, _)| name).zip(0..);
         let position = |(name, n)| {
@@ -36,7 +36,7 @@ impl<T> Matcher<T> {
 
     /// The entry that takes `key`, with its pattern unless it is a literal.
     #[inline(always)]
-    pub fn find(&self, doc: &mut Doc<'_>, key: Key) -> Run<Option<(&T, Option<&Pattern>)>> {
+    pub fn find(&self, doc: &mut Doc<'_>, key: Key) -> Fallible<Option<(&T, Option<&StarPattern>)>> {
         let choice = match key {
             Key::Name(name) => {
                 let arena = &mut doc.arena;
