@@ -89,11 +89,8 @@ fn push_number(kind: Kind, tape: TapeRef<'_>, entry: &Entry, out: &mut Vec<u8>) 
 }
 
 fn scaled(tape: TapeRef<'_>, entry: &Entry, precision: u8, scale: u8) -> Option<i256> {
-    let float = f64::from_bits(entry.value);
     match entry.tag {
         Tag::Int if scale == 0 && precision >= 19 => Some(i256::from(entry.value as i64)),
-        Tag::Float if !float.is_finite() => None,
-        Tag::Float => Digits::of_double(float, &mut zmij::Buffer::new()).scaled(precision, scale),
         _ => Digits::of_text(tape.content(entry)).scaled(precision, scale),
     }
 }
@@ -131,6 +128,10 @@ fn push_string(kind: Kind, tape: TapeRef<'_>, entry: &Entry, out: &mut Vec<u8>) 
         Kind::Binary => push_with(out, |out| push_code_points(tape.str(entry), out))?,
         Kind::Fixed(_) | Kind::Duration if kind.width() == Some(tape.str(entry).chars().count()) => {
             push_code_points(tape.str(entry), out)?;
+            // Avro's months and days are unsigned, and Arrow would read the highest as negative.
+            if kind == Kind::Duration && (out[out.len() - 9] | out[out.len() - 5]) >= 0x80 {
+                return None;
+            }
         }
         _ => return None,
     }
@@ -157,7 +158,9 @@ pub(super) fn advice(kind: Kind) -> &'static str {
         }
         Kind::Date => "; it takes YYYY-MM-DD",
         Kind::Time(_) => "; it takes hh:mm:ss[.f] with no finer digits",
-        Kind::Binary | Kind::Fixed(_) | Kind::Duration => "; it takes a string with one character up to U+00FF a byte",
+        Kind::Duration => "; it takes 12 characters up to U+00FF, with under 2^31 months and days",
+        Kind::Null => "; it takes only null, so merge in the schema of this data (schema --merge) or edit the type",
+        Kind::Binary | Kind::Fixed(_) => "; it takes a string with one character up to U+00FF a byte",
         Kind::Enum => "; it takes only the listed symbols",
         _ => "",
     }

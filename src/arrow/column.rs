@@ -13,6 +13,8 @@ const WIDEST_FIXED: u32 = 1 << 20;
 pub(super) const TOO_DEEP: &str = "nested too deep";
 pub(super) const MIXED: &str = "mixed kinds";
 pub(super) const ONLY_EMPTY: &str = "only empty objects";
+/// The reason for a map that does not have hundreds of keys.
+pub(super) const SPARSE: &str = "too many paths for columns";
 
 /// A column's type, without what is inside it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -158,7 +160,7 @@ pub(super) struct Column {
     pub children: Vec<Column>,
     /// An enum's values.
     pub symbols: Vec<String>,
-    /// Why the column is JSON text.
+    /// Why the column is JSON text, or a map.
     pub why: Option<String>,
 }
 

@@ -1,6 +1,4 @@
 //! The exact decimal value of a number that the tape has already validated.
-//!
-//! A double stands for the shortest text that reads back as it, never for its binary expansion.
 
 use arrow_buffer::i256;
 
@@ -34,7 +32,7 @@ impl<'a> Digits<'a> {
     }
 
     /// `double` must be finite.
-    pub fn of_double(double: f64, buffer: &'a mut zmij::Buffer) -> Self {
+    fn of_double(double: f64, buffer: &'a mut zmij::Buffer) -> Self {
         Self::of_text(buffer.format_finite(double).as_bytes())
     }
 

@@ -2,11 +2,13 @@
 //!
 //! Merging only ever adds to what is known, and every step that forgets detail (mixed kinds, a struct that becomes a
 //! map) is one that more data would force too. So the result does not depend on how the records were grouped.
+//! What more data could reverse, such as that an object is sparse, is decided on a copy.
 
 use arrow_schema::DECIMAL128_MAX_PRECISION;
 use foldhash::HashMap;
 
-use super::column::{Column, Depth, Kind, MIXED, ONLY_EMPTY, TOO_DEEP, Unit, Zone};
+use super::column::{Column, Depth, Kind, MIXED, ONLY_EMPTY, SPARSE, TOO_DEEP, Unit, Zone};
+use super::sparse;
 
 /// Objects with more distinct keys between them are a map.
 pub(super) const MOST_KEYS: usize = 512;
@@ -35,9 +37,13 @@ pub(super) mod seen {
     pub const DISTANT_TIME: u16 = 1 << 10;
     pub const OBJECT: u16 = 1 << 11;
     pub const LIST: u16 = 1 << 12;
+    /// Objects that are a map although they have few keys, because so many paths branch out below them.
+    pub const BRANCHING: u16 = 1 << 13;
+    /// Objects that are a map because their paths are rare. Only the copy that decides types has this.
+    pub const RARE_PATHS: u16 = 1 << 14;
 
     /// Each bit's name in a saved schema.
-    pub const NAMES: [&str; 13] = [
+    pub const NAMES: [&str; 14] = [
         "null",
         "bool",
         "integer",
@@ -51,6 +57,7 @@ pub(super) mod seen {
         "distant time",
         "object",
         "list",
+        "branching object",
     ];
 
     pub const INTEGERS: u16 = INTEGER | LONG_INTEGER;
@@ -71,28 +78,31 @@ const FAMILIES: [(u16, &str); 5] = [
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Facts {
     pub kinds: u16,
+    /// The number of values, nulls included. It is zero in a saved schema that has no counts.
+    pub count: u64,
     /// The range of the integers, cut to that of an `i128`.
     pub min: i128,
     pub max: i128,
-    /// The most digits before and after the point of any number.
+    /// The most digits before and after the point of any number, as it is written.
     pub digits: u8,
     pub scale: u8,
 }
 
 impl Default for Facts {
     fn default() -> Self {
-        Self { kinds: 0, min: i128::MAX, max: i128::MIN, digits: 0, scale: 0 }
+        Self { kinds: 0, count: 0, min: i128::MAX, max: i128::MIN, digits: 0, scale: 0 }
     }
 }
 
 impl Facts {
     pub fn merge(&mut self, other: Self) {
         self.kinds |= other.kinds;
+        self.count = self.count.saturating_add(other.count);
         (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
         (self.digits, self.scale) = (self.digits.max(other.digits), self.scale.max(other.scale));
     }
 
-    fn has(self, kinds: u16) -> bool {
+    pub fn has(self, kinds: u16) -> bool {
         self.kinds & kinds != 0
     }
 
@@ -117,7 +127,7 @@ impl Facts {
         } else if self.has(seen::OBJECT) {
             Err(ONLY_EMPTY)
         } else {
-            Err(if self.has(seen::NULL) { "only null" } else { "no values" })
+            Ok(Kind::Null)
         }
     }
 
@@ -159,6 +169,9 @@ pub(super) enum Inside {
 impl Evidence {
     /// Adds `other`, whose `order`s are on the same clock.
     pub fn merge(&mut self, other: Self, most_keys: usize) {
+        if other.facts.kinds == 0 {
+            return;
+        }
         self.order = if self.facts.kinds == 0 { other.order } else { self.order.min(other.order) };
         self.facts.merge(other.facts);
         if self.facts.is_mixed() {
@@ -204,7 +217,7 @@ impl Evidence {
     }
 
     /// Makes the objects here a map, if they are not one yet.
-    fn add_values(&mut self, mut values: Self) {
+    pub fn add_values(&mut self, mut values: Self) {
         match std::mem::take(&mut self.inside) {
             Inside::Values(known) => values.merge(*known, MOST_KEYS),
             Inside::Fields(fields) => fields.into_values().for_each(|field| values.merge(field, MOST_KEYS)),
@@ -213,18 +226,24 @@ impl Evidence {
         self.inside = Inside::Values(Box::new(values));
     }
 
+    /// The paths directly below this one.
+    pub fn children(&mut self) -> impl Iterator<Item = &mut Self> {
+        let (inner, fields) = match &mut self.inside {
+            Inside::Nothing => (None, None),
+            Inside::Items(inner) | Inside::Values(inner) => (Some(&mut **inner), None),
+            Inside::Fields(fields) => (None, Some(fields.values_mut())),
+        };
+        inner.into_iter().chain(fields.into_iter().flatten())
+    }
+
     /// Calls `visit` for this path and each below it.
     pub fn for_each(&mut self, visit: &mut impl FnMut(&mut Self)) {
         visit(self);
-        match &mut self.inside {
-            Inside::Nothing => {}
-            Inside::Items(inner) | Inside::Values(inner) => inner.for_each(visit),
-            Inside::Fields(fields) => fields.values_mut().for_each(|field| field.for_each(visit)),
-        }
+        self.children().for_each(|child| child.for_each(visit));
     }
 
     /// Takes `self` as the evidence of whole records. Brings it to the one form that their values have, however
-    /// they were grouped, and gives their column.
+    /// they were grouped, and gives a column for each path that it has.
     pub fn settle(&mut self) -> Column {
         let mut root = self.decide(Depth::default());
         root.nullable = root.kind != Kind::Struct || self.facts.has(seen::NULL);
@@ -248,6 +267,7 @@ impl Evidence {
             return Column::json(TOO_DEEP);
         }
         if self.facts.is_mixed() {
+            self.facts.kinds &= !seen::BRANCHING;
             return Column::json(format!("{MIXED}: {}", self.facts.families().collect::<Vec<_>>().join(", ")));
         }
         if self.facts.has(seen::LIST) && self.inside == Inside::Nothing {
@@ -256,7 +276,10 @@ impl Evidence {
         match &mut self.inside {
             Inside::Nothing => self.facts.leaf().map_or_else(Column::json, |kind| Column::new(kind, Vec::new())),
             Inside::Items(items) => Column::new(Kind::List, vec![items.decide(depth.inside(Kind::List))]),
-            Inside::Values(values) => Column::new(Kind::Map, vec![values.decide(depth.inside(Kind::Map))]),
+            Inside::Values(values) => Column {
+                why: self.facts.has(seen::BRANCHING | seen::RARE_PATHS).then(|| SPARSE.to_owned()),
+                ..Column::new(Kind::Map, vec![values.decide(depth.inside(Kind::Map))])
+            },
             Inside::Fields(fields) => {
                 let mut fields: Vec<_> = fields.iter_mut().collect();
                 fields.sort_unstable_by(|a, b| (a.1.order, a.0).cmp(&(b.1.order, b.0)));
@@ -283,7 +306,7 @@ pub(super) struct Dossier {
 }
 
 impl Dossier {
-    /// Keeps memory bounded where keys are ids at several levels, but too few at each to make a map.
+    /// Keeps memory bounded where the records have thousands of fields, and each has hundreds of paths.
     const MOST_PATHS: usize = 500_000;
 
     /// Adds the evidence of later records.
@@ -295,6 +318,7 @@ impl Dossier {
             self.paths += 1;
         });
         self.root.merge(later, MOST_ROOT_KEYS);
+        sparse::fold_crowded(&mut self.root);
         if self.paths > Self::MOST_PATHS {
             self.paths = 0;
             self.root.for_each(&mut |_| self.paths += 1);

@@ -3,8 +3,8 @@
 use arrow_schema::{DataType, FieldRef, SchemaRef};
 use foldhash::HashMap;
 
-use super::Schema;
 use super::column::{Column, Kind, MIXED, ONLY_EMPTY, TOO_DEEP};
+use super::{Schema, sparse, warnings};
 use crate::error::{Error, Result};
 use crate::key_path;
 use crate::tape::{Entry, Tag};
@@ -34,6 +34,7 @@ pub(crate) enum Origin {
 pub(super) enum Takes {
     All,
     Integers,
+    Scalars,
     EmptyObjects,
     OnlyNull,
 }
@@ -44,6 +45,7 @@ impl Takes {
             _ if origin != Origin::Guessed => Self::All,
             (Kind::Int64 | Kind::UInt64 | Kind::Decimal { scale: 0, .. }, _) => Self::Integers,
             (Kind::Json, Some(ONLY_EMPTY)) => Self::EmptyObjects,
+            (Kind::Json, Some(why)) if warnings::is_mix_of_scalars(why) => Self::Scalars,
             (Kind::Json, Some(why)) if why != TOO_DEEP && !why.starts_with(MIXED) => Self::OnlyNull,
             _ => Self::All,
         }
@@ -54,6 +56,7 @@ impl Takes {
         match self {
             Self::All => true,
             Self::Integers => matches!(entry.tag, Tag::Int | Tag::BigInt),
+            Self::Scalars => !entry.is_container(),
             Self::EmptyObjects => entry.tag == Tag::Object && entry.span() == 2,
             Self::OnlyNull => false,
         }
@@ -66,6 +69,8 @@ pub(crate) struct Layout {
     pub(super) top: Vec<usize>,
     pub(super) arrow: SchemaRef,
     pub(super) origin: Origin,
+    /// What a user should know about the types that inference chose.
+    pub warnings: Vec<String>,
 }
 
 pub(super) struct Node {
@@ -84,6 +89,9 @@ pub(super) struct Node {
 
 impl Layout {
     pub fn new(schema: &Schema, origin: Origin) -> Result<Self> {
+        if origin == Origin::Guessed && sparse::depends_on_counts(&schema.root) {
+            return Err(Error::TooLarge("only all records can tell which objects are sparse".to_owned()));
+        }
         let count = schema.root.count();
         if count > MOST_COLUMNS {
             return Err(Error::TooLarge(format!(
@@ -92,7 +100,8 @@ impl Layout {
             )));
         }
         let field = FieldRef::new(schema.root.to_field(schema.single_column().unwrap_or_default()));
-        let mut layout = Self { nodes: Vec::new(), top: vec![RECORD], arrow: schema.to_arrow(), origin };
+        let warnings = if origin == Origin::Pinned { Vec::new() } else { warnings::of(&schema.root) };
+        let mut layout = Self { nodes: Vec::new(), top: vec![RECORD], arrow: schema.to_arrow(), origin, warnings };
         layout.add(&Column::new(Kind::List, Vec::new()), &field, ROWS);
         layout.nodes[ROWS].children = vec![layout.add(&schema.root, &field, ROWS)];
         if schema.single_column().is_none() {

@@ -16,8 +16,10 @@ mod runs;
 mod saved;
 mod schema;
 mod shred;
+mod sparse;
 mod stream;
 mod survey;
+mod warnings;
 
 pub use arrow_array;
 pub use arrow_schema;

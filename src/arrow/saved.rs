@@ -19,7 +19,14 @@ pub(super) fn write(schema: &Schema) -> String {
         out += &format!("  \"column\": {},\n", quoted(name));
     }
     out += "  \"records\": ";
-    write_column(&schema.root, schema.evidence.as_ref(), 1, &mut out);
+    // The paths of a sparse map have no columns for their evidence to stand in.
+    let paths = schema.evidence.clone().map(|mut evidence| evidence.settle());
+    let apart = paths.filter(|paths| !is_alike(&schema.root, paths));
+    write_column(&schema.root, schema.evidence.as_ref().filter(|_| apart.is_none()), 1, &mut out);
+    if let Some(paths) = apart {
+        out += ",\n  \"evidence\": ";
+        write_column(&paths, schema.evidence.as_ref(), 1, &mut out);
+    }
     out + "\n}\n"
 }
 
@@ -58,13 +65,15 @@ fn write_column(column: &Column, evidence: Option<&Evidence>, indent: usize, out
 }
 
 fn write_evidence(evidence: &Evidence, out: &mut String) {
-    let Facts { kinds, min, max, digits, scale } = evidence.facts;
+    let Facts { kinds, count, min, max, digits, scale } = evidence.facts;
     let names = seen::NAMES.into_iter().enumerate().filter(|(bit, _)| kinds >> bit & 1 == 1).map(|(_, name)| name);
     *out += &format!(", \"seen\": {{\"kinds\": {}", list(names));
     if min <= max {
         *out += &format!(", \"min\": {min}, \"max\": {max}");
     }
-    for (name, count) in [("digits", digits.into()), ("scale", scale.into()), ("order", evidence.order)] {
+    for (name, count) in
+        [("count", count), ("digits", digits.into()), ("scale", scale.into()), ("order", evidence.order)]
+    {
         if count > 0 {
             *out += &format!(", \"{name}\": {count}");
         }
@@ -91,12 +100,29 @@ pub(super) fn read(file: Value<'_>) -> Result<Schema, String> {
     if file.get(MARKER).and_then(Value::as_i64) != Some(VERSION) {
         return Err(format!("`{MARKER}` must be {VERSION}"));
     }
-    only_members(file, &[MARKER, "column", "records"])?;
+    only_members(file, &[MARKER, "column", "records", "evidence"])?;
     let name = |name: Value<'_>| name.as_str().map(str::to_owned).ok_or("`column` must be a string");
     let nested_in = file.get("column").map(name).transpose()?;
     let (root, evidence) = read_column(file.get("records").ok_or("`records` is missing")?, "", Depth::default())?;
-    let inferred = evidence.map(Schema::from_evidence).filter(|inferred| inferred.root == root && nested_in.is_none());
-    Ok(inferred.unwrap_or(Schema { root, nested_in, evidence: None }))
+    let apart = file.get("evidence").map(|paths| read_column(paths, "", Depth::default())).transpose()?;
+    let evidence = match apart {
+        Some((_, evidence)) => {
+            evidence.map(Schema::from_evidence).filter(|found| found.root == root).and_then(|found| found.evidence)
+        }
+        None => evidence.and_then(|mut evidence| is_alike(&root, &evidence.settle()).then_some(evidence)),
+    };
+    Ok(Schema { root, evidence: evidence.filter(|_| nested_in.is_none()), nested_in })
+}
+
+/// Whether a saved column is the inferred one. Earlier versions gave a column of nulls the type `json`.
+fn is_alike(saved: &Column, inferred: &Column) -> bool {
+    let was_null = saved.kind == Kind::Json && matches!(saved.why.as_deref(), Some("only null" | "no values"));
+    let has_type =
+        (saved.kind, &saved.why) == (inferred.kind, &inferred.why) || was_null && inferred.kind == Kind::Null;
+    has_type
+        && (&saved.name, saved.nullable, saved.children.len())
+            == (&inferred.name, inferred.nullable, inferred.children.len())
+        && saved.children.iter().zip(&inferred.children).all(|(saved, inferred)| is_alike(saved, inferred))
 }
 
 fn read_column(value: Value<'_>, path: &str, depth: Depth) -> Result<(Column, Option<Evidence>), String> {
@@ -147,7 +173,8 @@ fn read_own(value: Value<'_>) -> Result<(Column, Option<Evidence>), String> {
         Some(Item::Bool(true)) if kind != Kind::Null => false,
         _ => return Err("`required` must be true or false, and a null cannot be required".to_owned()),
     };
-    column.why = value.get("why").and_then(Value::as_str).filter(|_| kind == Kind::Json).map(str::to_owned);
+    column.why =
+        value.get("why").and_then(Value::as_str).filter(|_| matches!(kind, Kind::Json | Kind::Map)).map(str::to_owned);
     if kind == Kind::Enum {
         let symbols = strings(value.get("symbols")).filter(|all| HashSet::<&&str>::from_iter(all).len() == all.len());
         let symbols = symbols.filter(|all| !all.is_empty()).ok_or("`symbols` must be a list of distinct strings")?;
@@ -165,6 +192,7 @@ fn read_evidence(value: Value<'_>) -> Option<Evidence> {
     let count = |name| number(value, name, 0).filter(|&count| count <= TOO_MANY_DIGITS);
     let facts = Facts {
         kinds: strings(value.get("kinds"))?.into_iter().try_fold(0, add_kind)?,
+        count: number(value, "count", 0)?,
         min: number(value, "min", i128::MAX)?,
         max: number(value, "max", i128::MIN)?,
         digits: count("digits")?,

@@ -9,7 +9,7 @@ use super::column::{Column, Kind};
 use super::evidence::{Dossier, Evidence};
 use super::repeats::Repeats;
 use super::survey::Survey;
-use super::{avro, saved};
+use super::{avro, saved, sparse};
 use crate::error::{Error, Result, printable};
 use crate::key_path;
 use crate::stage::Tally;
@@ -93,7 +93,12 @@ impl Schema {
     }
 
     pub(super) fn from_evidence(mut evidence: Evidence) -> Self {
-        Self { root: evidence.settle(), nested_in: None, evidence: Some(evidence) }
+        sparse::fold_crowded(&mut evidence);
+        let mut root = evidence.settle();
+        if sparse::depends_on_counts(&root) {
+            root = sparse::with_maps(evidence.clone()).settle();
+        }
+        Self { root, nested_in: None, evidence: Some(evidence) }
     }
 
     /// The name of the table's one column, unless the records' fields are its columns.

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::cell;
 use super::column::{Depth, Unit};
 use super::digits::{ALWAYS_EXACT, Digits, exact_double};
 use super::evidence::{Evidence, Facts, MOST_KEYS, MOST_ROOT_KEYS, TOO_MANY_DIGITS, seen};
+use super::{cell, sparse};
 use crate::tape::{ByPath, Entry, Paths, ROOT, Tag, TapeRef};
 
 const UNSEEN: u32 = u32::MAX;
@@ -33,11 +33,7 @@ struct Sighting {
     digits: u8,
     min: i64,
     max: i64,
-    largest_float: f64,
-    /// A double of this size or more has too few digits to raise `scale`.
-    coarse: f64,
-    /// Ten to the `scale`, or NaN if no double is exactly that.
-    shift: f64,
+    count: u64,
 }
 
 struct Place {
@@ -61,11 +57,12 @@ impl Survey {
                 at -= 1;
                 continue;
             };
+            sighting.count += u64::from(entry.tag != Tag::End);
             match entry.tag {
                 Tag::String | Tag::Escaped if sighting.kinds & seen::STRING != 0 => {}
                 Tag::String | Tag::Escaped => sighting.kinds |= string_kinds(tape, entry),
                 Tag::Int => sighting.add_int(entry.value as i64),
-                Tag::Float => sighting.add_float(f64::from_bits(entry.value)),
+                Tag::Float => sighting.add_float(f64::from_bits(entry.value), tape.content(entry)),
                 Tag::BigInt => sighting.add_big_int(tape.str(entry), &mut places[index]),
                 Tag::Decimal => {
                     sighting.kinds |= seen::DECIMAL;
@@ -113,6 +110,7 @@ impl Survey {
                 }
             }
         }
+        sparse::fold_crowded(&mut self.folded);
         self.names.clear();
         self.by_path.clear();
     }
@@ -136,17 +134,7 @@ fn first_sight(
     by_path[entry.path as usize] = sightings.len() as u32;
     places.push(Place { parent, name, big: None });
     let (min, max) = (i64::MAX, i64::MIN);
-    sightings.push(Sighting {
-        kinds: 0,
-        levels,
-        scale: 0,
-        digits: 0,
-        min,
-        max,
-        largest_float: 0.0,
-        coarse: 1e16,
-        shift: 1.0,
-    });
+    sightings.push(Sighting { kinds: 0, levels, scale: 0, digits: 0, min, max, count: 0 });
 }
 
 #[inline(always)]
@@ -182,46 +170,28 @@ impl Sighting {
         (*min, *max) = (int.min(*min), int.max(*max));
     }
 
-    /// Printing a double to count its digits is slow, so two quick tests rule out nearly all of them first.
-    #[inline(always)]
-    fn add_float(&mut self, float: f64) {
-        /// Adding this leaves no room for a fraction.
-        const ROUNDER: f64 = (1u64 << 52) as f64;
-        let size = float.abs();
-        if !size.is_finite() || float.to_bits() == (-0.0f64).to_bits() {
+    fn add_float(&mut self, float: f64, text: &[u8]) {
+        if !float.is_finite() || float.to_bits() == (-0.0f64).to_bits() {
             self.kinds |= seen::SPECIAL_FLOAT;
             return;
         }
         self.kinds |= seen::FLOAT;
-        if size > self.largest_float {
-            self.largest_float = size;
-        }
-        if size < self.coarse && (size * self.shift + ROUNDER - ROUNDER) / self.shift != size {
-            self.add_digits(Digits::of_double(size, &mut zmij::Buffer::new()));
-        }
+        self.add_digits(Digits::of_text(text));
     }
 
     fn add_digits(&mut self, number: Digits<'_>) {
         let capped = |count: u64| count.min(TOO_MANY_DIGITS.into()) as u8;
         self.digits = self.digits.max(capped(number.whole()));
-        if capped(number.scale()) > self.scale {
-            self.scale = capped(number.scale());
-            // A double prints with at most 17 digits. The margin covers the rounding of the power.
-            let coarse = 10f64.powi(16 - i32::from(self.scale)) * 1.000_001;
-            self.coarse = if self.scale == TOO_MANY_DIGITS { 0.0 } else { coarse };
-            self.shift = if self.scale <= 22 { 10u128.pow(self.scale.into()) as f64 } else { f64::NAN };
-        }
+        self.scale = self.scale.max(capped(number.scale()));
     }
 
-    fn facts(mut self, place: &Place) -> Facts {
-        if self.largest_float >= 1.0 {
-            self.add_digits(Digits::of_double(self.largest_float, &mut zmij::Buffer::new()));
-        }
-        let mut facts = Facts { kinds: self.kinds, digits: self.digits, scale: self.scale, ..Facts::default() };
+    fn facts(self, place: &Place) -> Facts {
+        let Self { kinds, count, digits, scale, .. } = self;
+        let mut facts = Facts { kinds, count, digits, scale, ..Facts::default() };
         let small = (self.min <= self.max).then_some((self.min.into(), self.max.into()));
         for (min, max) in small.into_iter().chain(place.big.as_deref().copied()) {
             let digits = min.unsigned_abs().max(max.unsigned_abs()).checked_ilog10().map_or(0, |log| log as u8 + 1);
-            facts.merge(Facts { kinds: seen::INTEGER, min, max, digits, scale: 0 });
+            facts.merge(Facts { kinds: seen::INTEGER, min, max, digits, ..Facts::default() });
         }
         facts
     }

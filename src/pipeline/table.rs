@@ -74,6 +74,7 @@ impl RecordBatches {
             // `new` is waiting for this, so it cannot fail.
             let _ = schema_sender.send(layout.arrow());
             job.run(false, &|| Box::new(BatchSender::new(&layout, &sender)))
+                .map(|report| with_warnings(report, &layout))
         };
         let reading = std::thread::Builder::new().stack_size(8 << 20).spawn(read);
         let reading = reading.map_err(|error| Error::io("the reading thread", error))?;
@@ -141,6 +142,9 @@ fn write(
     to: &mut dyn Destination,
     pass: impl Fn(&mut Job<'_>, bool, &Layout, &mut dyn Destination) -> Result<Report>,
 ) -> Result<Report> {
+    let pass = |job: &mut Job<'_>, again, layout: &Layout, to: &mut dyn Destination| {
+        pass(job, again, layout, to).map(|report| with_warnings(report, layout))
+    };
     // Rejects cannot be taken back.
     if pinned.is_none() && to.can_restart() && job.options.recover.is_none() {
         let Inferred { schema, origin } = infer(job, Inference::of_first(SAMPLE_WINDOWS))?;
@@ -154,6 +158,11 @@ fn write(
     }
     let layout = prepare(job, pinned)?;
     pass(job, false, &layout, to)
+}
+
+fn with_warnings(mut report: Report, layout: &Layout) -> Report {
+    report.warnings.extend_from_slice(&layout.warnings);
+    report
 }
 
 /// Gets `job` ready to fill columns, with a pass of inference unless the schema is pinned.

@@ -19,7 +19,7 @@ fn each_mix_of_values_has_its_type() {
         (&["1", "-0"], "float64"),
         (&["0.5", "9007199254740993"], "decimal(38, 1)"),
         (&["0.5", "1152921504606846976"], "decimal(38, 1)"),
-        (&["0.1", "0.25", "43.420273000000009", "9007199254740993"], "decimal(38, 14)"),
+        (&["0.1", "0.25", "43.420273000000009", "9007199254740993"], "decimal(38, 15)"),
         (&["1e-22", "9007199254740993"], "decimal(38, 22)"),
         (&["1e-23", "9007199254740993"], NO_TYPE),
         (&["1e37", "0.10000000000000000001"], NO_TYPE),
@@ -30,9 +30,9 @@ fn each_mix_of_values_has_its_type() {
         (&[r#""2262-04-11T23:47:16.854775808Z""#], "string"),
         (&[r#""2024-05-06T07:08:09Z""#, r#""2024-05-06T07:08:09-00:00""#], "string"),
         (&["80", r#""80""#, "[1]"], "json (mixed kinds: number, string, list)"),
-        (&["null"], "json (only null)"),
+        (&["null"], "null"),
         (&["{}", "null"], "json (only empty objects)"),
-        (&["[]"], "list\n  ?: json (no values)"),
+        (&["[]"], "list\n  ?: null"),
     ];
     for (values, wanted) in cases {
         let mut records: Vec<_> = values.iter().map(|value| format!(r#"{{"v":{value}}}"#)).collect();
@@ -106,4 +106,29 @@ fn too_many_paths_or_columns_are_refused() {
     let json = |outer: usize| lines(outer * 500, |n| format!(r#"{{"a{}":{{"b{}":1}}}}"#, n / 500, n % 500));
     assert!(matches!(parquet(&json(201), None), Err(Error::TooLarge(cause)) if cause.contains("100000")));
     assert!(matches!(parquet(&json(1001), None), Err(Error::TooLarge(cause)) if cause.contains("500000")));
+}
+
+#[test]
+fn a_schema_that_typed_nulls_as_json_still_pins_and_merges() {
+    let saved = r#"{"tapemill_schema": 1, "records": {"type": "struct", "required": true, "seen": {"kinds": ["object"]},
+        "fields": {"v": {"type": "json", "why": "only null", "seen": {"kinds": ["null"], "order": 1}},
+        "l": {"type": "list", "seen": {"kinds": ["list"], "order": 2},
+        "items": {"type": "json", "why": "no values", "seen": {"kinds": []}}}}}}"#;
+    let (saved, json) = (Schema::parse(saved.as_bytes()).unwrap(), r#"{"v":"Java"}"#);
+    assert_rows(&read_parquet(parquet(json, Some(&saved)).unwrap()), json);
+    assert_eq!(Schema::parse(saved.to_json().as_bytes()).unwrap(), saved);
+    assert_eq!(saved.merge(infer(json)).unwrap().to_string(), "v: string\nl: list\n  ?: null\n");
+}
+
+#[test]
+fn mixed_kinds_get_a_warning_that_names_the_way_out() {
+    let warnings =
+        |json| convert(json, tapemill::Format::Parquet(Default::default()), &each_value()).unwrap().1.warnings;
+    let found = warnings(r#"{"l":[{"a b":1},{"a b":"x"}],"o":1} {"o":{}}"#);
+    assert!(found.len() == 2 && found[0].contains(r#"{"l.?.\"a b\"": "string"}"#), "{found:?}");
+    assert!(found[1].contains("column o ") && !found[1].contains("string"), "{found:?}");
+    for json in [r#"{"a":1} 404"#, r#"{"a":1} null"#] {
+        assert!(matches!(&warnings(json)[..], [only] if only.contains("--recover")), "{json}");
+    }
+    assert_eq!(warnings(r#"{"a":1,"b":{},"c":null} {"a":1.5}"#), [""; 0]);
 }

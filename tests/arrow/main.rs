@@ -9,4 +9,5 @@ mod guess;
 mod inference;
 mod pinned;
 mod round_trip;
+mod sparse;
 mod support;

@@ -29,7 +29,10 @@ fn each_type_takes_what_it_holds_exactly() {
         let cells = [None, Some(bytes)].into_iter();
         Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(cells, bytes.len() as i32).unwrap())
     };
-    let cases: [(&str, &str, ArrayRef); 16] = [
+    let cases: [(&str, &str, ArrayRef); 19] = [
+        ("int64", "1.2345678901234567e18", Arc::new(Int64Array::from(vec![None, Some(1_234_567_890_123_456_700)]))),
+        ("decimal(38, 8)", "987654321.12345678", decimal(98_765_432_112_345_678, 38, 8)),
+        ("decimal(38, 17)", "0.10000000000000001", decimal(10_000_000_000_000_001, 38, 17)),
         ("int32", "-1.0e3", Arc::new(Int32Array::from(vec![None, Some(-1000)]))),
         ("uint64", "1e19", Arc::new(UInt64Array::from(vec![None, Some(10u64.pow(19))]))),
         ("float32", "0.1", Arc::new(Float32Array::from(vec![None, Some(0.1)]))),
@@ -76,6 +79,8 @@ fn enums_and_durations_have_their_arrow_types() {
 fn nothing_is_rounded_or_coerced() {
     let cases: &[(&str, &[&str])] = &[
         ("int32", &["2147483648", "1.5", "-0", r#""1""#, "true", "[1]", "{}"]),
+        ("int64", &["9007199254740992.5", "1.0000000000000001"]),
+        ("duration", &[r#""\u0000\u0000\u0000\u0080aaaaaaaa""#]),
         ("uint64", &["-1", "18446744073709551616", "1e400"]),
         ("float32", &["16777217", "0.123456789", "1e39", "1e-50"]),
         ("float64", &["9007199254740993", "0.10000000000000000001"]),

@@ -8,10 +8,13 @@ use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, Field, TimeUnit};
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tapemill::arrow::Schema;
 use tapemill::sink::Output;
 use tapemill::{Format, Options, Report, TableOptions};
+
+/// Marks the text of a double, since every other number must keep its exact value.
+const DOUBLE: &str = "double ";
 
 pub fn convert(json: &str, format: Format, options: &Options) -> tapemill::Result<(Vec<u8>, Report)> {
     let mut file = Vec::new();
@@ -59,7 +62,8 @@ pub fn assert_rows(batches: &[RecordBatch], json: &str) {
             if batch.schema_ref().field(0).name() == "value" {
                 found = found["value"].take();
             }
-            assert_eq!(canonical(found), canonical(records.next().expect("more rows than records")));
+            let wanted = records.next().expect("more rows than records");
+            assert_same(&found, &wanted);
         }
     }
     assert_eq!(records.next(), None, "more records than rows");
@@ -76,6 +80,7 @@ fn cell(field: &Field, array: &dyn Array, row: usize) -> Value {
     let time = |nanos: i128| jiff::Timestamp::from_nanosecond(nanos).unwrap().to_string().into();
     match field.data_type() {
         _ if array.is_null(row) => Value::Null,
+        DataType::Null => Value::Null,
         DataType::Utf8 if field.extension_type_name() == Some("arrow.json") => {
             serde_json::from_str(array.as_string::<i32>().value(row)).unwrap()
         }
@@ -83,10 +88,9 @@ fn cell(field: &Field, array: &dyn Array, row: usize) -> Value {
         DataType::Boolean => array.as_boolean().value(row).into(),
         DataType::Int64 => array.as_primitive::<Int64Type>().value(row).into(),
         DataType::UInt64 => array.as_primitive::<UInt64Type>().value(row).into(),
-        DataType::Float64 => number(format!("{:e}", array.as_primitive::<Float64Type>().value(row))),
+        DataType::Float64 => format!("{DOUBLE}{:e}", array.as_primitive::<Float64Type>().value(row)).into(),
         DataType::Decimal128(_, scale) => {
-            // Marked, so that it is compared digit by digit and not as the nearest double.
-            exact(&format!("{}e-{scale}", array.as_primitive::<Decimal128Type>().value(row)))
+            number(format!("{}e-{scale}", array.as_primitive::<Decimal128Type>().value(row)))
         }
         DataType::Timestamp(TimeUnit::Microsecond, _) => {
             time(i128::from(array.as_primitive::<TimestampMicrosecondType>().value(row)) * 1000)
@@ -108,25 +112,30 @@ fn cell(field: &Field, array: &dyn Array, row: usize) -> Value {
     }
 }
 
-/// Numbers by value, UTC times by instant, and null members left out.
-fn canonical(value: Value) -> Value {
-    match value {
-        Value::Number(number) => {
-            let text = number.to_string();
+/// Compares numbers by value and UTC times by instant, and takes absent members for null.
+fn assert_same(found: &Value, wanted: &Value) {
+    match (found, wanted) {
+        (Value::Array(found), Value::Array(wanted)) if found.len() == wanted.len() => {
+            found.iter().zip(wanted).for_each(|(found, wanted)| assert_same(found, wanted));
+        }
+        (Value::Object(found_members), Value::Object(wanted_members)) => {
+            let unwanted = found_members.keys().filter(|key| !wanted_members.contains_key(*key));
+            wanted_members.keys().chain(unwanted).for_each(|key| assert_same(&found[key], &wanted[key]));
+        }
+        (Value::String(found), Value::Number(wanted)) if found.starts_with(DOUBLE) => {
+            // A double stands for a text of up to 17 digits that rounds to it, and else for its shortest text.
+            let (text, found) = (wanted.to_string(), &found[DOUBLE.len()..]);
             let mantissa = text.split(['e', 'E']).next().unwrap().replace(['.', '-'], "");
             let is_short = text.contains(['.', 'e', 'E']) && mantissa.trim_matches('0').len() <= 17;
             let double = text.parse::<f64>().ok().filter(|double| is_short && double.is_normal());
-            exact(&double.map_or(text, |double| format!("{double:e}")))
+            assert_eq!(exact(found), exact(&double.map_or(text, |double| format!("{double:e}"))));
         }
-        Value::String(text) if text.ends_with('Z') || text.ends_with("+00:00") => {
-            text.parse::<jiff::Timestamp>().map_or(text, |time| time.to_string()).into()
+        (Value::Number(found), Value::Number(wanted)) => assert_eq!(exact(found.as_str()), exact(wanted.as_str())),
+        (Value::String(found), Value::String(wanted)) if wanted.ends_with('Z') || wanted.ends_with("+00:00") => {
+            let instant = |text: &str| text.parse::<jiff::Timestamp>().map_or(text.to_owned(), |time| time.to_string());
+            assert_eq!(instant(found), instant(wanted));
         }
-        Value::Array(items) => items.into_iter().map(canonical).collect(),
-        Value::Object(members) => {
-            let present = members.into_iter().filter(|(_, value)| !value.is_null());
-            present.map(|(key, value)| (key, canonical(value))).collect::<Map<_, _>>().into()
-        }
-        other => other,
+        _ => assert_eq!(found, wanted),
     }
 }
 
