@@ -15,6 +15,7 @@
 //! # Ok::<(), tapemill::Error>(())
 //! ```
 
+mod append;
 #[cfg(feature = "arrow")]
 pub mod arrow;
 mod error;
@@ -23,7 +24,7 @@ mod index;
 pub mod ion;
 mod json;
 mod key_path;
-mod memory;
+mod legacy;
 mod output;
 mod pipeline;
 mod simd;

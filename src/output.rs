@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::error::{Error, Fault, Result};
 use crate::stage::Tally;
-use crate::tape::{Attempt, TapeRef};
+use crate::tape::TapeRef;
 
 /// One worker's share of an output format. State that spans windows lives behind a lock that the workers share.
 ///
@@ -14,17 +14,8 @@ pub(crate) trait Writer {
     /// Takes the window's next records, some 64 KiB of text at a time. Runs in parallel.
     fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault>;
 
-    /// May run the attempt, and take its records while they are walked instead of through `write`. It has done the same
-    /// for all records that are on the tape.
-    fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
-        Ok(Followed::Not(attempt.within.start))
-    }
-
-    /// Stands for `write` when all of a tape's records have been followed.
-    fn keep_followed(&mut self, _warnings: &mut Tally) {}
-
-    /// Whether it asks a path only for its key, and never for its parent.
-    fn reads_only_keys(&self) -> bool {
+    /// Whether it can hold only one value for a key. It then gets tapes on which the last has won.
+    fn needs_unique_keys(&self) -> bool {
         false
     }
 
@@ -51,14 +42,6 @@ pub(crate) trait Writer {
     fn has_had_enough(&self) -> bool {
         false
     }
-}
-
-/// What came of [`Writer::follow`].
-pub(crate) enum Followed {
-    /// The records up to `end` are written. After `ends_batch` they cannot be taken back, so the tape must be cleared.
-    To { end: usize, ends_batch: bool },
-    /// The next record starts here. Any that are on the tape have been taken back, and need `write`.
-    Not(usize),
 }
 
 /// Where a format's bytes go: one file, or a series of part files that are each complete.

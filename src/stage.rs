@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::error::Fault;
 use crate::key_path::Coverage;
-use crate::tape::TapeBuffer;
+use crate::tape::{LastKeyWins, TapeBuffer};
 
 /// One worker's copy of a transform: Jolt, the flattener or the hints.
 pub(crate) trait Stage {
@@ -23,6 +23,19 @@ pub(crate) trait Stage {
         warnings: &mut Tally,
         failed: &mut Vec<Fault>,
     ) -> &'a mut TapeBuffer;
+}
+
+impl Stage for LastKeyWins {
+    fn apply<'a>(
+        &'a mut self,
+        _: &[u8],
+        tape: &'a mut TapeBuffer,
+        warnings: &mut Tally,
+        _: &mut Vec<Fault>,
+    ) -> &'a mut TapeBuffer {
+        warnings.add(Tally::REPEATED_KEYS, self.resolve(tape));
+        tape
+    }
 }
 
 /// Counts of things worth a warning, by message. Each is printed as `message: count`.

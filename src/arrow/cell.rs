@@ -6,7 +6,7 @@ use arrow_buffer::i256;
 
 use super::column::{Kind, Unit, Zone};
 use super::digits::{ALWAYS_EXACT, Digits, exact_double};
-use crate::tape::{Entry, Forms, Tag, TapeRef, Timestamp, flag};
+use crate::legacy::{Entry, Forms, Tag, TapeRef, Timestamp, flag};
 
 /// The bytes before a cell of varying width.
 pub(super) const PREFIX: usize = 4;

@@ -67,6 +67,7 @@ struct Surveyor<'a> {
 
 impl Writer for Surveyor<'_> {
     fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
+        let tape = crate::legacy::TapeRef { text: tape.text, buffer: &crate::legacy::expand(tape) };
         self.survey.add(tape, self.repeats.resolve(tape, warnings));
         Ok(())
     }

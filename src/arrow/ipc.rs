@@ -189,6 +189,7 @@ impl IpcWriter<'_, '_> {
 
 impl Writer for IpcWriter<'_, '_> {
     fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
+        let tape = crate::legacy::TapeRef { text: tape.text, buffer: &crate::legacy::expand(tape) };
         self.window.write(tape, warnings)
     }
 

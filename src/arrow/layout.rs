@@ -7,7 +7,7 @@ use super::column::{Column, Kind, MIXED, ONLY_EMPTY, TOO_DEEP};
 use super::{Schema, sparse, warnings};
 use crate::error::{Error, Result};
 use crate::key_path;
-use crate::tape::{Entry, Tag};
+use crate::legacy::{Entry, Tag};
 
 /// The index of a list that has the records as its items, so that every real column has a parent.
 pub(super) const ROWS: usize = 0;

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use crate::legacy::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef};
 use crate::stage::Tally;
-use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef};
 
 #[derive(Default)]
 pub(super) struct Repeats {

@@ -43,7 +43,10 @@ pub struct Schema {
 impl Schema {
     /// Infers the schema of all the values on a tape.
     pub fn from_tape(tape: &Tape<'_>) -> Self {
-        let (tape, mut survey) = (tape.as_ref(), Survey::default());
+        let (tape, mut survey) = (
+            crate::legacy::TapeRef { text: tape.text, buffer: &crate::legacy::expand(tape.as_ref()) },
+            Survey::default(),
+        );
         survey.add(tape, Repeats::default().resolve(tape, &mut Tally::default()));
         Self::from_evidence(survey.take())
     }

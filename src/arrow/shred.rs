@@ -11,10 +11,10 @@ use super::digits::ALWAYS_EXACT;
 use super::layout::{Layout, Origin, RECORD, ROWS, Takes};
 use super::repeats::Repeats;
 use crate::error::{Error, Fault, Result};
-use crate::json::JsonText;
 use crate::key_path;
+use crate::legacy::JsonText;
+use crate::legacy::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, flag};
 use crate::stage::Tally;
-use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, flag};
 
 /// Arrow's offsets and Parquet's page sizes have 31 bits. This leaves room for levels and for compression that fails.
 const MOST_BYTES: usize = 1792 << 20;

@@ -29,6 +29,7 @@ impl<'a> BatchSender<'a> {
 
 impl Writer for BatchSender<'_> {
     fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
+        let tape = crate::legacy::TapeRef { text: tape.text, buffer: &crate::legacy::expand(tape) };
         self.window.write(tape, warnings)
     }
 

@@ -6,7 +6,7 @@ use super::column::{Depth, Unit};
 use super::digits::{ALWAYS_EXACT, Digits, exact_double};
 use super::evidence::{Evidence, Facts, MOST_KEYS, MOST_ROOT_KEYS, TOO_MANY_DIGITS, seen};
 use super::{cell, sparse};
-use crate::tape::{ByPath, Entry, Paths, ROOT, Tag, TapeRef};
+use crate::legacy::{ByPath, Entry, Paths, ROOT, Tag, TapeRef};
 
 const UNSEEN: u32 = u32::MAX;
 

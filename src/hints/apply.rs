@@ -5,9 +5,9 @@ use super::precedence::RuleSet;
 use super::step::{Action, Step};
 use super::verdicts::Verdicts;
 use crate::error::{Fault, FaultKind};
+use crate::legacy::{ByPath, Entry, Tag, TapeBuffer, TapeRef, Timestamp};
+use crate::legacy::{Stage, Tally};
 use crate::simd::cold_path;
-use crate::stage::{Stage, Tally};
-use crate::tape::{ByPath, Entry, Tag, TapeBuffer, TapeRef, Timestamp};
 use crate::transform::{Flatten, Flattener};
 
 /// One worker's hints.

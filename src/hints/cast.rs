@@ -1,7 +1,7 @@
 //! The hints that change a value's type.
 
+use crate::legacy::{Entry, Forms, Tag, TapeBuffer, TapeRef, Timestamp, flag, number};
 use crate::tape::number::Parts;
-use crate::tape::{Entry, Forms, Tag, TapeBuffer, TapeRef, Timestamp, flag, number};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cast {

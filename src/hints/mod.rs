@@ -14,7 +14,7 @@ use apply::HintStage;
 use precedence::RuleSet;
 
 use crate::error::Result;
-use crate::stage::{Stage, Tally};
+use crate::legacy::{Stage, Tally};
 use crate::tape::Rules;
 use crate::transform::{Flatten, apply_to_text};
 

@@ -3,7 +3,7 @@
 use super::cast::Cast;
 use super::precedence::Verdict;
 use super::rule::Effect;
-use crate::tape::{Entry, Tag, flag};
+use crate::legacy::{Entry, Tag, flag};
 
 /// A string whose text is shorter than this is no timestamp.
 const SHORTEST_TIME: u32 = 19;

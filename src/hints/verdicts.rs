@@ -4,8 +4,8 @@ use super::cast::Cast;
 use super::precedence::{RuleSet, Verdict};
 use super::rule_cache::{AT_ROOT, RuleCache, StateId};
 use crate::key_path::{self, Step, Watch};
+use crate::legacy::{ByPath, Entry, PathId, Paths, ROOT};
 use crate::stage::Tally;
-use crate::tape::{ByPath, Entry, PathId, Paths, ROOT};
 use crate::transform::Flattener;
 
 #[derive(Clone, Copy)]

@@ -1,12 +1,11 @@
 //! Stage one on SIMD, written once for AVX2, AVX-512 and NEON.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::strings::{STRETCH, Scratch, Strings};
 use super::{Indexer, SECTION, Summary, Words, utf8};
 use crate::error::Result;
-use crate::simd::{Isa, Kernel, U8x64, cold_path, prefetch};
+use crate::simd::{Cpu, Isa, Kernel, U8x64, cold_path, prefetch};
 
 /// Blocks that are tested for non-ASCII bytes together: a test for each block would often be mispredicted.
 const GROUP: usize = 16;
@@ -54,28 +53,25 @@ impl Kernel for Index<'_> {
     type Output = Option<usize>;
 
     #[inline(always)]
-    unsafe fn run<V: U8x64>(mut self) -> Option<usize> {
+    fn run<V: U8x64>(mut self, cpu: Cpu<V>) -> Option<usize> {
         let text = self.text;
         let words = text.len().div_ceil(64);
-        assert!(self.out.escapes.len() >= words && self.out.structurals.len() >= words);
-        let mut copy = [MaybeUninit::uninit(); 3 + GROUP * 64];
+        let mut copy;
         for first in (0..words).step_by(STRETCH) {
             let (mut word, mut broken) = (first, None);
             while word < words.min(first + STRETCH) && broken.is_none() {
                 let (before, rest) = text.split_at(word * 64);
                 let count = GROUP.min(words - word);
-                // SAFETY: the blocks have three bytes before them, and `out` has `words` words.
-                let found = unsafe {
-                    if word > 0 && rest.len() >= GROUP * 64 {
-                        self.classify::<V>(text.as_ptr().add(word * 64), word, GROUP)
-                    } else {
+                let found = match before.len().checked_sub(3).and_then(|from| text[from..].first_chunk()) {
+                    Some(group) => self.classify(cpu, group, word, GROUP),
+                    None => {
                         cold_path();
                         // The first group has no bytes before it and the last may be short, so they are read from a copy.
                         let len = rest.len().min(GROUP * 64);
-                        copy[..3].write_copy_of_slice(before.last_chunk().unwrap_or(&self.state.last_bytes));
-                        copy[3..][..count * 64][count * 64 - 64..].write_copy_of_slice(&[b' '; 64]);
-                        copy[3..][..len].write_copy_of_slice(&rest[..len]);
-                        self.classify::<V>(copy.as_ptr().add(3).cast(), word, count)
+                        copy = [b' '; _];
+                        copy[..3].copy_from_slice(before.last_chunk().unwrap_or(&self.state.last_bytes));
+                        copy[3..][..len].copy_from_slice(&rest[..len]);
+                        self.classify(cpu, &copy, word, count)
                     }
                 };
                 (broken, word) = (found.map(|at| word * 64 + at), word + count);
@@ -104,39 +100,43 @@ impl Index<'_> {
         Some((words.start + first) * 64 + controls[first].trailing_zeros() as usize)
     }
 
-    /// Marks the characters of `count` blocks in the words from `word` on, whether or not they are in strings. Gives the
-    /// offset of the first byte that is not UTF-8.
+    /// Marks the characters of `count` blocks in the words from `word` on, whether or not they are in strings. `group`
+    /// starts three bytes before the blocks. Gives the offset of the first byte that is not UTF-8.
     #[inline(always)]
-    unsafe fn classify<V: U8x64>(&mut self, from: *const u8, word: usize, count: usize) -> Option<usize> {
+    fn classify<V: U8x64>(
+        &mut self,
+        cpu: Cpu<V>,
+        group: &[u8; 3 + GROUP * 64],
+        word: usize,
+        count: usize,
+    ) -> Option<usize> {
         // Setting bit 5 turns brackets into braces. It also turns two control characters into `,` and `:`.
         const BY_LOW_NIBBLE: [u8; 16] = *b"\0\0\0\0\0\0\0\0\0\0:{,}\0\0";
-        // SAFETY: the caller vouches for the CPU, the blocks, the three bytes before them and the words.
-        unsafe {
-            let Words { quotes, escapes, structurals } = &mut self.out;
-            let [quotes, backslashes, marks] = [quotes, escapes, structurals].map(|words| words.as_mut_ptr().add(word));
-            let controls = self.state.controls.as_mut_ptr().add(word % STRETCH);
-            let mut seen = V::load(from.sub(3));
-            for n in 0..count {
-                prefetch::<true>(from.wrapping_add(n * 64 + PREFETCH_DISTANCE));
-                let block = V::load(from.add(n * 64));
-                *quotes.add(n) = block.simd_eq(V::splat(b'"'));
-                *backslashes.add(n) = block.simd_eq(V::splat(b'\\'));
-                *controls.add(n) = block.simd_le(V::splat(0x1F));
-                *marks.add(n) =
-                    V::table(&BY_LOW_NIBBLE).swizzle(block & V::splat(0x0F)).simd_eq(block | V::splat(0x20));
-                seen = seen | block;
-            }
-            if !seen.is_ascii() {
-                let mut errors = V::splat(0);
-                for n in 0..count {
-                    errors = errors | utf8::errors::<V>(from.add(n * 64));
-                }
-                for n in if errors.is_zero() { 0..0 } else { 0..count } {
-                    let good = utf8::errors::<V>(from.add(n * 64)).simd_eq(V::splat(0)).trailing_ones() as usize;
-                    if good < 64 {
-                        return Some(n * 64 + good);
-                    }
-                }
+        let (Words { quotes, escapes, structurals }, count) = (&mut self.out, count.min(GROUP));
+        let [quotes, backslashes, marks] = [quotes, escapes, structurals].map(|words| &mut words[word..][..count]);
+        let controls = &mut self.state.controls[word % STRETCH..][..count];
+        let mut seen = cpu.load_at(group, 0);
+        for n in 0..count {
+            prefetch::<true>(group.as_ptr().wrapping_add(n * 64 + PREFETCH_DISTANCE));
+            let block = cpu.load_at(group, 3 + n * 64);
+            quotes[n] = block.simd_eq(cpu.splat(b'"'));
+            backslashes[n] = block.simd_eq(cpu.splat(b'\\'));
+            controls[n] = block.simd_le(cpu.splat(0x1F));
+            marks[n] = cpu.table(&BY_LOW_NIBBLE).swizzle(block & cpu.splat(0x0F)).simd_eq(block | cpu.splat(0x20));
+            seen = seen | block;
+        }
+        if seen.is_ascii() {
+            return None;
+        }
+        let block = |n: usize| group[n * 64..].first_chunk().expect("the group has this block");
+        let mut errors = cpu.splat(0);
+        for n in 0..count {
+            errors = errors | utf8::errors(cpu, block(n));
+        }
+        for n in if errors.is_zero() { 0..0 } else { 0..count } {
+            let good = utf8::errors(cpu, block(n)).simd_eq(cpu.splat(0)).trailing_ones() as usize;
+            if good < 64 {
+                return Some(n * 64 + good);
             }
         }
         None
@@ -153,7 +153,7 @@ impl Kernel for Summarize<'_> {
     type Output = ();
 
     #[inline(always)]
-    unsafe fn run<V: U8x64>(self) {
+    fn run<V: U8x64>(self, cpu: Cpu<V>) {
         let (mut strings, mut bitmaps) = (Strings::default(), [[0; STRETCH]; 4]);
         for section in self.text.chunks(SECTION) {
             let mut summary = Summary::default();
@@ -165,14 +165,12 @@ impl Kernel for Summarize<'_> {
                 let mut last = [b' '; 64];
                 last[..rest.len()].copy_from_slice(rest);
                 for n in 0..quotes.len() {
-                    let from = blocks.get(n).unwrap_or(&last).as_ptr();
-                    prefetch::<true>(from.wrapping_add(PREFETCH_DISTANCE));
-                    // SAFETY: the caller vouches for the CPU, and `from` is an array of 64.
-                    unsafe {
-                        let (block, braces) = (V::load(from), V::load(from) | V::splat(0x20));
-                        (quotes[n], backslashes[n]) = (block.simd_eq(V::splat(b'"')), block.simd_eq(V::splat(b'\\')));
-                        (opens[n], closes[n]) = (braces.simd_eq(V::splat(b'{')), braces.simd_eq(V::splat(b'}')));
-                    }
+                    let bytes = blocks.get(n).unwrap_or(&last);
+                    prefetch::<true>(bytes.as_ptr().wrapping_add(PREFETCH_DISTANCE));
+                    let block = cpu.load_at(bytes, 0);
+                    let braces = block | cpu.splat(0x20);
+                    (quotes[n], backslashes[n]) = (block.simd_eq(cpu.splat(b'"')), block.simd_eq(cpu.splat(b'\\')));
+                    (opens[n], closes[n]) = (braces.simd_eq(cpu.splat(b'{')), braces.simd_eq(cpu.splat(b'}')));
                 }
                 for ((inside, &opens), &closes) in
                     strings.find(quotes, backslashes, self.scratch).zip(&*opens).zip(&*closes)

@@ -1,7 +1,7 @@
 //! UTF-8 validation by three table lookups, after Keiser and Lemire, "Validating UTF-8 in less than one instruction
 //! per byte". Each bit names a way for a pair of bytes to be wrong, and survives only if all three nibbles allow it.
 
-use crate::simd::U8x64;
+use crate::simd::{Cpu, U8x64};
 
 const MISSING: u8 = 1 << 0; // a lead, then no continuation
 const STRAY: u8 = 1 << 1; // ASCII, then a continuation
@@ -37,21 +37,15 @@ static TABLES: [[u8; 16]; 3] = {
     tables
 };
 
-/// A lane is not zero where its byte cannot follow the three before it.
-///
-/// # Safety
-///
-/// The CPU must have `V`, and the 67 bytes from `block - 3` must be readable.
+/// A lane is not zero where its byte cannot follow the three before it. The lanes are the 64 bytes after the first three
+/// of `bytes`.
 #[inline(always)]
-pub(super) unsafe fn errors<V: U8x64>(block: *const u8) -> V {
-    // SAFETY: as the caller vouches.
-    unsafe {
-        let previous = V::load(block.sub(1));
-        let pairs = V::table(&TABLES[0]).swizzle(previous.high_nibbles())
-            & V::table(&TABLES[1]).swizzle(previous & V::splat(0x0F))
-            & V::table(&TABLES[2]).swizzle(V::load(block).high_nibbles());
-        let third = V::load(block.sub(2)).saturating_sub(V::splat(0xE0 - 0x80));
-        let fourth = V::load(block.sub(3)).saturating_sub(V::splat(0xF0 - 0x80));
-        pairs ^ ((third | fourth) & V::splat(TWO_TAILS))
-    }
+pub(super) fn errors<V: U8x64>(cpu: Cpu<V>, bytes: &[u8; 3 + 64]) -> V {
+    let previous = cpu.load_at(bytes, 2);
+    let pairs = cpu.table(&TABLES[0]).swizzle(previous.high_nibbles())
+        & cpu.table(&TABLES[1]).swizzle(previous & cpu.splat(0x0F))
+        & cpu.table(&TABLES[2]).swizzle(cpu.load_at(bytes, 3).high_nibbles());
+    let third = cpu.load_at(bytes, 1).saturating_sub(cpu.splat(0xE0 - 0x80));
+    let fourth = cpu.load_at(bytes, 0).saturating_sub(cpu.splat(0xF0 - 0x80));
+    pairs ^ ((third | fourth) & cpu.splat(TWO_TAILS))
 }

@@ -1,4 +1,4 @@
-//! Decodes what the encoder wrote, for `--verify full`. It shares no code with the encoder but the constants.
+//! Decodes what the encoder wrote, and compares it with the tape. It shares no code with the encoder but the constants.
 
 use std::cmp::Ordering;
 
@@ -13,95 +13,105 @@ use super::read::head::{self, Extent};
 use super::read::printer::Printer;
 use super::read::records::{Records, Symbols};
 use super::read::value::{Cursor, Item, Value};
-use crate::tape::number::Parts;
-use crate::tape::{Entry, Forms, Tag, TapeRef, Timestamp, flag};
+use crate::tape::number::{Parts, nearest_double};
+use crate::tape::{self, Entry, Forms, PathId, ROOT, Tag, TapeRef, Timestamp, flag, split_values};
 
 /// Gives a symbol's text.
 type Names<'n, 'a> = &'n dyn Fn(u64) -> Option<&'a [u8]>;
 
-/// Whether `bytes` are exactly one Ion value that means what `entries` mean in `dialect`. `name` gives a symbol's text.
+/// Whether `bytes` are exactly one Ion value that means what the record with these `entries` means in `dialect`. `name`
+/// gives a symbol's text. It may stop after the first `most` leaves.
 pub(super) fn same_record(
-    tape: TapeRef<'_>,
-    entries: &[Entry],
+    (tape, entries): (TapeRef<'_>, &[Entry]),
+    most: usize,
     bytes: &[u8],
     name: Names<'_, '_>,
     dialect: Dialect,
 ) -> bool {
     let mut cursor = Cursor::new(bytes);
     let compared = cursor.item().and_then(|item| match dialect {
-        Dialect::Standard => same_in_order(tape, entries, item, name),
-        Dialect::Sneller => same_sorted(tape, entries, item, name),
+        Dialect::Standard => same_in_order(tape, entries, most, item, name),
+        Dialect::Sneller => same_sorted(tape, (entries, ROOT), &mut { most }, item, name),
     });
     compared.is_some() && cursor.is_empty()
 }
 
-fn same_in_order(tape: TapeRef<'_>, entries: &[Entry], record: Item<'_>, name: Names<'_, '_>) -> Option<()> {
-    let mut open: Vec<(Cursor<'_>, bool)> = Vec::new();
-    for entry in entries {
-        let item = match open.last_mut() {
-            _ if entry.tag == Tag::End => {
-                open.pop().filter(|(rest, _)| rest.is_empty())?;
-                continue;
+fn same_in_order(
+    tape: TapeRef<'_>,
+    entries: &[Entry],
+    most: usize,
+    record: Item<'_>,
+    name: Names<'_, '_>,
+) -> Option<()> {
+    let (paths, mut open, mut steps) = (&tape.buffer.paths, Vec::<Cursor<'_>>::new(), Vec::new());
+    let are_read = |containers: &[Cursor<'_>]| containers.iter().all(Cursor::is_empty).then_some(());
+    for entry in entries.iter().take(most) {
+        are_read(open.get(entry.kept()..)?)?;
+        open.truncate(entry.kept());
+        let lineage = std::iter::successors(Some(entry.path), |&path| Some(paths.parent(path)));
+        steps.extend(lineage.take(paths.depth(entry.path) + 1 - entry.kept()));
+        while let Some(path) = steps.pop() {
+            let item = match (open.last_mut(), paths.name(path)) {
+                (Some(fields), Some(key)) => {
+                    fields.field().filter(|&(id, _)| name(id as u64) == Some(key.as_bytes()))?.1
+                }
+                (Some(elements), None) => elements.item()?,
+                (None, _) => record,
+            };
+            match steps.last() {
+                Some(&inner) => {
+                    open.push(item.body_of(if paths.is_member(inner) { code::STRUCT } else { code::LIST })?)
+                }
+                None => same_leaf(tape, entry, item.value()?, Dialect::Standard).then_some(())?,
             }
-            Some((fields, true)) => {
-                let (id, item) = fields.field()?;
-                (name(id as u64)? == key(tape, entry)?).then_some(item)?
-            }
-            Some((elements, false)) => elements.item()?,
-            None => record,
-        };
-        match (entry.tag, item.value()?) {
-            (Tag::Object, Value::Struct(fields)) => open.push((fields, true)),
-            (Tag::List, Value::List(elements)) => open.push((elements, false)),
-            (_, value) => same_scalar(tape, entry, value, Dialect::Standard).then_some(())?,
         }
     }
-    Some(())
+    are_read(if most < entries.len() { &[] } else { &open })
 }
 
 /// The dialect's limit on nesting bounds the recursion.
-fn same_sorted(tape: TapeRef<'_>, entries: &[Entry], item: Item<'_>, name: Names<'_, '_>) -> Option<()> {
-    let mut inside = entries.get(1..entries.len() - 1).unwrap_or_default();
-    let mut children = std::iter::from_fn(|| inside.split_off(..inside.first()?.span()));
-    match (entries[0].tag, item.value()?) {
-        (Tag::List, Value::List(mut elements)) => {
-            children.try_for_each(|child| same_sorted(tape, child, elements.item()?, name))?;
-            elements.is_empty().then_some(())
-        }
-        (Tag::Object, Value::Struct(mut fields)) => {
-            let mut last_values: HashMap<_, _> = children.map(|child| (key(tape, &child[0]), child)).collect();
-            let mut previous = 0;
-            while !fields.is_empty() {
-                let (id, item) = fields.field().filter(|&(id, _)| std::mem::replace(&mut previous, id) < id)?;
-                same_sorted(tape, last_values.remove(&name(id as u64))?, item, name)?;
-            }
-            last_values.is_empty().then_some(())
-        }
-        (_, value) => same_scalar(tape, &entries[0], value, Dialect::Sneller).then_some(()),
+fn same_sorted(
+    tape: TapeRef<'_>,
+    (entries, path): (&[Entry], PathId),
+    most: &mut usize,
+    item: Item<'_>,
+    name: Names<'_, '_>,
+) -> Option<()> {
+    let paths = &tape.buffer.paths;
+    if entries[0].path == path {
+        *most = most.saturating_sub(1);
+        return same_leaf(tape, &entries[0], item.value()?, Dialect::Sneller).then_some(());
     }
+    let depth = paths.depth(path) + 1;
+    let mut children = split_values(entries, depth).map(|child| (child, paths.ancestor(child[0].path, depth)));
+    if !paths.is_member(paths.ancestor(entries[0].path, depth)) {
+        let mut elements = item.body_of(code::LIST)?;
+        while *most > 0
+            && let Some(child) = children.next()
+        {
+            same_sorted(tape, child, most, elements.item()?, name)?;
+        }
+        return (*most == 0 || elements.is_empty()).then_some(());
+    }
+    let mut members: HashMap<_, _> = children.map(|child| (paths.name(child.1).map(str::as_bytes), child)).collect();
+    let (mut fields, mut previous) = (item.body_of(code::STRUCT)?, 0);
+    while *most > 0 && !fields.is_empty() {
+        let (id, item) = fields.field().filter(|&(id, _)| std::mem::replace(&mut previous, id) < id)?;
+        same_sorted(tape, members.remove(&name(id as u64))?, most, item, name)?;
+    }
+    (*most == 0 || members.is_empty()).then_some(())
 }
 
-fn key<'a>(tape: TapeRef<'a>, entry: &Entry) -> Option<&'a [u8]> {
-    tape.buffer.paths.name(entry.path).map(str::as_bytes)
-}
-
-fn same_scalar(tape: TapeRef<'_>, entry: &Entry, value: Value<'_>, dialect: Dialect) -> bool {
-    let is_sneller = dialect == Dialect::Sneller;
-    match (entry.tag, value) {
+fn same_leaf(tape: TapeRef<'_>, entry: &Entry, value: Value<'_>, dialect: Dialect) -> bool {
+    let (is_sneller, mut scratch) = (dialect == Dialect::Sneller, Vec::new());
+    match (entry.tag(), value) {
         (Tag::Null, Value::Null) | (Tag::True, Value::Bool(true)) | (Tag::False, Value::Bool(false)) => true,
-        (Tag::Int, Value::Int(int)) => int == entry.value as i64,
-        (Tag::Float, _) => same_float(f64::from_bits(entry.value), value, is_sneller),
-        (Tag::Decimal, _) if is_sneller => tape.str(entry).parse().is_ok_and(|near| same_float(near, value, true)),
-        (Tag::BigInt | Tag::Decimal, Value::Long(long)) => Parts::of(tape.content(entry)).is_some_and(|parts| {
-            let mut digits = Vec::new();
-            long.push_digits(&mut digits);
-            let power = if entry.tag == Tag::Decimal { parts.power() } else { None };
-            let is_same = parts.digits().skip_while(|&digit| digit == b'0').eq(digits);
-            is_same && (long.negative, long.power) == (parts.negative, power)
-        }),
-        (Tag::String | Tag::Escaped, Value::String(content)) => content.rest() == tape.content(entry),
-        (Tag::String | Tag::Escaped, Value::Time(time)) if entry.flags & flag::NEVER_TIME == 0 => {
-            let given = Timestamp::parse(tape.content(entry), if is_sneller { Forms::Sneller } else { Forms::Strict });
+        (Tag::EmptyObject, Value::Struct(body)) | (Tag::EmptyList, Value::List(body)) => body.is_empty(),
+        (tag, _) if tag.is_number() => same_number(tape.number(entry), tape.spelling(entry), value, is_sneller),
+        (tag, Value::String(content)) if tag.is_string() => content.rest() == tape.content(entry, &mut scratch),
+        (tag, Value::Time(time)) if tag.is_string() && !entry.has(flag::NEVER_TIME) => {
+            let forms = if is_sneller { Forms::Sneller } else { Forms::Strict };
+            let given = Timestamp::parse(tape.content(entry, &mut scratch), forms);
             let micros = |time: Timestamp| time.unix_nanos().div_euclid(1000);
             if is_sneller {
                 given.map(|given| micros(given) * 1000) == Some(time.unix_nanos())
@@ -109,6 +119,23 @@ fn same_scalar(tape: TapeRef<'_>, entry: &Entry, value: Value<'_>, dialect: Dial
                 given == Some(time)
             }
         }
+        _ => false,
+    }
+}
+
+fn same_number(number: tape::Number, text: &[u8], value: Value<'_>, is_sneller: bool) -> bool {
+    use tape::Number::{BigInt, Decimal, Float, Int};
+    match (number, value) {
+        (Int(int), Value::Int(stored)) => int == stored,
+        (Float(float), _) => same_float(float, value, is_sneller),
+        (Decimal, _) if is_sneller => same_float(nearest_double(text), value, true),
+        (BigInt | Decimal, Value::Long(long)) => Parts::of(text).is_some_and(|parts| {
+            let mut digits = Vec::new();
+            long.push_digits(&mut digits);
+            let power = if number == Decimal { parts.power() } else { None };
+            let is_same = parts.digits().skip_while(|&digit| digit == b'0').eq(digits);
+            is_same && (long.negative, long.power) == (parts.negative, power)
+        }),
         _ => false,
     }
 }

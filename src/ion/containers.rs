@@ -2,88 +2,75 @@
 
 use super::binary::{self, code};
 use super::fields::Field;
-use super::scalars::Out;
-use super::values::Values;
-use crate::simd::{LOOSE, cold_path};
-use crate::tape::{Entry, Note, Tag};
+use crate::append::Appender;
+use crate::simd::cold_path;
+use crate::tape::PathId;
 
-impl Values {
-    /// Gives where the body starts, and the type code with the size of the header.
+/// Longer headers are not guessed, so that no large body ever has to move back.
+const LONGEST_GUESS: u8 = 3;
+
+/// A container whose header is yet to be written.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Container {
+    /// Where its body starts in the output.
+    pub body: usize,
+    path: PathId,
+    header_len: u8,
+    code: u8,
+}
+
+impl Container {
+    /// Leaves room for the header.
     #[inline(always)]
-    pub(super) unsafe fn open(&mut self, field: *mut Field, entry: Entry, out: &mut Out) -> Note {
-        let code = if entry.tag == Tag::Object { code::STRUCT } else { code::LIST };
-        // SAFETY: the caller has made room.
-        unsafe {
-            if entry.value == 1 {
-                out.put([code], 1);
-                return Note::default();
-            }
-            let mut header_len = (*field).header_len;
-            if entry.len >= 24_000 {
-                cold_path();
-                // Ion is shorter than JSON, unless it is nearly all brackets.
-                header_len = binary::header(0, (entry.len as usize / 4 * 3).max(entry.value as usize * 2)).1 as u8;
-            }
-            out.put([code | code::LONG], header_len.into());
-            (self.offset(*out), header_len.into())
+    pub fn open(path: PathId, field: &Field, is_object: bool, out: &mut Appender<'_>) -> Self {
+        let (code, header_len) = (if is_object { code::STRUCT } else { code::LIST }, field.header_len % 4);
+        out.put([code | code::LONG, 0, 0, 0], header_len.into());
+        Self { body: out.len(), path, header_len, code }
+    }
+}
+
+/// Writes the header of the last of `open`, which ends here. The others are around it.
+#[inline(always)]
+pub(super) fn close(open: &mut [Container], fields: &mut [Field], out: &mut Appender<'_>) {
+    let Some(&Container { body, header_len, code, .. }) = open.last() else { return };
+    let len = out.len() - body;
+    match (header_len, len, &mut out.as_mut_slice()[..body]) {
+        (2, 14..0x80, [.., last]) => *last = len as u8 | 0x80,
+        (3, 0x80..0x4000, [.., high, low]) => [*high, *low] = [(len >> 7) as u8, len as u8 | 0x80],
+        (1, ..14, [.., only]) => *only = code | len as u8,
+        _ => {
+            cold_path();
+            out.with_vec(|out| close_with_move(open, fields, out));
         }
     }
+}
 
-    #[inline(always)]
-    pub(super) unsafe fn close<const SNELLER: bool>(
-        &mut self,
-        field: *mut Field,
-        (body, header_len): Note,
-        mut out: Out,
-        may_call: bool,
-    ) -> Option<Out> {
-        let data = self.fields.encoded.data.as_mut_ptr();
-        // SAFETY: `open` left room for the header before `body`.
-        unsafe {
-            let (body, header_len) = (data.add(body), header_len as usize);
-            if SNELLER && !self.sneller.is_in_order() {
-                may_call.then_some(())?;
-                out.0 = data.add(self.sneller.reorder(std::slice::from_raw_parts_mut(data, self.offset(out))));
-            }
-            let len = out.0.offset_from_unsigned(body);
-            match (header_len, len) {
-                (2, 14..128) => body.sub(1).write(len as u8 | 0x80),
-                (3, 128..0x4000) => body.sub(2).cast::<[u8; 2]>().write([(len >> 7) as u8, len as u8 | 0x80]),
-                (1, ..14) => *body.sub(1) ^= code::LONG ^ len as u8,
-                _ => {
-                    cold_path();
-                    out = Self::move_body(field, body.sub(header_len), body, len, may_call)?;
-                }
-            }
-            if SNELLER {
-                self.sneller.leave();
-            }
-        }
-        Some(out)
+#[inline(never)]
+fn close_with_move(open: &mut [Container], fields: &mut [Field], out: &mut Vec<u8>) {
+    let Some(&Container { body, header_len, code, path }) = open.last() else { return };
+    let (len, header_len) = (out.len() - body, usize::from(header_len));
+    let (header, needed) = binary::header(code, len);
+    fields[path as usize].header_len = LONGEST_GUESS.min(needed as u8);
+    if needed < header_len {
+        out.drain(body - header_len + needed..body);
+    } else if needed > header_len {
+        widen_headers(open, needed as u8, out);
     }
+    let start = out.len() - len - needed;
+    out[start..start + needed].iter_mut().zip(header.to_le_bytes()).for_each(|(byte, new)| *byte = new);
+}
 
-    /// Closes a container of `len` bytes, whose header may not have the size that was guessed.
-    #[inline(always)]
-    unsafe fn move_body(field: *mut Field, start: *mut u8, body: *mut u8, len: usize, may_call: bool) -> Option<Out> {
-        // SAFETY: the body moves by less than a step, and there is more room than that after it.
-        unsafe {
-            let (code, mut needed) = (*start & 0xF0, 1 + usize::from(len >= 14));
-            if len < LOOSE {
-                start.add(needed).copy_from(body, LOOSE);
-                // A header of one byte overwrites the length.
-                start.add(needed - 1).write(len as u8 | 0x80);
-                start.write(code | len.min(code::LONG.into()) as u8);
-            } else {
-                may_call.then_some(())?;
-                let header;
-                (header, needed) = binary::header(code, len);
-                if start.add(needed) != body {
-                    start.add(needed).copy_from(body, len);
-                }
-                start.copy_from_nonoverlapping(header.to_le_bytes().as_ptr(), needed);
-            }
-            (*field).header_len = needed as u8;
-            Some(Out(start.add(needed + len)))
-        }
+/// Makes the header of the last of `open` `needed` bytes long, and also those around it, which will be no shorter. One
+/// move for them all keeps a large body from moving again at every level.
+fn widen_headers(open: &mut [Container], needed: u8, out: &mut Vec<u8>) {
+    let count = open.iter().rev().take_while(|container| container.header_len < needed).count();
+    let growth = |container: &Container| usize::from(needed - container.header_len);
+    let (mut shift, mut end) = (open.iter().rev().take(count).map(growth).sum::<usize>(), out.len());
+    out.resize(end + shift, 0);
+    for container in open.iter_mut().rev().take(count) {
+        out.copy_within(container.body..end, container.body + shift);
+        (end, container.body) = (container.body - usize::from(container.header_len), container.body + shift);
+        (shift, container.header_len) = (shift - growth(container), needed);
+        out[container.body - usize::from(needed)] = container.code | code::LONG;
     }
 }

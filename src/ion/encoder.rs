@@ -1,43 +1,30 @@
 //! Turns a window's tapes into runs and blocks, record by record.
 
-use super::feed::{self, Last};
-use super::fields::Fields;
-use super::outlook::Outlook;
-use super::run::{Checkpoint, Encoded};
-use super::values::Values;
+use super::run::Encoded;
+use super::values::{Lengths, Values};
 use super::{Dialect, IonOptions, check, chunk, sneller};
+use crate::append;
 use crate::error::Fault;
-use crate::index::Backend;
+use crate::index::{Backend, Engine};
 use crate::simd::{Isa, with_isa};
 use crate::stage::Tally;
-use crate::tape::{Frame, Record, TapeRef, mismatch};
+use crate::tape::{Record, TapeRef, mismatch};
+
+/// The leaves that are checked of a record that outlasts its sample.
+const SAMPLED_LEAVES: usize = 32;
 
 pub(super) struct Encoder {
-    pub options: IonOptions,
-    pub isa: Option<Isa>,
-    /// The backend to blame, if each record is to be decoded again and compared.
-    pub checked_for: Option<Backend>,
-    pub values: Values,
-    frames: Vec<Frame>,
-    pub outlook: Outlook,
-    /// The state before the first record on the tape, while the walker is followed.
-    pub checkpoint: (Checkpoint, sneller::Counts),
-}
-
-/// What a record's size in JSON calls for before it is written.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Size {
-    Usual,
-    /// A block to itself.
-    Large,
-    /// It may fill a chunk, so it gets a table without others' keys.
-    Huge,
+    options: IonOptions,
+    isa: Option<Isa>,
+    backend: Backend,
+    values: Values,
+    pub encoded: Encoded,
 }
 
 impl Encoder {
-    pub fn new(options: IonOptions, isa: Option<Isa>, checked_for: Option<Backend>) -> Self {
-        let (values, frames, outlook, checkpoint) = Default::default();
-        Self { options, isa, checked_for, values, frames, outlook, checkpoint }
+    pub fn new(options: IonOptions, engine: &Engine) -> Self {
+        let (values, encoded) = Default::default();
+        Self { options, isa: engine.isa, backend: engine.backend, values, encoded }
     }
 
     /// Blocks are small so that chunks fill up.
@@ -46,129 +33,91 @@ impl Encoder {
     }
 
     /// The size over which a record gets a block to itself, and a table ends its run so that repeating it costs little.
-    pub fn large(&self) -> usize {
+    fn large(&self) -> usize {
         self.options.align / 8
     }
 
-    pub fn size_of(&self, len: usize) -> Size {
-        match len {
-            _ if len > self.options.align / 3 => Size::Huge,
-            _ if len > self.large() => Size::Large,
-            _ => Size::Usual,
+    pub fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
+        if self.encoded.data.is_empty() {
+            // Growing step by step would start with small pages.
+            append::reserve(&mut self.encoded.data, tape.text.len());
         }
-    }
-
-    pub fn make_way(&mut self, size: Size) {
-        let fields = &mut self.values.fields;
-        match size {
-            Size::Usual => {}
-            Size::Large => fields.run.end_block(&mut fields.encoded),
-            Size::Huge => fields.end_run(),
-        }
-    }
-
-    pub fn write(&mut self, tape: TapeRef<'_>) -> Result<(), Fault> {
-        let (mut records, large) = (&tape.buffer.records[..], self.large());
-        self.outlook.after_batch();
+        let (mut records, mut samples, large) = (&tape.buffer.records[..], &tape.buffer.samples[..], self.large());
         while let Some(first) = records.first() {
-            let size = self.size_of((first.end - first.start) as usize);
-            if size != Size::Usual {
-                self.outlook.expect_large();
-                self.make_way(size);
+            samples = &samples[samples.partition_point(|sample| sample.end <= first.start as usize)..];
+            let sample = samples.first().cloned().unwrap_or(usize::MAX..usize::MAX);
+            let is_usual = |record: &Record| record.range().len() <= large && (record.start as usize) < sample.start;
+            let usual = records.iter().take_while(|record| is_usual(record)).count();
+            let taken;
+            (taken, records) = records.split_at(usual.max(1));
+            if first.range().len() > self.options.align / 3 {
+                // It may fill a chunk, so it gets a table without others' keys.
+                self.values.fields.end_run(&mut self.encoded);
+            } else if first.range().len() > large {
+                self.values.fields.run.end_block(&mut self.encoded);
             }
-            self.prepare(tape.text);
-            let (values, frames) = (&mut self.values, &mut self.frames);
-            let (count, last) = match self.options.dialect {
+            let leaves = if first.end as usize <= sample.end { usize::MAX } else { SAMPLED_LEAVES };
+            self.write_records(tape, taken, sample.contains(&(first.start as usize)).then_some(leaves))?;
+        }
+        self.values.losses.report(warnings);
+        Ok(())
+    }
+
+    /// Writes records that may share a block. With `checked_leaves`, there is only one, and it is decoded again.
+    fn write_records(
+        &mut self,
+        tape: TapeRef<'_>,
+        mut records: &[Record],
+        checked_leaves: Option<usize>,
+    ) -> Result<(), Fault> {
+        let (IonOptions { align, dialect, .. }, full_block, large) = (self.options, self.full_block(), self.large());
+        let Self { values, encoded, .. } = self;
+        while !records.is_empty() {
+            let run = &values.fields.run;
+            let tables = encoded.tables.len() - run.table_len(encoded) + large + 1;
+            let pause = Lengths { data: run.block_start + full_block, tables };
+            let (count, last) = match dialect {
                 Dialect::Standard => with_isa(
                     self.isa,
                     #[inline(always)]
-                    || feed::from_tape::<false>(values, frames, tape, records, large),
+                    || values.write::<false>(tape, records, pause, encoded),
                 ),
                 Dialect::Sneller => with_isa(
                     self.isa,
                     #[inline(always)]
-                    || feed::from_tape::<true>(values, frames, tape, records, large),
+                    || values.write::<true>(tape, records, pause, encoded),
                 ),
             }?;
-            self.values.fields.run.block_records += count as u64;
-            self.look_over(tape, &records[count - 1], last)?;
-            self.end_if_full();
+            let (record, run, bytes) = (&records[count - 1], &mut values.fields.run, &encoded.data[last.data..]);
             records = &records[count..];
+            run.block_records += count as u64;
+            if dialect == Dialect::Sneller && chunk::HEAD_OVERHEAD + run.table_len(encoded) + bytes.len() > align {
+                return Err(sneller::too_large(record));
+            }
+            let (leaves, name) = ((tape, tape.entries_of(record)), |id| run.name(id, &encoded.tables));
+            if checked_leaves.is_some_and(|most| !check::same_record(leaves, most, bytes, &name, dialect)) {
+                return Err(mismatch(self.backend, "Ion", record.start as usize));
+            }
+            // After a transform or a cast, a record that looked small may need a chunk to itself.
+            if bytes.len() + (encoded.tables.len() - last.tables) > 4 * large {
+                run.split_block(run.block_records - 1, last.data, last.tables, encoded);
+            }
+            if encoded.tables.len() >= pause.tables {
+                values.fields.end_run(encoded);
+            } else if encoded.data.len() - run.block_start >= full_block {
+                run.end_block(encoded);
+            }
         }
         Ok(())
-    }
-
-    /// Makes room for the window, and has the hot loop stop after any record that may end a block or a run, or
-    /// that is to be checked.
-    pub fn prepare(&mut self, text: &[u8]) {
-        if self.values.fields.encoded.data.is_empty() {
-            // Growing step by step would start with small pages.
-            self.values.make_room(text.len());
-        }
-        let Fields { run, encoded, .. } = &self.values.fields;
-        self.values.pause_at = if self.checked_for.is_some() { 0 } else { run.block_start + self.full_block() };
-        self.values.most_tables = encoded.tables.len() - run.table_len(encoded) + self.large() + 1;
-    }
-
-    /// Checks the last record that was written, and parts it from those before if it came out large.
-    pub fn look_over(&mut self, tape: TapeRef<'_>, record: &Record, last: Last) -> Result<(), Fault> {
-        let (IonOptions { align, dialect, .. }, is_swollen) = (self.options, self.is_swollen(&last));
-        let Fields { run, encoded, .. } = &mut self.values.fields;
-        let data = &encoded.data[last.data..];
-        if dialect == Dialect::Sneller && chunk::HEAD_OVERHEAD + run.table_len(encoded) + data.len() > align {
-            return Err(sneller::too_large(record));
-        }
-        if let Some(backend) = self.checked_for
-            && !check::same_record(tape, tape.entries_of(record), data, &|id| run.name(id, &encoded.tables), dialect)
-        {
-            return Err(mismatch(backend, "Ion", record.start as usize));
-        }
-        if is_swollen {
-            run.split_block(run.block_records - 1, last.data, last.tables, encoded);
-        }
-        Ok(())
-    }
-
-    /// Whether so much has been written since `last` that it may need a chunk to itself, as after a transform or a
-    /// cast.
-    pub fn is_swollen(&self, last: &Last) -> bool {
-        let Encoded { data, tables, .. } = self.encoded();
-        (data.len() - last.data) + (tables.len() - last.tables) > 4 * self.large()
-    }
-
-    /// Ends the run or the block if it is full, and tells whether it was.
-    pub fn end_if_full(&mut self) -> bool {
-        let (full_block, large, fields) = (self.full_block(), self.large(), &mut self.values.fields);
-        if fields.run.table_len(&fields.encoded) > large {
-            fields.end_run();
-        } else if fields.encoded.data.len() - fields.run.block_start >= full_block {
-            fields.run.end_block(&mut fields.encoded);
-        } else {
-            return false;
-        }
-        true
-    }
-
-    pub fn report(&mut self, warnings: &mut Tally) {
-        if self.options.dialect == Dialect::Sneller {
-            self.values.sneller.report(warnings);
-        }
     }
 
     pub fn seal(&mut self) {
-        let Fields { run, encoded, .. } = &mut self.values.fields;
-        run.end_run(encoded);
-    }
-
-    pub fn encoded(&self) -> &Encoded {
-        &self.values.fields.encoded
+        self.values.fields.end_run(&mut self.encoded);
     }
 
     /// Starts on the next window.
     pub fn restart(&mut self) {
-        self.values.fields.restart();
-        self.outlook.start_window();
-        self.values.sneller.drop_open();
-        self.values.sneller.counts = sneller::Counts::default();
+        self.values.fields.restart(&mut self.encoded);
+        self.values.losses = Default::default();
     }
 }

@@ -1,122 +1,117 @@
-//! What the open run knows about each path: its symbol, its index slot and the likely size of its containers.
+//! The encoder's plan for each path: its symbol, its index slot and the likely size of its containers.
 
 use super::binary;
-use super::ranges::Ranges;
-use super::run::{Checkpoint, Encoded, NOT_INDEXED, OpenRun, Saved};
-use crate::tape::{ByPath, PathId, Paths, flag};
+use super::run::{Encoded, NO_SLOT, NOT_INDEXED, OpenRun};
+use crate::tape::{ByPath, PathId, Paths, ROOT};
+
+/// Paths of up to this many keys are indexed.
+const INDEXED_DEPTH: usize = 3;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub(super) struct Field {
-    /// The symbol id as it is written, which is nothing for a list element or a record. The last byte is its length,
-    /// and negative until the run has seen the path. It is stored in one go, as a load would wait for several stores.
-    pub id: u64,
-    pub symbol: u32,
-    /// Where the ranges of its slot are, in bytes: zero if it is not indexed, and negative if that is not known yet.
-    pub ranges: i16,
+    /// The symbol id as it is written, which is nothing for a list element or a record. The last byte is its length.
+    id: [u8; 8],
+    /// The path's depth, or `u32::MAX` until the run has seen it.
+    pub depth: u32,
+    /// [`NO_SLOT`] until the path has a number or a timestamp.
+    pub slot: u8,
     /// That of the last container here. A wrong guess costs a move, and never shows in the output.
     pub header_len: u8,
 }
 
-const _: () = assert!(size_of::<[Ranges; 256]>() <= i16::MAX as usize);
-
 impl Field {
-    const UNSEEN: Self = Self { id: u64::MAX, symbol: 0, ranges: -1, header_len: 2 };
+    const UNSEEN: Self = Self { id: [0; 8], depth: u32::MAX, slot: NOT_INDEXED, header_len: 2 };
 
     #[inline(always)]
-    pub unsafe fn id_len(field: *const Self) -> isize {
-        // SAFETY: the caller vouches for the field. A plain read would be a shift of the id, which is slower.
-        unsafe { (&raw const (*field).id).cast::<i8>().add(7).read_volatile().into() }
+    pub fn id(&self) -> (u64, usize) {
+        (u64::from_le_bytes(self.id), usize::from(self.id[7] % 8))
+    }
+
+    /// Zero if there is none.
+    #[inline(always)]
+    pub fn symbol(&self) -> u32 {
+        self.id[..self.id().1].iter().fold(0, |symbol, &byte| symbol << 7 | u32::from(byte & 0x7F))
+    }
+
+    #[inline(always)]
+    pub fn is_seen(&self) -> bool {
+        self.depth != Self::UNSEEN.depth
     }
 }
 
 #[derive(Default)]
 pub(super) struct Fields {
-    pub encoded: Encoded,
     pub run: OpenRun,
     pub by_path: ByPath<Field>,
     /// The paths that the open run has seen.
     seen: Vec<PathId>,
+    /// The epoch of those.
+    epoch: u64,
 }
 
 impl Fields {
     #[inline(always)]
-    pub fn meet(&mut self, paths: &Paths) -> *mut Field {
-        self.by_path.update(paths, |_, _| Field::UNSEEN);
-        self.by_path.as_raw()
-    }
-
-    pub fn end_run(&mut self) {
-        self.run.end_run(&mut self.encoded);
-        self.forget();
-    }
-
-    pub fn restart(&mut self) {
-        self.run.restart(&mut self.encoded);
-        self.forget();
-    }
-
-    pub fn go_back(&mut self, checkpoint: &Checkpoint) {
-        if self.run.go_back(checkpoint, &mut self.encoded) {
-            self.forget();
+    pub fn update(&mut self, paths: &Paths) {
+        if std::mem::replace(&mut self.epoch, paths.epoch()) != paths.epoch() {
+            self.seen.clear();
         }
+        self.by_path.update(paths, |_, _| Field::UNSEEN);
     }
 
-    pub fn restore(&mut self, saved: Saved) {
-        self.run.restore(saved, &mut self.encoded);
+    pub fn end_run(&mut self, encoded: &mut Encoded) {
+        self.run.end_run(encoded);
+        self.forget();
+    }
+
+    pub fn restart(&mut self, encoded: &mut Encoded) {
+        self.run.restart(encoded);
         self.forget();
     }
 
     fn forget(&mut self) {
-        // Ids from before the paths started afresh may be out of range, or be reset for nothing.
         for path in self.seen.drain(..) {
-            if let Some(field) = self.by_path.get_mut(path as usize) {
-                *field = Field { header_len: field.header_len, ..Field::UNSEEN };
-            }
+            let field = &mut self.by_path[path as usize];
+            *field = Field { header_len: field.header_len, ..Field::UNSEEN };
         }
     }
 
-    #[inline]
-    pub fn first_sight(&mut self, paths: &Paths, path: PathId) {
-        self.seen.push(path);
-        let unseen = self.by_path[path as usize];
-        let (Some(key), Some(name)) = (paths.key(path), paths.name(path)) else {
-            self.by_path[path as usize] = Field { id: 0, ranges: 0, ..unseen };
-            return;
-        };
-        // A key's first path usually has its symbol already.
-        let symbol = match self.by_path[paths.first_with(key) as usize].symbol {
-            0 => self.run.symbol(name, paths.name_hash(key), &mut self.encoded.tables),
-            symbol => symbol,
-        };
-        let (id, id_len) = binary::var_uint(symbol.into());
-        self.by_path[path as usize] = Field { id: (id | (id_len as u64) << 56).to_le(), symbol, ..unseen };
+    /// Plans for `path` and those of its containers that the run has not seen. Symbols are numbered in input order.
+    #[inline(never)]
+    pub fn plan(&mut self, paths: &Paths, mut path: PathId, tables: &mut Vec<u8>) {
+        let first = self.seen.len();
+        while !self.by_path[path as usize].is_seen() {
+            self.seen.push(path);
+            if path == ROOT {
+                break;
+            }
+            path = paths.parent(path);
+        }
+        for &path in self.seen[first..].iter().rev() {
+            let (parent, depth) = (paths.parent(path), paths.depth(path));
+            let (mut id, mut slot) = (0, NOT_INDEXED);
+            if let Some(name) = paths.name(path) {
+                let (bytes, len) = binary::var_uint(self.run.symbol(name, paths.name_hash(path), tables).into());
+                id = bytes | (len as u64) << 56;
+                if depth <= INDEXED_DEPTH && (parent == ROOT || self.by_path[parent as usize].slot != NOT_INDEXED) {
+                    slot = NO_SLOT;
+                }
+            }
+            let field = &mut self.by_path[path as usize];
+            *field = Field { id: id.to_le_bytes(), depth: depth as u32, slot, header_len: field.header_len };
+        }
     }
 
-    /// The open block's ranges at an offset that [`Self::assign_slot`] gave.
-    #[inline(always)]
-    pub unsafe fn ranges(&mut self, offset: isize) -> &mut Ranges {
-        // SAFETY: the offset is that of one of them.
-        unsafe { &mut *self.run.ranges.as_mut_ptr().byte_offset(offset) }
-    }
-
-    /// Paths get a slot with their first number or timestamp, if they are up to three keys with no list between.
-    /// `around` are the paths of the enclosing containers, innermost first and without the record's.
-    #[inline]
-    pub fn assign_slot(&mut self, paths: &Paths, path: PathId, around: impl Iterator<Item = PathId>, flags: u8) -> i16 {
-        let symbol = |path: PathId| self.by_path[path as usize].symbol;
-        let mut around = around.map(symbol).fuse();
-        let (own, parent, grandparent) = (symbol(path), around.next(), around.next());
-        let is_indexed = own != 0 && parent != Some(0) && grandparent != Some(0) && around.next().is_none();
-        let symbols = [own, parent.unwrap_or(0), grandparent.unwrap_or(0)];
-        let slot = if is_indexed { self.run.slot(symbols, &self.encoded.tables) } else { NOT_INDEXED };
-        if flags & flag::UNINDEXED != 0 {
+    /// Gives an indexed path its slot.
+    #[inline(never)]
+    pub fn assign_slot(&mut self, paths: &Paths, path: PathId, is_kept_out: bool, tables: &[u8]) -> u8 {
+        let parent = paths.parent(path);
+        let symbols = [path, parent, paths.parent(parent)].map(|path| self.by_path[path as usize].symbol());
+        let slot = self.run.slot(symbols, tables);
+        if is_kept_out {
             self.run.keep_out(slot);
         }
-        let ranges = i16::from(slot) * size_of::<Ranges>() as i16;
-        if !paths.is_shared(path) {
-            self.by_path[path as usize].ranges = ranges;
-        }
-        ranges
+        self.by_path[path as usize].slot = slot;
+        slot
     }
 }

@@ -14,7 +14,7 @@ pub(super) const NOT_INDEXED: u8 = 0;
 pub(super) const OVERFLOW: u8 = 1;
 const FIRST_PATH_SLOT: usize = 2;
 /// The first that is not given out.
-const NO_SLOT: u8 = u8::MAX;
+pub(super) const NO_SLOT: u8 = u8::MAX;
 
 const FIRST_LOCAL: usize = SYSTEM_SYMBOLS.len() + 1;
 
@@ -61,11 +61,10 @@ pub(super) struct Encoded {
 }
 
 /// The run that is being written.
-#[derive(Clone)]
 pub(super) struct OpenRun {
-    /// For each symbol: its hash and id, and in `names` its text and hash.
+    /// For each symbol: its hash and id, and in `names` its text.
     symbols: HashTable<(u32, u32)>,
-    names: Vec<(Range<usize>, u32)>,
+    names: Vec<Range<usize>>,
     table_start: usize,
     /// Slots by the symbol ids of their paths, with 0 for keys that a short path lacks.
     slots: foldhash::HashMap<(u32, u32, u32), u8>,
@@ -80,20 +79,6 @@ pub(super) struct OpenRun {
     pub block_start: usize,
     checksum: crc32fast::Hasher,
 }
-
-/// How far the open block had come: the lengths of what only grows, and the ranges in use.
-#[derive(Default)]
-pub(super) struct Checkpoint {
-    data: usize,
-    tables: usize,
-    names: usize,
-    paths: usize,
-    records: u64,
-    ranges: Vec<Ranges>,
-}
-
-/// A copy of the open run, and how many ranges, blocks and runs there were.
-pub(super) struct Saved(Box<OpenRun>, [usize; 3]);
 
 impl Default for OpenRun {
     fn default() -> Self {
@@ -120,7 +105,7 @@ impl OpenRun {
     #[inline]
     pub fn symbol(&mut self, name: &str, hash: u32, tables: &mut Vec<u8>) -> u32 {
         let is_it = |&(other, id): &(u32, u32)| {
-            other == hash && tables[self.names[id as usize - FIRST_LOCAL].0.clone()] == *name.as_bytes()
+            other == hash && tables[self.names[id as usize - FIRST_LOCAL].clone()] == *name.as_bytes()
         };
         let vacant = match self.symbols.entry(spread(hash), is_it, |&(hash, _)| spread(hash)) {
             Entry::Occupied(known) => return known.get().1,
@@ -134,14 +119,14 @@ impl OpenRun {
         let id = (FIRST_LOCAL + self.names.len()) as u32;
         vacant.insert((hash, id));
         binary::push_value(code::STRING, name.as_bytes(), tables);
-        self.names.push((tables.len() - name.len()..tables.len(), hash));
+        self.names.push(tables.len() - name.len()..tables.len());
         id
     }
 
     /// The text of a symbol of this run.
     pub fn name<'a>(&self, id: u64, tables: &'a [u8]) -> Option<&'a [u8]> {
         let index = usize::try_from(id).ok()?.checked_sub(1)?;
-        let local = || Some(&tables[self.names.get(index - SYSTEM_SYMBOLS.len())?.0.clone()]);
+        let local = || Some(&tables[self.names.get(index - SYSTEM_SYMBOLS.len())?.clone()]);
         SYSTEM_SYMBOLS.get(index).map(|name| name.as_bytes()).or_else(local)
     }
 
@@ -197,53 +182,6 @@ impl OpenRun {
         self.block_start = end;
         let (checksum, ranges) = (self.checksum.clone().finalize(), first..encoded.ranges.len());
         encoded.blocks.push(Block { end, checksum, records, table: self.table_start..table_end, ranges });
-    }
-
-    /// Notes where the open block stands, between two records.
-    pub fn note(&self, encoded: &Encoded, checkpoint: &mut Checkpoint) {
-        let mut ranges = std::mem::take(&mut checkpoint.ranges);
-        ranges.clear();
-        if self.block_records > 0 {
-            ranges.extend_from_slice(&self.ranges[..FIRST_PATH_SLOT + self.paths.len()]);
-        }
-        let (data, tables) = (encoded.data.len(), encoded.tables.len());
-        let (names, paths, records) = (self.names.len(), self.paths.len(), self.block_records);
-        *checkpoint = Checkpoint { data, tables, names, paths, records, ranges };
-    }
-
-    /// Takes back all since a checkpoint in the open block, and tells whether symbols or slots went with it.
-    pub fn go_back(&mut self, checkpoint: &Checkpoint, encoded: &mut Encoded) -> bool {
-        let &Checkpoint { data, tables, names, paths, records, ref ranges } = checkpoint;
-        encoded.data.truncate(data);
-        encoded.tables.truncate(tables);
-        self.block_records = records;
-        self.ranges[..ranges.len()].copy_from_slice(ranges);
-        self.ranges[ranges.len()..FIRST_PATH_SLOT + self.paths.len()].fill(Ranges::EMPTY);
-        let has_grown = self.names.len() > names || self.paths.len() > paths;
-        for ((_, hash), id) in self.names.drain(names..).zip((FIRST_LOCAL + names) as u32..) {
-            if let Ok(symbol) = self.symbols.find_entry(spread(hash), |known| known.1 == id) {
-                symbol.remove();
-            }
-        }
-        // A slot is kept out from its first value on, so older ones are as they were.
-        if self.paths.len() > paths {
-            self.paths.truncate(paths);
-            self.slots.retain(|_, slot| usize::from(*slot) < FIRST_PATH_SLOT + paths);
-            self.kept_out[FIRST_PATH_SLOT + paths..].fill(false);
-        }
-        has_grown
-    }
-
-    pub fn save(&self, encoded: &Encoded) -> Saved {
-        Saved(Box::new(self.clone()), [encoded.ranges.len(), encoded.blocks.len(), encoded.runs.len()])
-    }
-
-    /// Opens the block and the run again that were ended after `saved`. Nothing may have been written since.
-    pub fn restore(&mut self, Saved(run, [ranges, blocks, runs]): Saved, encoded: &mut Encoded) {
-        *self = *run;
-        encoded.ranges.truncate(ranges);
-        encoded.blocks.truncate(blocks);
-        encoded.runs.truncate(runs);
     }
 
     pub fn end_block(&mut self, encoded: &mut Encoded) {

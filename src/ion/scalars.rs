@@ -1,80 +1,52 @@
-//! Numbers in Ion's encoding.
+//! Strings and numbers in Ion's encoding.
+
+use std::ops::Range;
 
 use num_bigint::BigUint;
 
 use super::binary::{self, code};
+use crate::append::Appender;
 use crate::tape::number::{Parts, value_of};
 
-/// Short strings are copied this many bytes at a time.
-pub(super) const STRIDE: usize = 64;
-
-/// The headers of strings, by length. A header has two bytes from a length of 14 on.
-const SHORT_HEADERS: &[[u8; 2]; 128] = &{
-    let mut headers = [[0; 2]; 128];
-    let mut len = 0;
-    while len < 128 {
-        headers[len as usize] = [code::STRING | if len < 14 { len } else { code::LONG }, 0x80 | len];
-        len += 1;
-    }
-    headers
-};
-
-/// The end of a buffer that has room for [`Out::STEP`] more bytes. Writes may spill past what they keep.
-#[derive(Clone, Copy)]
-pub(crate) struct Out(pub *mut u8);
-
-impl Out {
-    /// The most that one entry writes, unless it makes room for itself.
-    pub const STEP: usize = 80;
-
-    /// Writes `bytes` and keeps the first `len`.
-    #[inline(always)]
-    pub unsafe fn put<const N: usize>(&mut self, bytes: [u8; N], len: usize) {
-        // SAFETY: the caller has checked for room.
-        unsafe {
-            self.0.cast::<[u8; N]>().write(bytes);
-            self.0 = self.0.add(len);
+/// The header for a length under 128, as [`binary::header`] gives it.
+#[inline(always)]
+pub(super) fn short_header(code: u8, len: usize) -> (u64, usize) {
+    const HEADERS: &[u16; 128] = &{
+        let (mut headers, mut len) = ([0; 128], 0);
+        while len < 128 {
+            headers[len as usize] = u16::from_le_bytes([if len < 14 { len } else { code::LONG }, 0x80 | len]);
+            len += 1;
         }
-    }
+        headers
+    };
+    (u64::from(HEADERS[len % 128] | u16::from(code)), 1 + usize::from(len >= 14))
+}
 
-    /// Writes what [`binary::header`] or [`binary::var_uint`] gives.
-    #[inline(always)]
-    pub unsafe fn encoded(&mut self, (bytes, len): (u64, usize)) {
-        // SAFETY: as above.
-        unsafe { self.put(bytes.to_le_bytes(), len) }
+#[inline(always)]
+pub(super) fn put_string(source: &[u8], range: Range<usize>, out: &mut Appender<'_>) {
+    let len = range.end.wrapping_sub(range.start);
+    if len <= Appender::SHORT {
+        out.put_word(short_header(code::STRING, len));
+        out.copy(source, range);
+    } else {
+        out.put_word(binary::header(code::STRING, len));
+        out.copy(source, range);
     }
+}
 
-    /// The header for a length under 128.
-    #[inline(always)]
-    pub unsafe fn short_header(&mut self, code: u8, len: usize) {
-        // SAFETY: as above.
-        unsafe {
-            let header = u16::from_le_bytes(*SHORT_HEADERS.get_unchecked(len)) ^ u16::from(code ^ code::STRING);
-            self.put(header.to_le_bytes(), 1 + usize::from(len >= 14));
-        }
-    }
+#[inline(always)]
+pub(super) fn put_int(int: i64, out: &mut Appender<'_>) {
+    let (magnitude, code) = (int.unsigned_abs(), if int < 0 { code::NEGATIVE } else { code::POSITIVE });
+    let spare = magnitude.leading_zeros() & !7;
+    let len = 8 - spare / 8;
+    out.push(code | len as u8);
+    out.put(magnitude.wrapping_shl(spare).to_be_bytes(), len as usize);
+}
 
-    #[inline(always)]
-    pub unsafe fn int(&mut self, int: i64) {
-        let (magnitude, code) =
-            if int < 0 { (int.unsigned_abs(), code::NEGATIVE) } else { (int as u64, code::POSITIVE) };
-        let spare = magnitude.leading_zeros() & !7;
-        let len = 8 - spare / 8;
-        // SAFETY: as above.
-        unsafe {
-            self.put([code | len as u8], 1);
-            self.put(magnitude.wrapping_shl(spare).to_be_bytes(), len as usize);
-        }
-    }
-
-    #[inline(always)]
-    pub unsafe fn float(&mut self, float: f64) {
-        // SAFETY: as above.
-        unsafe {
-            self.put([code::FLOAT | 8], 1);
-            self.put(float.to_be_bytes(), 8);
-        }
-    }
+#[inline(always)]
+pub(super) fn put_float(float: f64, out: &mut Appender<'_>) {
+    out.push(code::FLOAT | 8);
+    out.put(float.to_be_bytes(), 8);
 }
 
 /// Appends an integer or a decimal of any size. Gives `None` if the exponent is beyond 64 bits, where no reader

@@ -2,9 +2,9 @@
 
 use crate::error::{Fault, FaultKind};
 use crate::stage::Tally;
-use crate::tape::Record;
+use crate::tape::{Record, Seconds};
 
-const MAX_DEPTH: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 pub(super) const MAX_STRING: usize = 4 << 20;
 
 pub(super) fn too_large(record: &Record) -> Fault {
@@ -24,136 +24,86 @@ pub(super) fn as_int(float: f64) -> Option<i64> {
     (float.trunc() == float && (-LIMIT..LIMIT).contains(&float)).then_some(float as i64)
 }
 
-#[derive(Default, Clone, Copy)]
-struct Open {
-    first_field: usize,
-    last_symbol: u32,
-    is_shuffled: bool,
-}
-
-pub(super) struct State {
-    /// The symbol and start of each field of the open structs.
-    fields: Vec<(u32, usize)>,
-    /// The innermost open container, and those around it.
-    open: Open,
-    outer: [Open; MAX_DEPTH],
-    depth: usize,
-    order: Vec<u64>,
-    copy: Vec<u8>,
-    pub counts: Counts,
+/// The time with six digits after the second, or none if those are zero. Also whether that lost any.
+#[inline(always)]
+pub(super) fn in_micros(seconds: Seconds) -> (Seconds, bool) {
+    let (micros, nanos) = (seconds.subsec_nanos() / 1000, seconds.subsec_nanos() % 1000);
+    (Seconds { fraction: micros, digits: if micros == 0 { 0 } else { 6 }, ..seconds }, nanos != 0)
 }
 
 /// What has not been warned of yet.
-#[derive(Default, Clone, Copy)]
-pub(super) struct Counts {
-    repeated: u64,
-    pub lost_digits: u64,
-    pub rounded: u64,
+#[derive(Default)]
+pub(super) struct Losses {
+    pub times: u64,
+    pub numbers: u64,
 }
 
-impl Default for State {
-    fn default() -> Self {
-        let (fields, open, order, copy, counts) = Default::default();
-        Self { fields, open, outer: [open; MAX_DEPTH], depth: 0, order, copy, counts }
-    }
-}
-
-impl State {
+impl Losses {
     pub fn report(&mut self, warnings: &mut Tally) {
-        for (count, message) in [
-            (&mut self.counts.repeated, Tally::REPEATED_KEYS),
-            (&mut self.counts.lost_digits, "timestamps that lost digits below a microsecond in the Sneller dialect"),
-            (&mut self.counts.rounded, "numbers that were rounded to a double in the Sneller dialect"),
-        ] {
-            warnings.add(message, std::mem::take(count));
-        }
+        let Self { times, numbers } = std::mem::take(self);
+        warnings.add("timestamps that lost digits below a microsecond in the Sneller dialect", times);
+        warnings.add("numbers that were rounded to a double in the Sneller dialect", numbers);
     }
+}
 
-    /// Makes room to note one more field, unless that takes a call and none is allowed.
-    #[inline(always)]
-    pub fn make_room(&mut self, may_call: bool) -> Option<()> {
-        if self.fields.len() == self.fields.capacity() {
-            may_call.then_some(())?;
-            self.fields.reserve(1);
-        }
-        Some(())
-    }
+/// Puts each struct's fields in order of symbol id, once they are written. No key may repeat.
+#[derive(Default)]
+pub(super) struct FieldSorter {
+    /// The symbol of each field of the open structs, and where it starts in its struct's body.
+    fields: Vec<(u32, u32)>,
+    /// For each open container, its first in `fields`.
+    firsts: Vec<usize>,
+    order: Vec<u64>,
+    copy: Vec<u8>,
+}
 
-    /// Notes a value that has been written from `start`, after `make_room`. An element or a record has no symbol.
-    #[inline(always)]
-    pub fn note(&mut self, symbol: u32, start: usize, opens: bool) {
-        if symbol != 0 && self.fields.len() < self.fields.capacity() {
-            self.fields.push((symbol, start));
-            self.open.is_shuffled |= symbol <= self.open.last_symbol;
-            self.open.last_symbol = symbol;
-        }
-        if opens {
-            self.outer[self.depth % MAX_DEPTH] = self.open;
-            (self.depth, self.open) = (self.depth + 1, Open { first_field: self.fields.len(), ..Open::default() });
-        }
-    }
-
-    #[inline(always)]
-    pub fn is_deepest(&self) -> bool {
-        self.depth == MAX_DEPTH
-    }
-
-    #[inline(always)]
-    pub fn is_in_order(&self) -> bool {
-        !self.open.is_shuffled
-    }
-
-    #[inline(always)]
-    pub fn leave(&mut self) {
-        self.fields.truncate(self.open.first_field);
-        self.depth -= 1;
-        self.open = self.outer[self.depth % MAX_DEPTH];
-    }
-
+impl FieldSorter {
     /// Forgets a record that was left unfinished.
-    pub fn drop_open(&mut self) {
-        self.depth = 0;
+    pub fn clear(&mut self) {
         self.fields.clear();
+        self.firsts.clear();
     }
 
-    /// Puts the fields of the open struct, which reaches to the end of `data`, in order of symbol id, with only the
-    /// last of a repeated one. Gives the new end.
-    pub fn reorder(&mut self, data: &mut [u8]) -> usize {
-        let first = self.open.first_field;
+    #[inline(always)]
+    pub fn open(&mut self) {
+        self.firsts.push(self.fields.len());
+    }
+
+    /// An element or a record has no symbol.
+    #[inline(always)]
+    pub fn note(&mut self, symbol: u32, start: usize) {
+        if symbol != 0 {
+            self.fields.push((symbol, start as u32));
+        }
+    }
+
+    /// Ends the innermost container, which has this body.
+    #[inline(always)]
+    pub fn close(&mut self, body: &mut [u8]) {
+        let first = self.firsts.pop().unwrap_or(0);
+        if !self.fields[first..].is_sorted_by_key(|field| field.0) {
+            self.sort(first, body);
+        }
+        self.fields.truncate(first);
+    }
+
+    #[inline(never)]
+    fn sort(&mut self, first: usize, body: &mut [u8]) {
         self.order.clear();
         self.order.extend(self.fields[first..].iter().zip(0..).map(|(field, n)| u64::from(field.0) << 32 | n));
         self.order.sort_unstable();
-        self.fields.push((0, data.len()));
-        let fields = &self.fields[first..];
+        self.fields.push((0, body.len() as u32));
+        let start_of = |field: usize| self.fields[first + field].1 as usize;
         // Fields that are in place stay there, and neighbours that stay neighbours move together.
-        let in_place =
-            self.order.windows(2).zip(0..).take_while(|(pair, n)| pair[0] as u32 == *n && !repeats(pair)).count();
-        let from = fields[in_place].1;
+        let in_place = self.order.iter().zip(0..).take_while(|&(&key, n)| key as u32 == n).count();
+        let (from, mut end) = (start_of(in_place), start_of(in_place));
         self.copy.clear();
-        self.copy.extend_from_slice(&data[from..]);
-        let (mut end, mut pending) = (from, 0..0);
-        let mut flush = |bytes: std::ops::Range<usize>| {
-            data[end..end + bytes.len()].copy_from_slice(&self.copy[bytes.clone()]);
+        self.copy.extend_from_slice(&body[from..]);
+        for neighbours in self.order[in_place..].chunk_by(|&a, &b| a as u32 + 1 == b as u32) {
+            let field = neighbours[0] as u32 as usize;
+            let bytes = &self.copy[start_of(field) - from..start_of(field + neighbours.len()) - from];
+            body[end..end + bytes.len()].copy_from_slice(bytes);
             end += bytes.len();
-        };
-        for n in in_place..self.order.len() {
-            if repeats(&self.order[n..]) {
-                self.counts.repeated += 1;
-                continue;
-            }
-            let field = self.order[n] as u32 as usize;
-            let (start, stop) = (fields[field].1 - from, fields[field + 1].1 - from);
-            if start != pending.end {
-                flush(std::mem::replace(&mut pending, start..start));
-            }
-            pending.end = stop;
         }
-        flush(pending);
-        end
     }
-}
-
-/// Whether the first two sort keys have one symbol.
-fn repeats(order: &[u64]) -> bool {
-    matches!(order, [a, b, ..] if a >> 32 == b >> 32)
 }

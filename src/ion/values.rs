@@ -1,373 +1,320 @@
-//! From tape entries to Ion values, noting symbols and index ranges on the way.
-//!
-//! # Safety
-//!
-//! Before each [`GROUP`] of entries, or each view of the walker, there is [`ROOM`] for all of them. A value that may
-//! take more than [`Out::STEP`] bytes makes room for itself and as much again. Each entry's path has been met.
+//! The encoder's hot loop: from a tape's leaves to Ion values, noting symbols and index ranges on the way.
 
-use super::binary::{self, code};
+use std::ops::Range;
+
+use super::binary::code;
+use super::containers::{self, Container};
 use super::fields::{Field, Fields};
-use super::minute::Minute;
 use super::ranges::{Ranges, widen};
-use super::scalars::{Out, STRIDE, push_long_number};
-use super::sneller;
+use super::run::{Encoded, NO_SLOT, NOT_INDEXED};
+use super::scalars::{push_long_number, put_float, put_int, put_string};
+use super::sneller::{self, FieldSorter, Losses};
+use super::times::Minute;
+use crate::append::Appender;
 use crate::error::{Fault, FaultKind};
-use crate::memory;
-use crate::simd::{LOOSE, cold_path, copy_loosely, copy_start, prefetch};
-use crate::tape::number::Parts;
-use crate::tape::{Entry, Frame, PathId, Paths, ROOT, Shown, Tag, TapeRef, Timestamp, VIEW, flag};
+use crate::simd::{cold_path, prefetch};
+use crate::tape::number::{self, Parts, nearest_double};
+use crate::tape::{Entry, Forms, Number, PathId, Record, Tag, TapeRef, Timestamp, TimestampCache, flag, unescape};
 
-/// The entries of a tape that are written between checks for room, and a bound on their strings.
-pub(super) const GROUP: usize = 256;
-pub(super) const LONGEST_QUICK: usize = 400;
-/// A byte of text gives the most when it is a bracket, with the longest header.
-const ROOM: usize = 8 * VIEW;
-const _: () = assert!(ROOM > (GROUP + 1) * (Out::STEP + LONGEST_QUICK) + LOOSE);
 /// The last timestamps are kept by path id, modulo this.
-const MINUTES: usize = 128;
+const TIMESTAMP_CACHES: usize = 64;
 /// How far ahead of the output its memory is asked for.
-const AHEAD: usize = 1024;
+const PREFETCH_DISTANCE: usize = 1024;
 
 pub(super) struct Values {
     pub fields: Fields,
-    pub sneller: sneller::State,
-    minutes: [Minute; MINUTES],
-    /// The last address from which there is [`ROOM`].
-    room_end: usize,
-    /// The length of data, and of tables, from which the current record is the last to be taken.
-    pub pause_at: usize,
-    pub most_tables: usize,
-    /// Why the last step gave `None`.
-    pub fault: Option<Fault>,
+    pub losses: Losses,
+    /// Outermost first.
+    open: Vec<Container>,
+    sorter: FieldSorter,
+    timestamps: [TimestampCache<Minute>; TIMESTAMP_CACHES],
+    steps: Vec<PathId>,
+    /// The content of a string with escapes.
+    content: Vec<u8>,
 }
 
 impl Default for Values {
     fn default() -> Self {
-        let (fields, sneller, room_end, pause_at, most_tables, fault) = Default::default();
-        Self { fields, sneller, minutes: [Minute::NONE; MINUTES], room_end, pause_at, most_tables, fault }
+        let (fields, losses, open, sorter, steps, content) = Default::default();
+        Self { fields, losses, open, sorter, timestamps: [TimestampCache::EMPTY; _], steps, content }
     }
 }
 
-/// What the rarer steps need. Without it they give `None`, having changed nothing that counts.
+/// The lengths of [`Encoded::data`] and [`Encoded::tables`].
 #[derive(Clone, Copy)]
-pub(super) struct Surroundings<'a> {
-    pub tape: TapeRef<'a>,
-    /// The containers around a scalar, outermost first.
-    pub around: &'a [Frame],
+pub(super) struct Lengths {
+    pub data: usize,
+    pub tables: usize,
+}
+
+/// Why a value cannot be written. All but the last are limits of the Sneller dialect.
+enum Refusal {
+    NoObject,
+    TooDeep,
+    LongString,
+    LongNumber,
+    Exponent,
 }
 
 impl Values {
+    /// Writes records, one at least, until the output has reached either of `pause`. Gives how many, and the lengths
+    /// before the last.
     #[inline(always)]
-    pub fn pick_up(&mut self) -> Out {
-        let data = &mut self.fields.encoded.data;
-        Out(data.as_mut_ptr().wrapping_add(data.len()))
+    pub fn write<const SNELLER: bool>(
+        &mut self,
+        tape: TapeRef<'_>,
+        records: &[Record],
+        pause: Lengths,
+        encoded: &mut Encoded,
+    ) -> Result<(usize, Lengths), Fault> {
+        self.fields.update(&tape.buffer.paths);
+        self.open.clear();
+        self.sorter.clear();
+        let (out, tables) = (&mut Appender::new(&mut encoded.data), &mut encoded.tables);
+        let mut pass = Pass::<SNELLER> { values: self, tape, tables };
+        let mut count = 0;
+        loop {
+            let (record, before) = (&records[count], Lengths { data: out.len(), tables: pass.tables.len() });
+            // No leaf keeps this many containers, so the first is never taken for a sibling.
+            let mut depth = usize::MAX;
+            for entry in tape.entries_of(record) {
+                pass.entry(entry, &mut depth, out).map_err(|refusal| refusal.into_fault(tape, record, entry))?;
+            }
+            pass.close(0, out);
+            count += 1;
+            if count == records.len() || out.len() >= pause.data || pass.tables.len() >= pause.tables {
+                return Ok((count, before));
+            }
+        }
+    }
+}
+
+struct Pass<'a, const SNELLER: bool> {
+    values: &'a mut Values,
+    tape: TapeRef<'a>,
+    tables: &'a mut Vec<u8>,
+}
+
+impl<const SNELLER: bool> Pass<'_, SNELLER> {
+    /// Writes a leaf that follows one at `depth`.
+    #[inline(always)]
+    fn entry(&mut self, entry: &Entry, depth: &mut usize, out: &mut Appender<'_>) -> Result<(), Refusal> {
+        if entry.kept() != *depth || self.values.fields.by_path[entry.path as usize].depth as usize != *depth {
+            self.close(entry.kept(), out);
+            *depth = self.open(entry, out)?;
+        }
+        self.name(entry.path, out);
+        prefetch::<true>(out.end().wrapping_add(PREFETCH_DISTANCE));
+        if entry.is_plain(Tag::String) {
+            self.string(entry, self.tape.text, entry.range(), out)
+        } else if entry.is_plain(Tag::Integer) {
+            self.number(entry, number::decode(Tag::Integer, self.tape.text, entry.range()), out)
+        } else if let Some(&byte) = LITERALS.get((entry.tag() as usize).wrapping_sub(Tag::Null as usize)) {
+            if SNELLER && *depth == sneller::MAX_DEPTH && matches!(entry.tag(), Tag::EmptyObject | Tag::EmptyList) {
+                return Err(Refusal::TooDeep);
+            }
+            out.push(byte);
+            Ok(())
+        } else if entry.tag().is_number() {
+            self.number(entry, self.tape.number(entry), out)
+        } else if entry.tag() == Tag::String {
+            self.string(entry, self.tape.source(entry), entry.range(), out)
+        } else {
+            let mut content = std::mem::take(&mut self.values.content);
+            let len = decode_with_slack(self.tape.source(entry), entry.range(), &mut content);
+            let written = self.string(entry, &content, 0..len, out);
+            self.values.content = content;
+            written
+        }
     }
 
-    /// Keeps the bytes up to the pen. Headers of open containers are not yet written, and nothing reads them before.
+    /// Closes all containers but the outer `kept`.
     #[inline(always)]
-    pub unsafe fn put_down(&mut self, pen: Out) {
-        // SAFETY: the pen has stayed within the room.
-        unsafe { self.fields.encoded.data.set_len(self.offset(pen)) }
+    fn close(&mut self, kept: usize, out: &mut Appender<'_>) {
+        let Values { open, fields, sorter, .. } = self.values;
+        while let Some(innermost) = open.last().filter(|_| open.len() > kept) {
+            if SNELLER {
+                sorter.close(&mut out.as_mut_slice()[innermost.body..]);
+            }
+            containers::close(open, &mut fields.by_path, out);
+            open.pop();
+        }
     }
 
-    /// Makes room for `len` bytes and [`ROOM`], while the pen is down.
-    #[inline]
-    pub fn make_room(&mut self, len: usize) {
-        let data = &mut self.fields.encoded.data;
-        memory::reserve(data, len + ROOM);
-        self.room_end = data.as_ptr().addr() + data.capacity() - ROOM;
-    }
-
-    /// As [`Self::make_room`], with the pen in hand.
+    /// Opens the rest of the leaf's containers, and gives how many it has.
     #[inline(always)]
-    pub unsafe fn keep_room(&mut self, pen: &mut Out, len: usize) {
-        if pen.0.addr() + len > self.room_end {
+    fn open(&mut self, entry: &Entry, out: &mut Appender<'_>) -> Result<usize, Refusal> {
+        let (paths, Values { fields, open, sorter, steps, .. }) = (&self.tape.buffer.paths, &mut *self.values);
+        if !fields.by_path[entry.path as usize].is_seen() {
             cold_path();
-            // SAFETY: the caller's pen is the last that was picked up.
-            unsafe { self.put_down(*pen) };
-            self.make_room(len);
-            *pen = self.pick_up();
+            fields.plan(paths, entry.path, self.tables);
         }
+        let depth = fields.by_path[entry.path as usize].depth as usize;
+        if SNELLER && entry.kept() == 0 && !self.tape.starts_object(entry) {
+            return Err(Refusal::NoObject);
+        } else if SNELLER && depth > sneller::MAX_DEPTH {
+            return Err(Refusal::TooDeep);
+        }
+        paths.for_last_steps(
+            entry.path,
+            depth - entry.kept(),
+            steps,
+            #[inline(always)]
+            |step| {
+                let field = &fields.by_path[paths.parent(step) as usize];
+                put_name::<SNELLER>(field, open, sorter, out);
+                open.push(Container::open(paths.parent(step), field, paths.is_member(step), out));
+                if SNELLER {
+                    sorter.open();
+                }
+            },
+        );
+        Ok(depth)
     }
 
-    /// Writes one entry. `None` is a fault if there are surroundings, and otherwise asks for them.
     #[inline(always)]
-    pub unsafe fn entry<const SNELLER: bool>(
+    fn name(&mut self, path: PathId, out: &mut Appender<'_>) {
+        let Values { fields, open, sorter, .. } = self.values;
+        put_name::<SNELLER>(&fields.by_path[path as usize], open, sorter, out);
+    }
+
+    #[inline(always)]
+    fn string(
         &mut self,
-        pen: &mut Out,
-        field: *mut Field,
-        shown: &mut Shown,
-        rare: Option<Surroundings<'_>>,
-    ) -> Option<()> {
-        let entry = shown.entry;
-        debug_assert!((entry.path as usize) < self.fields.by_path.len());
-        // SAFETY: see the module's rule.
-        unsafe {
-            if entry.tag == Tag::End {
-                *pen = self.close::<SNELLER>(field, shown.note, *pen, rare.is_some())?;
-                return Some(());
+        entry: &Entry,
+        source: &[u8],
+        content: Range<usize>,
+        out: &mut Appender<'_>,
+    ) -> Result<(), Refusal> {
+        if Timestamp::is_plausible(&source[content.start..]) {
+            cold_path();
+            if !entry.has(flag::NEVER_TIME) && self.timestamp(entry, &source[content.clone()], out).is_some() {
+                return Ok(());
             }
-            let mut id_len = Field::id_len(field);
-            if id_len < 0 {
-                cold_path();
-                self.first_sight(&rare?.tape.buffer.paths, entry.path);
-                id_len = Field::id_len(field);
-            }
-            if SNELLER && entry.path == ROOT && entry.tag != Tag::Object {
-                return self.refuse(rare, FaultKind::Unfit, None, "a record that is not an object");
-            }
-            let (start, mut out) = (if SNELLER { self.offset(*pen) } else { 0 }, *pen);
-            if SNELLER {
-                self.sneller.make_room(rare.is_some())?;
-            }
-            out.put((*field).id.to_ne_bytes(), id_len as usize);
-            match (entry.tag, shown.content) {
-                (_, Some(from)) => {
-                    let len = entry.len as usize;
-                    prefetch::<true>(out.0.wrapping_add(AHEAD));
-                    let is_time =
-                        len < STRIDE && Timestamp::is_plausible(std::slice::from_raw_parts(from, STRIDE)) && {
-                            cold_path();
-                            self.timestamp::<SNELLER>(field, entry, &*from.cast(), len, &mut out, rare)?
-                        };
-                    if !is_time && entry.flags & flag::TIME != 0 {
-                        rare?;
-                    }
-                    if len >= STRIDE {
-                        out.encoded(binary::header(code::STRING, len));
-                        copy_loosely(from, len, out.0);
-                        out.0 = out.0.add(len);
-                    } else if !is_time {
-                        out.short_header(code::STRING, len);
-                        out.put(from.cast::<[u8; STRIDE]>().read(), len);
-                    }
-                }
-                (Tag::Int, _) => {
-                    out.int(entry.value as i64);
-                    if let Some(ranges) = self.ranges(field, entry, rare)? {
-                        widen(&mut ranges.ints, [entry.value as i64; 2]);
-                    }
-                }
-                (Tag::Float, _) => self.float::<SNELLER>(field, entry, f64::from_bits(entry.value), &mut out, rare)?,
-                // These three are neighbours on the tape and in Ion.
-                (Tag::Null | Tag::False | Tag::True, _) => {
-                    out.put([code::NULL + (entry.tag as u8 - Tag::Null as u8)], 1)
-                }
-                (Tag::Object | Tag::List, _) => {
-                    if SNELLER && self.sneller.is_deepest() {
-                        return self.refuse(rare, FaultKind::Limit, Some(entry.start), "nesting deeper than 64");
-                    }
-                    shown.note = self.open(field, entry, &mut out);
-                }
-                (Tag::String | Tag::Escaped, _) => {
-                    self.string::<SNELLER>(field, entry, &mut out, rare?)?;
-                }
-                (Tag::BigInt | Tag::Decimal, _) => {
-                    let rare = rare?;
-                    self.put_down(out);
-                    let written = self.long_number::<SNELLER>(field, entry, rare);
-                    // The data may have moved, even if that failed.
-                    (*pen, out) = (self.pick_up(), self.pick_up());
-                    written?;
-                }
-                (Tag::End, _) => {}
-            }
-            if SNELLER {
-                self.sneller.note((*field).symbol, start, entry.is_container() && entry.value != 1);
-            }
-            *pen = out;
+        }
+        if SNELLER && content.len() > sneller::MAX_STRING {
+            return Err(Refusal::LongString);
+        }
+        put_string(source, content, out);
+        Ok(())
+    }
+
+    /// Writes `text` as a timestamp, if it is one.
+    #[inline(always)]
+    fn timestamp(&mut self, entry: &Entry, text: &[u8], out: &mut Appender<'_>) -> Option<()> {
+        let (minute, mut seconds) = self.values.timestamps[entry.path as usize % TIMESTAMP_CACHES].parse(
+            text,
+            if SNELLER { Forms::Sneller } else { Forms::Strict },
+            #[inline(always)]
+            |time| Minute::new(time, SNELLER),
+        )?;
+        if SNELLER {
+            let has_lost_digits;
+            (seconds, has_lost_digits) = sneller::in_micros(seconds);
+            self.values.losses.times += u64::from(has_lost_digits);
+        }
+        let nanos = minute.write(seconds, SNELLER, out);
+        if let Some(ranges) = self.ranges(entry) {
+            widen(&mut ranges.times, [nanos; 2]);
         }
         Some(())
     }
 
+    #[inline(always)]
+    fn number(&mut self, entry: &Entry, mut number: Number, out: &mut Appender<'_>) -> Result<(), Refusal> {
+        if SNELLER {
+            number = self.for_sneller(entry, number)?;
+        }
+        match number {
+            Number::Int(int) => {
+                put_int(int, out);
+                self.ranges(entry).into_iter().for_each(|ranges| widen(&mut ranges.ints, [int; 2]));
+            }
+            Number::Float(float) => {
+                put_float(float, out);
+                self.ranges(entry).into_iter().for_each(|ranges| widen(&mut ranges.floats, [float; 2]));
+            }
+            Number::BigInt | Number::Decimal => {
+                cold_path();
+                let (text, is_int) = (self.tape.spelling(entry), number == Number::BigInt);
+                out.with_vec(|out| push_long_number(Parts::of(text)?, is_int, out)).ok_or(Refusal::Exponent)?;
+                if let Some(ranges) = self.ranges(entry) {
+                    let near = nearest_double(text);
+                    widen(&mut ranges.floats, [near.next_down(), near.next_up()]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The int or float that stands for a number in the Sneller dialect.
+    #[inline(always)]
+    fn for_sneller(&mut self, entry: &Entry, number: Number) -> Result<Number, Refusal> {
+        let float = match number {
+            Number::Int(_) => return Ok(number),
+            Number::Float(float) => float,
+            Number::BigInt | Number::Decimal => {
+                let near = nearest_double(self.tape.spelling(entry));
+                if number == Number::BigInt || near.is_infinite() || near == 0.0 {
+                    return Err(Refusal::LongNumber);
+                }
+                self.values.losses.numbers += 1;
+                near
+            }
+        };
+        Ok(sneller::as_int(float).map_or(Number::Float(float), Number::Int))
+    }
+
+    /// The open block's ranges for the leaf's path, unless that is not indexed.
+    #[inline(always)]
+    fn ranges(&mut self, entry: &Entry) -> Option<&mut Ranges> {
+        let fields = &mut self.values.fields;
+        let mut slot = Some(fields.by_path[entry.path as usize].slot).filter(|&slot| slot != NOT_INDEXED)?;
+        if slot == NO_SLOT {
+            cold_path();
+            slot = fields.assign_slot(&self.tape.buffer.paths, entry.path, entry.has(flag::UNINDEXED), self.tables);
+        }
+        Some(&mut fields.run.ranges[usize::from(slot)])
+    }
+}
+
+/// The encodings of the tags from [`Tag::Null`] on.
+const LITERALS: [u8; 5] = [code::NULL, code::BOOL, code::BOOL | 1, code::STRUCT, code::LIST];
+
+/// Writes the field name, if there is one, of a value in the last of `open`.
+#[inline(always)]
+fn put_name<const SNELLER: bool>(field: &Field, open: &[Container], sorter: &mut FieldSorter, out: &mut Appender<'_>) {
+    if SNELLER && let Some(container) = open.last() {
+        sorter.note(field.symbol(), out.len() - container.body);
+    }
+    out.put_word(field.id());
+}
+
+/// Decodes a string into `content`, and gives its length. More bytes follow, which makes copying it quicker.
+#[inline(always)]
+fn decode_with_slack(source: &[u8], text: Range<usize>, content: &mut Vec<u8>) -> usize {
+    content.clear();
+    let mut out = Appender::new(content);
+    unescape::append(source, text, &mut out);
+    let len = out.len();
+    out.put([0; 128], 128);
+    len
+}
+
+impl Refusal {
     #[cold]
-    #[inline(never)]
-    fn first_sight(&mut self, paths: &Paths, path: PathId) {
-        self.fields.first_sight(paths, path);
-        if self.fields.encoded.tables.len() >= self.most_tables {
-            self.pause_at = 0;
-        }
-    }
-
-    /// Any string: a long one, a decoded one, or one near the end of the text.
-    #[inline(always)]
-    unsafe fn string<const SNELLER: bool>(
-        &mut self,
-        field: *mut Field,
-        entry: Entry,
-        pen: &mut Out,
-        rare: Surroundings<'_>,
-    ) -> Option<()> {
-        let (rest, len) = rare.tape.content_and_more(&entry);
-        // SAFETY: room is made for the content.
-        unsafe {
-            if len < STRIDE && Timestamp::is_plausible(&rest[..len]) {
-                let mut copy = [0; STRIDE];
-                let text = rest.first_chunk().unwrap_or_else(|| {
-                    copy[..len].copy_from_slice(&rest[..len]);
-                    &copy
-                });
-                if self.timestamp::<SNELLER>(field, entry, text, len, pen, Some(rare))? {
-                    return Some(());
-                }
+    fn into_fault(self, tape: TapeRef<'_>, record: &Record, entry: &Entry) -> Fault {
+        let paths = &tape.buffer.paths;
+        let at = |depth: usize| tape.offset_of(record, entry, paths.ancestor(entry.path, depth));
+        let fault = match self {
+            Self::NoObject => sneller::refusal(FaultKind::Unfit, at(0), "a record that is not an object"),
+            Self::TooDeep => sneller::refusal(FaultKind::Limit, at(sneller::MAX_DEPTH), "nesting deeper than 64"),
+            Self::LongString => sneller::refusal(FaultKind::Limit, at(usize::MAX), "a string of more than 4 MiB"),
+            Self::LongNumber => {
+                sneller::refusal(FaultKind::Unfit, at(usize::MAX), "a number beyond an int64 or a double")
             }
-            if SNELLER && len > sneller::MAX_STRING {
-                return self.refuse(Some(rare), FaultKind::Limit, Some(entry.start), "a string of more than 4 MiB");
-            }
-            self.keep_room(pen, len);
-            pen.encoded(binary::header(code::STRING, len));
-            copy_start(rest, len, pen.0);
-            pen.0 = pen.0.add(len);
-        }
-        Some(())
-    }
-
-    /// Writes the first `len` bytes of `text` as a timestamp if they are one, and tells whether they are.
-    #[inline(always)]
-    unsafe fn timestamp<const SNELLER: bool>(
-        &mut self,
-        field: *mut Field,
-        entry: Entry,
-        text: &[u8; STRIDE],
-        len: usize,
-        out: &mut Out,
-        rare: Option<Surroundings<'_>>,
-    ) -> Option<bool> {
-        if entry.flags & flag::NEVER_TIME != 0 {
-            return Some(false);
-        }
-        // SAFETY: the field exists, and the caller has made room.
-        unsafe {
-            let minutes = &raw mut self.minutes;
-            let minute = &mut (*minutes)[entry.path as usize % MINUTES];
-            if !minute.has_form_of(text, len) {
-                cold_path();
-                // Times with no offset are common, and are turned away without a call.
-                if !SNELLER && !Timestamp::may_have_offset(text.get_unchecked(..len)) {
-                    return Some(false);
-                }
-                rare?;
-                if minute.take_form(&text[..len], SNELLER).is_none() {
-                    return Some(false);
-                }
-            }
-            if !minute.go_to(text, rare.is_some())? {
-                return Some(false);
-            }
-            let ranges = self.ranges(field, entry, rare)?;
-            let (nanos, has_lost_digits) = minute.write::<SNELLER>(text, out);
-            if let Some(ranges) = ranges {
-                widen(&mut ranges.times, [nanos; 2]);
-            }
-            if SNELLER {
-                self.sneller.counts.lost_digits += u64::from(has_lost_digits);
-            }
-        }
-        Some(true)
-    }
-
-    #[inline(always)]
-    unsafe fn float<const SNELLER: bool>(
-        &mut self,
-        field: *mut Field,
-        entry: Entry,
-        float: f64,
-        out: &mut Out,
-        rare: Option<Surroundings<'_>>,
-    ) -> Option<()> {
-        let int = if SNELLER { sneller::as_int(float) } else { None };
-        // SAFETY: the field exists, and the caller has made room.
-        unsafe {
-            match int {
-                Some(int) => out.int(int),
-                None => out.float(float),
-            }
-            match (self.ranges(field, entry, rare)?, int) {
-                (Some(ranges), Some(int)) => widen(&mut ranges.ints, [int; 2]),
-                (Some(ranges), None) => widen(&mut ranges.floats, [float; 2]),
-                (None, _) => {}
-            }
-        }
-        Some(())
-    }
-
-    /// Runs while the pen is down.
-    #[cold]
-    #[inline(never)]
-    unsafe fn long_number<const SNELLER: bool>(
-        &mut self,
-        field: *mut Field,
-        entry: Entry,
-        rare: Surroundings<'_>,
-    ) -> Option<()> {
-        let near = || rare.tape.str(&entry).parse().unwrap_or(f64::NAN);
-        // SAFETY: the field exists, and the caller has made room.
-        unsafe {
-            if SNELLER {
-                let (near, mut pen) = (near(), self.pick_up());
-                if entry.tag == Tag::BigInt || near.is_infinite() || near == 0.0 {
-                    return self.refuse(
-                        Some(rare),
-                        FaultKind::Unfit,
-                        Some(entry.start),
-                        "a number beyond an int64 or a double",
-                    );
-                }
-                self.sneller.counts.rounded += 1;
-                self.float::<SNELLER>(field, entry, near, &mut pen, Some(rare))?;
-                self.put_down(pen);
-                return Some(());
-            }
-            if let Some(ranges) = self.ranges(field, entry, Some(rare))? {
-                let near = near();
-                widen(&mut ranges.floats, [near.next_down(), near.next_up()]);
-            }
-        }
-        let (data, is_int) = (&mut self.fields.encoded.data, entry.tag == Tag::BigInt);
-        let pushed = Parts::of(rare.tape.content(&entry)).and_then(|parts| push_long_number(parts, is_int, data));
-        if pushed.is_none() {
-            self.fault = Some(Fault::new(FaultKind::Limit, entry.start as usize, "an exponent beyond 64 bits"));
-        }
-        self.make_room(0);
-        pushed
-    }
-
-    /// The open block's ranges for the path, unless it is not indexed.
-    #[inline(always)]
-    unsafe fn ranges(
-        &mut self,
-        field: *mut Field,
-        entry: Entry,
-        rare: Option<Surroundings<'_>>,
-    ) -> Option<Option<&mut Ranges>> {
-        // SAFETY: the field exists, and has an offset from `assign_slot`.
-        unsafe {
-            let mut offset = isize::from((*field).ranges);
-            if offset < 0 {
-                cold_path();
-                offset = self.assign_slot(rare?, entry.path, entry.flags).into();
-            }
-            Some((offset != 0).then(|| self.fields.ranges(offset)))
-        }
-    }
-
-    #[inline(never)]
-    fn assign_slot(&mut self, rare: Surroundings<'_>, path: PathId, flags: u8) -> i16 {
-        let around = rare.around.iter().skip(1).rev().map(|frame| frame.place.path());
-        self.fields.assign_slot(&rare.tape.buffer.paths, path, around, flags)
-    }
-
-    /// How much data there is before `out`.
-    #[inline(always)]
-    pub fn offset(&self, out: Out) -> usize {
-        out.0.addr() - self.fields.encoded.data.as_ptr().addr()
-    }
-
-    /// Without a place, the fault is at the record's start.
-    #[inline(always)]
-    fn refuse(&mut self, rare: Option<Surroundings<'_>>, kind: FaultKind, at: Option<u32>, what: &str) -> Option<()> {
-        rare?;
-        self.fault = Some(sneller::refusal(kind, at.unwrap_or(u32::MAX) as usize, what));
-        None
+            Self::Exponent => Fault::new(FaultKind::Limit, at(usize::MAX), "an exponent beyond 64 bits"),
+        };
+        Fault { record_start: record.start as usize, ..fault }
     }
 }

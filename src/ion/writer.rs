@@ -5,12 +5,12 @@ use std::sync::Mutex;
 use super::assembly::{Chunk, Data};
 use super::encoder::Encoder;
 use super::packer::Packer;
-use super::{ChunkStream, IonOptions, MultiWriter, check};
+use super::{ChunkStream, Dialect, IonOptions, MultiWriter, check};
 use crate::error::{Error, Fault, Position, Result};
 use crate::index::Engine;
-use crate::output::{Destination, Followed, Writer, Zstd};
+use crate::output::{Destination, Writer, Zstd};
 use crate::stage::Tally;
-use crate::tape::{Attempt, TapeRef, mismatch};
+use crate::tape::{TapeRef, mismatch};
 use crate::turns::lock;
 
 /// Where chunks go.
@@ -30,7 +30,7 @@ impl<'a> Target<'a> {
 pub(crate) struct IonFile<'a> {
     options: IonOptions,
     engine: Engine,
-    /// Decode all that is written, and compare it with the tape.
+    /// Read each finished chunk again. Records are checked wherever the tape was sampled.
     is_checked: bool,
     packer: Mutex<Packer>,
     target: Target<'a>,
@@ -47,7 +47,7 @@ impl<'a> IonFile<'a> {
     }
 
     pub fn writer(&self) -> Box<dyn Writer + '_> {
-        let encoder = Encoder::new(self.options, self.engine.isa, self.is_checked.then_some(self.engine.backend));
+        let encoder = Encoder::new(self.options, &self.engine);
         let (chunks, spare, joined, zstd) = Default::default();
         Box::new(IonWriter { file: self, encoder, chunks, spare, joined, zstd, stream: None, has_had_enough: false })
     }
@@ -85,19 +85,11 @@ impl<'b> IonWriter<'_, 'b> {
 
 impl Writer for IonWriter<'_, '_> {
     fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
-        self.encoder.write(tape).inspect(|()| self.encoder.report(warnings))
+        self.encoder.write(tape, warnings)
     }
 
-    fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
-        self.encoder.follow(attempt)
-    }
-
-    fn keep_followed(&mut self, warnings: &mut Tally) {
-        self.encoder.report(warnings);
-    }
-
-    fn reads_only_keys(&self) -> bool {
-        true
+    fn needs_unique_keys(&self) -> bool {
+        self.file.options.dialect == Dialect::Sneller
     }
 
     fn discard(&mut self) {
@@ -114,7 +106,7 @@ impl Writer for IonWriter<'_, '_> {
     }
 
     fn arrange(&mut self, last: bool) -> Result<()> {
-        lock(&self.file.packer).add(self.encoder.encoded(), last, &mut self.chunks, &mut self.spare);
+        lock(&self.file.packer).add(&self.encoder.encoded, last, &mut self.chunks, &mut self.spare);
         Ok(())
     }
 
@@ -125,7 +117,7 @@ impl Writer for IonWriter<'_, '_> {
             self.joined.resize_with(self.joined.len().max(self.chunks.len()), Vec::new);
             for (chunk, bytes) in self.chunks.iter().zip(&mut self.joined) {
                 bytes.clear();
-                chunk.slices(&self.encoder.encoded().data).for_each(|slice| bytes.extend_from_slice(slice));
+                chunk.slices(&self.encoder.encoded.data).for_each(|slice| bytes.extend_from_slice(slice));
                 if file.is_checked && !check::is_sound_chunk(bytes) {
                     let origin = Position { offset: chunk.offset, ..Position::START };
                     return Err(mismatch(file.engine.backend, "Ion chunk", 0).locate("the output", &[], origin));
@@ -152,7 +144,7 @@ impl Writer for IonWriter<'_, '_> {
                     if self.file.options.zstd {
                         destination.put(&self.joined[n])?;
                     } else {
-                        chunk.slices(&self.encoder.encoded().data).try_for_each(|slice| destination.put(slice))?;
+                        chunk.slices(&self.encoder.encoded.data).try_for_each(|slice| destination.put(slice))?;
                     }
                     *records += chunk.metadata.records;
                     if chunk.metadata.is_last {

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::JsonText;
+use super::Printer;
 use crate::error::{Fault, Result};
 use crate::output::{Destination, Writer, Zstd};
 use crate::stage::Tally;
@@ -34,7 +34,7 @@ impl<'a> NdjsonFile<'a> {
 
 struct NdjsonWriter<'a, 'b> {
     file: &'a NdjsonFile<'b>,
-    json: JsonText,
+    json: Printer,
     lines: Vec<u8>,
     records: u64,
     frame: Vec<u8>,
@@ -46,10 +46,6 @@ impl Writer for NdjsonWriter<'_, '_> {
         self.json.write_lines(tape, &mut self.lines);
         self.records += tape.buffer.records.len() as u64;
         Ok(())
-    }
-
-    fn reads_only_keys(&self) -> bool {
-        true
     }
 
     fn discard(&mut self) {

@@ -8,9 +8,9 @@ use super::reader::{Consumer, Halt};
 use super::rejects::Rejects;
 use crate::error::{Fault, Position};
 use crate::key_path::KeyPath;
-use crate::output::{Followed, Writer};
+use crate::output::Writer;
 use crate::stage::{Stage, Tally};
-use crate::tape::{Attempt, Record, Tag, TapeBuffer, TapeRef, Value};
+use crate::tape::{DecodedStrings, Item, Record, TapeBuffer, TapeRef, Value};
 
 /// What reading a piece came to.
 #[derive(Default)]
@@ -43,14 +43,6 @@ pub(super) struct Batches<'a, 'w> {
 }
 
 impl Consumer for Batches<'_, '_> {
-    fn follow(&mut self, attempt: &mut Attempt<'_>) -> Result<Followed, Fault> {
-        if self.stages.is_empty() && !self.objects_only {
-            self.writer.follow(attempt)
-        } else {
-            Ok(Followed::Not(attempt.within.start))
-        }
-    }
-
     fn set_aside(&mut self, fault: Fault, line: Range<usize>) -> Result<(), Fault> {
         if !self.recovers {
             return Err(fault);
@@ -59,15 +51,10 @@ impl Consumer for Batches<'_, '_> {
         Ok(())
     }
 
-    fn flush(&mut self, tape: &mut TapeBuffer, is_followed: bool) -> Result<(), Fault> {
+    fn flush(&mut self, tape: &mut TapeBuffer) -> Result<(), Fault> {
         let Self { text, stages, writer, warnings, outcome, failed, sources, .. } = self;
         if std::mem::take(&mut self.is_first) {
-            outcome.likely_records = TapeRef { text, buffer: tape }.values().next().and_then(dominant_array);
-        }
-        if is_followed {
-            outcome.records += tape.records.len() as u64;
-            writer.keep_followed(warnings);
-            return Ok(());
+            outcome.likely_records = dominant_array(TapeRef { text, buffer: tape });
         }
         if self.recovers && !stages.is_empty() {
             sources.clone_from(&tape.records);
@@ -77,7 +64,7 @@ impl Consumer for Batches<'_, '_> {
             tape = stage.apply(text, tape, warnings, failed);
         }
         if self.objects_only {
-            keep_objects(tape, &mut outcome.rejects);
+            keep_objects(text, tape, &mut outcome.rejects);
         }
         outcome.records += tape.records.len() as u64;
         let written = writer.write(TapeRef { text, buffer: tape }, warnings);
@@ -93,36 +80,34 @@ impl Consumer for Batches<'_, '_> {
 }
 
 /// Moves the records that are not objects from `tape` to `rejects`.
-fn keep_objects(tape: &mut TapeBuffer, rejects: &mut Rejects) {
-    let TapeBuffer { entries, records, .. } = tape;
-    let mut kept = 0;
-    records.retain_mut(|record| {
-        let (first, text) = (record.entry as usize, record.start as usize..record.end as usize);
-        if entries[first].tag != Tag::Object {
-            rejects.push(Fault::unfit(text.start, "this record is not an object, as the table's rows are"), text);
-            return false;
+fn keep_objects(text: &[u8], tape: &mut TapeBuffer, rejects: &mut Rejects) {
+    tape.retain_records(|buffer, record| {
+        let is_object = TapeRef { text, buffer }.starts_object(&buffer.entries[record.first as usize]);
+        if !is_object {
+            let cause = "this record is not an object, as the table's rows are";
+            rejects.push(Fault::unfit(record.start as usize, cause), record.range());
         }
-        let span = entries[first].span();
-        if kept < first {
-            entries.copy_within(first..first + span, kept);
-        }
-        record.entry = kept as u32;
-        kept += span;
-        true
+        is_object
     });
-    entries.truncate(kept);
 }
 
-/// The path of an array that is more than half of an object, which is then probably an envelope. In a small object,
-/// only an array of several objects counts.
-fn dominant_array(record: Value<'_>) -> Option<KeyPath> {
-    let size = record.entries[0].len;
-    let (mut value, mut keys) = (record, Vec::new());
-    while value.entries[0].tag == Tag::Object {
-        value = value.children().find(|member| member.entries[0].len > size / 2)?;
+/// The path of an array that is more than half of the first record, which is then probably an envelope. In a small
+/// record, only an array of several objects counts.
+fn dominant_array(tape: TapeRef<'_>) -> Option<KeyPath> {
+    const MOST_KEYS: usize = 8;
+    let (strings, record) = (DecodedStrings::default(), tape.buffer.records.first()?);
+    let (mut value, mut keys, size) = (strings.values(tape).next()?, Vec::new(), record.range().len());
+    let len = |value: &Value<'_>| {
+        let end = value.entries.last().map_or(0, |last| last.end as usize);
+        end.saturating_sub(tape.offset_of(record, &value.entries[0], value.path)) + b"}]".len()
+    };
+    while let Item::Object(mut members) = value.item()
+        && keys.len() < MOST_KEYS
+    {
+        value = members.find(|member| member.leaf().is_none() && len(member) > size / 2)?;
         keys.push(value.key()?);
     }
-    let is_telling =
-        size >= 1024 || value.children().take(2).filter(|item| item.entries[0].tag == Tag::Object).count() == 2;
-    (value.entries[0].tag == Tag::List && !keys.is_empty() && is_telling).then(|| KeyPath::new(keys))
+    let Item::List(items) = value.item() else { return None };
+    let is_telling = size >= 1024 || items.take(2).filter(|item| matches!(item.item(), Item::Object(_))).count() == 2;
+    (!keys.is_empty() && is_telling).then(|| KeyPath::new(keys))
 }

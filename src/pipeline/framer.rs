@@ -7,14 +7,15 @@ use super::framing::{Framing, Place};
 use super::reader::{Halt, Reader};
 use crate::error::{Fault, FaultKind};
 use crate::key_path::KeyPath;
-use crate::tape::{Reach, Run, TapeRef, Value, expected, is_space, skip_space};
+use crate::tape::grammar::{self, Container, Next};
+use crate::tape::{DecodedStrings, Reach, Successors, TapeRef, Value, expected, is_space, skip_space};
 
-/// What comes next inside a container.
+/// What the framer has just read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Next {
-    ItemOrCloser,
-    Item,
-    CommaOrCloser,
+enum After {
+    Opener,
+    Comma,
+    Value,
 }
 
 pub(super) struct Framer<'a> {
@@ -38,7 +39,7 @@ impl<'a> Framer<'a> {
 
     /// Reads the text up to `stop`, which is an edge, or else the end of the input.
     pub fn read(&mut self, stop: usize, is_final: bool) -> Result<(), Halt> {
-        self.reader.tape.paths.shapes.set_by_lines(false);
+        self.reader.parser.by_lines = false;
         let read = match self.walk(0..stop, self.text.len(), is_final, true) {
             // An edge is exact unless there is a fault before it, or in the token after it.
             Err(Halt::Damage(Fault { at, .. }))
@@ -53,7 +54,7 @@ impl<'a> Framer<'a> {
 
     /// Reads `lines`, each of which must hold whole values.
     pub fn read_lines(&mut self, lines: Range<usize>) -> Result<(), Halt> {
-        self.reader.tape.paths.shapes.set_by_lines(true);
+        self.reader.parser.by_lines = true;
         let mut read = || {
             let (mut start, mut was_bad) = (lines.start, false);
             while start < lines.end {
@@ -80,14 +81,16 @@ impl<'a> Framer<'a> {
                 _ => break,
             };
             self.reader.flush_if_due(start)?;
-            let mut run = Run::new(&opening[2 - gap..len], gap, stop.min(self.reader.batch_end));
-            run.fills_lines = true;
-            let reach = self.reader.attempt(start..stop, run)?;
-            self.place.seen.document |= reach != Reach::Declined(start);
-            let end = match reach {
+            let mut successors = Successors::new(&opening[2 - gap..len], gap, stop.min(self.reader.batch_end));
+            successors.fill_lines = true;
+            let end = match self.reader.parser.parse_fast(self.text, start..stop, successors, self.reader.tape)? {
                 Reach::Ended(end) => end,
-                Reach::Declined(at) => return Ok(at),
+                Reach::Declined(walked) => {
+                    self.place.seen.document |= walked.start > start;
+                    return Ok(walked.start);
+                }
             };
+            self.place.seen.document = true;
             let rest = &self.text[end..stop];
             gap = 1 + usize::from(rest.starts_with(b"\r"));
             start = rest.iter().position(|&byte| byte == b'\n').map_or(stop, |len| end + len + 1);
@@ -98,7 +101,6 @@ impl<'a> Framer<'a> {
     /// Reads the first of `lines` or sets it aside. Gives the start of the next, and whether it was set aside.
     fn line(&mut self, Range { start, end: stop }: Range<usize>) -> Result<(usize, bool), Halt> {
         self.reader.flush_if_due(start)?;
-        self.reader.stop_following(start)?;
         let end = memchr::memchr(b'\n', &self.text[start..stop]).map_or(stop, |len| start + len);
         let line = start..end - usize::from(self.text[start..end].ends_with(b"\r"));
         let (mark, seen) = (self.reader.tape.mark(), self.place.seen);
@@ -129,60 +131,60 @@ impl<'a> Framer<'a> {
     fn records(&mut self, gap: Option<usize>, at: usize, stop: usize, limit: usize) -> Result<usize, Halt> {
         self.reader.flush_if_due(at)?;
         let stop = if *self.framing == Framing::Single { 0 } else { stop.min(self.reader.batch_end) };
-        let is_top = self.place.closers.is_empty();
+        let is_top = self.place.open.is_empty();
         // What follows the bracket of a top-level array tells a row from framing.
         let telling = match self.text[at..limit] {
             [b'[', second, ..] if is_top && *self.framing != Framing::None => (!is_space(second)).then_some(2),
             [b'[' | b'{' | b'"' | b'0'..=b'9', _, ..] => Some(1),
             _ => None,
         };
-        let run = match (gap, telling) {
-            (Some(gap), Some(len)) => Run::new(&self.text[gap..at + len], at - gap, stop),
-            _ => Run::new(if is_top { b"\n{" } else { b",{" }, 1, stop),
+        let successors = match (gap, telling) {
+            (Some(gap), Some(len)) => Successors::new(&self.text[gap..at + len], at - gap, stop),
+            _ => Successors::new(if is_top { b"\n{" } else { b",{" }, 1, stop),
         };
-        self.reader.records(at..limit, run)
+        Ok(self.reader.parser.parse(self.text, at..limit, successors, self.reader.tape)?)
     }
 
     /// Reads what starts in `range`, and looks no further than `limit`. Records are batched unless they may be taken
     /// back.
     fn walk(&mut self, range: Range<usize>, limit: usize, is_final: bool, batches: bool) -> Result<(), Halt> {
         let text = &self.text[..limit];
-        let (mut end, mut next, mut gap) = (range.start, Next::Item, None);
+        let (mut end, mut after, mut gap) = (range.start, After::Comma, None);
         loop {
+            let container = self.place.open.last().copied();
+            if let Some(container) = container.filter(|_| after != After::Comma) {
+                let next =
+                    if after == After::Opener { Ok(container.first(text, end)) } else { container.next(text, end) };
+                match next.map_err(|unexpected| unexpected.into_fault(text))? {
+                    Next::Closer(at) => {
+                        self.close(at)?;
+                        (end, after, gap) = (at + 1, After::Value, None);
+                        continue;
+                    }
+                    Next::Item(at) if after == After::Value => (end, after) = (at, After::Comma),
+                    Next::Item(_) => {}
+                }
+            }
             let at = skip_space(text, end);
-            let closer = self.place.closers.last().copied();
-            if at >= range.end && (closer.is_none() || next == Next::Item && !is_final) {
+            if at >= range.end && (container.is_none() || after == After::Comma && !is_final) {
                 let overran = || Halt::Fatal(self.reader.parser.mismatch("record edges", range.end));
                 return if end <= range.end { Ok(()) } else { Err(overran()) };
             }
-            if let Some(closer) = closer {
-                if next != Next::Item && text.get(at) == Some(&closer) {
-                    self.close(at)?;
-                    (end, next, gap) = (at + 1, Next::CommaOrCloser, None);
-                    continue;
-                }
-                if next == Next::CommaOrCloser {
-                    if text.get(at) != Some(&b',') {
-                        return Err(expected(&format!("`,` or `{}`", char::from(closer)), text, at).into());
-                    }
-                    (end, next) = (at + 1, Next::Item);
-                    continue;
-                }
-            } else {
+            if container.is_none() {
                 self.start_document(text, at, !batches)?;
             }
-            let depth = self.place.closers.len();
+            let depth = self.place.open.len();
             let is_record = if depth == 0 {
                 self.framing.cut_depth(Some(&text[at..])) == 0
             } else {
-                self.place.on_path == depth && closer == Some(b']')
+                self.place.on_path == depth && container == Some(Container::List)
             };
             if is_record {
                 end = match batches {
                     true => self.records(gap, at, range.end, limit)?,
-                    false => self.reader.parser.parse(self.text, at, limit, Run::ONE, self.reader.tape)?,
+                    false => self.reader.parser.parse(self.text, at..limit, Successors::NONE, self.reader.tape)?,
                 };
-                (next, gap) = (Next::CommaOrCloser, Some(end));
+                (after, gap) = (After::Value, Some(end));
                 // An input that is cut off just after a number may have lost some of its digits.
                 if end == limit
                     && (depth > 0 || self.is_cut && end == self.text.len())
@@ -193,7 +195,7 @@ impl<'a> Framer<'a> {
                     return Err(Fault { record_start, ..expected("`,` or `]`", text, end) }.into());
                 }
             } else {
-                ((end, next), gap) = (self.framing_item(text, at)?, None);
+                ((end, after), gap) = (self.framing_item(text, at)?, None);
             }
         }
     }
@@ -226,25 +228,19 @@ impl<'a> Framer<'a> {
     }
 
     /// Reads a document, member or element that is not a record, as far as the bracket that opens it if it is framing.
-    fn framing_item(&mut self, text: &[u8], mut at: usize) -> Result<(usize, Next), Halt> {
-        let (depth, keys) = (self.place.closers.len(), self.framing.keys());
+    fn framing_item(&mut self, text: &[u8], mut at: usize) -> Result<(usize, After), Halt> {
+        let (depth, keys) = (self.place.open.len(), self.framing.keys());
         let is_survey = *self.framing == Framing::Survey;
         let is_kept = self.first.as_ref().is_some_and(|first| !first.has_ended);
         let (mut is_on_path, mut key) = (depth == 0 && !is_survey, None);
-        if self.place.closers.last() == Some(&b'}') {
-            if text.get(at) != Some(&b'"') {
-                return Err(expected("a key in double quotes", text, at).into());
-            }
+        if self.place.open.last() == Some(&Container::Object) {
+            at = grammar::key_start(text, at).map_err(|unexpected| unexpected.into_fault(text))?;
             let wanted = keys.get(depth - 1).filter(|_| self.place.on_path == depth);
             let (end, ()) = self.value(text, at, |name| {
                 is_on_path = wanted.is_some_and(|wanted| name.as_str() == Some(wanted));
                 key = is_kept.then(|| (format!("{name}:"), name.as_str().unwrap_or_default().to_owned()));
             })?;
-            at = skip_space(text, end);
-            if text.get(at) != Some(&b':') {
-                return Err(expected("`:`", text, at).into());
-            }
-            at = skip_space(text, at + 1);
+            at = grammar::value_start(text, end).map_err(|unexpected| unexpected.into_fault(text))?;
         }
         let opener = text.get(at).copied().filter(|byte| b"{[".contains(byte) && depth < self.framing.cut_depth(None));
         let (end, json) = match opener {
@@ -263,17 +259,17 @@ impl<'a> Framer<'a> {
             }
             first.has_ended = depth == 0 && opener.is_none();
         }
-        let Some(opener) = opener else { return Ok((end, Next::CommaOrCloser)) };
-        self.place.closers.push(opener + 2);
+        let Some(opener) = opener else { return Ok((end, After::Value)) };
+        self.place.open.extend(Container::opened_by(opener));
         self.place.on_path += usize::from(is_on_path);
         self.place.has_records |= holds_records;
-        Ok((end, Next::ItemOrCloser))
+        Ok((end, After::Opener))
     }
 
     fn close(&mut self, at: usize) -> Result<(), Halt> {
-        let depth = self.place.closers.len();
+        let depth = self.place.open.len();
         let is_survey = *self.framing == Framing::Survey;
-        let held_records = self.place.on_path == depth && self.place.closers.last() == Some(&b']');
+        let held_records = self.place.on_path == depth && self.place.open.last() == Some(&Container::List);
         if depth == 1 && !is_survey && !std::mem::take(&mut self.place.has_records) {
             return Err(self.no_array(at).into());
         }
@@ -283,7 +279,7 @@ impl<'a> Framer<'a> {
             }
             first.has_ended = depth == 1;
         }
-        self.place.closers.pop();
+        self.place.open.pop();
         self.place.on_path = self.place.on_path.min(depth - 1);
         Ok(())
     }
@@ -291,11 +287,10 @@ impl<'a> Framer<'a> {
     /// Parses a value that is not a record, shows it to `look`, and gives its end.
     fn value<T>(&mut self, text: &[u8], at: usize, look: impl FnOnce(Value<'_>) -> T) -> Result<(usize, T), Fault> {
         let mark = self.reader.tape.mark();
-        let end = self.reader.parser.parse(self.text, at, text.len(), Run::ONE, self.reader.tape)?;
-        let seen = look(Value {
-            tape: TapeRef { text, buffer: self.reader.tape },
-            entries: &self.reader.tape.entries[mark.entries..],
-        });
+        let end = self.reader.parser.parse(self.text, at..text.len(), Successors::NONE, self.reader.tape)?;
+        let strings = DecodedStrings::from_entry(mark.entries);
+        let value = strings.values(TapeRef { text, buffer: self.reader.tape }).next();
+        let seen = look(value.expect("a record has just been parsed"));
         self.reader.tape.rewind(mark);
         Ok((end, seen))
     }

@@ -2,6 +2,7 @@
 
 use super::Records;
 use crate::key_path::KeyPath;
+use crate::tape::grammar::Container;
 use crate::tape::skip_space;
 
 /// [`Records`] with `auto` decided.
@@ -49,17 +50,17 @@ impl Framing {
 
     /// The likeliest place at an edge of this depth: among the records.
     pub fn guess(&self, depth: usize) -> Place {
-        let closers = (1..=depth).map(|level| if level == depth { b']' } else { b'}' }).collect();
+        let open = (1..=depth).map(|level| if level == depth { Container::List } else { Container::Object }).collect();
         let on_path = if *self == Self::Survey { 0 } else { depth };
-        Place { closers, on_path, has_records: on_path > 0, ..Place::default() }
+        Place { open, on_path, has_records: on_path > 0, ..Place::default() }
     }
 }
 
 /// Where a reader stands in an input: between documents, or after a comma in their framing.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Place {
-    /// The closing bracket of each open container, outermost first.
-    pub closers: Vec<u8>,
+    /// The open containers, outermost first.
+    pub open: Vec<Container>,
     /// How many of them lead to the records.
     pub on_path: usize,
     /// Whether the open document's array of records has been found.

@@ -254,10 +254,6 @@ impl Writer for Discard {
         Ok(())
     }
 
-    fn reads_only_keys(&self) -> bool {
-        true
-    }
-
     fn discard(&mut self) {}
 
     fn commit(&mut self, _: bool) -> Result<()> {

@@ -11,6 +11,7 @@ use crate::error::{Error, Fault, FaultKind, Position, Result, printable};
 use crate::key_path::KeyPath;
 use crate::stage::Tally;
 use crate::tape::expected;
+use crate::tape::grammar::Container;
 
 pub(super) struct Ledger<'a> {
     options: &'a Options,
@@ -196,10 +197,13 @@ impl<'a> Ledger<'a> {
 
     /// Closes the brackets that a damaged first document left open in the envelope.
     fn end_first_document(&mut self) {
-        let Place { closers, on_path, seen, .. } = &self.current.place;
+        let Place { open, on_path, seen, .. } = &self.current.place;
         if seen.document && !std::mem::replace(&mut self.first.has_ended, true) && *self.framing != Framing::Survey {
-            let in_records = *on_path == closers.len() && closers.last() == Some(&b']');
-            closers.iter().rev().skip(usize::from(in_records)).for_each(|&closer| self.first.push(&[closer]));
+            let in_records = *on_path == open.len() && open.last() == Some(&Container::List);
+            open.iter()
+                .rev()
+                .skip(usize::from(in_records))
+                .for_each(|container| self.first.push(&[container.closer()]));
         }
     }
 

@@ -45,7 +45,12 @@ impl Options {
     pub(super) fn stages(&self) -> Vec<Box<dyn Stage + '_>> {
         let flatten = self.flatten.as_ref();
         let after_jolt = self.hints.as_ref().map(|hints| hints.stage(flatten)).or_else(|| flatten.map(Flatten::stage));
-        self.jolt.iter().map(Jolt::stage).chain(after_jolt).collect()
+        self.jolt
+            .iter()
+            .map(Jolt::stage)
+            .chain(after_jolt)
+            .map(|stage| Box::new(crate::legacy::Adapted(stage)) as _)
+            .collect()
     }
 }
 

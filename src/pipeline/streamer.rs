@@ -9,7 +9,7 @@ use crate::error::{Fault, Result};
 use crate::output::Writer;
 use crate::source::ByteSource;
 use crate::stage::Tally;
-use crate::tape::{TapeRef, Value};
+use crate::tape::{DecodedStrings, TapeRef, Value};
 use crate::turns::lock;
 
 /// Streams the records out of documents of any size, in order and in bounded memory, on the calling thread.
@@ -66,7 +66,7 @@ struct Caller<'a> {
 impl Writer for &Mutex<Caller<'_>> {
     fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
         let mut caller = lock(self);
-        for record in tape.values() {
+        for record in DecodedStrings::default().values(tape) {
             if !caller.has_had_enough {
                 let ordinal = caller.records;
                 caller.has_had_enough = (caller.each)(ordinal, record).is_break();

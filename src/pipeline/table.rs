@@ -14,7 +14,7 @@ use crate::error::{Error, Fault, Result};
 use crate::output::{Destination, Writer};
 use crate::source::ByteSource;
 use crate::stage::Tally;
-use crate::tape::{Tag, TapeRef};
+use crate::tape::TapeRef;
 
 /// The windows from which a schema is guessed.
 const SAMPLE_WINDOWS: u64 = 2;
@@ -188,21 +188,21 @@ fn choose_rows(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<()> {
 /// Reads as far as the first record. A fault in the data is left for the real pass to report.
 fn starts_with_object(job: &mut Job<'_>) -> Result<bool> {
     let (first, threads) = (OnceLock::new(), std::mem::replace(&mut job.threads, 1));
-    let read = job.run(true, &|| Box::new(FirstTag(&first)));
+    let read = job.run(true, &|| Box::new(FirstRecord(&first)));
     job.threads = threads;
     match read {
         Err(error) if matches!(error, Error::Mismatch(_)) || error.data().is_none() => Err(error),
-        _ => Ok(first.get() == Some(&Tag::Object)),
+        _ => Ok(first.get() == Some(&true)),
     }
 }
 
-/// Notes the kind of the first record.
-struct FirstTag<'a>(&'a OnceLock<Tag>);
+/// Notes whether the first record is an object.
+struct FirstRecord<'a>(&'a OnceLock<bool>);
 
-impl Writer for FirstTag<'_> {
+impl Writer for FirstRecord<'_> {
     fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
         if let Some(entry) = tape.buffer.entries.first() {
-            self.0.get_or_init(|| entry.tag);
+            self.0.get_or_init(|| tape.starts_object(entry));
         }
         Ok(())
     }

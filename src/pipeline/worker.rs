@@ -14,7 +14,7 @@ use crate::output::Writer;
 use crate::source::CutShort;
 use crate::stage::{Stage, Tally};
 use crate::tape::number::MAX_LEN;
-use crate::tape::{Parser, TapeBuffer, is_space};
+use crate::tape::{LastKeyWins, Parser, TapeBuffer, is_space};
 
 /// The bytes that are cross-checked at the start of the run, at the start of each window, and somewhere in each window.
 /// The reference is some 20 times slower than the fast path, so this costs about 1% of a 4 MiB window.
@@ -39,10 +39,9 @@ impl<'a> Worker<'a> {
         writer: Box<dyn Writer + 'a>,
         objects_only: bool,
     ) -> Result<Self> {
-        let (parser, stages) = (Parser::new(engine, options.rules)?, options.stages());
-        let mut tape = TapeBuffer::default();
-        if stages.is_empty() && writer.reads_only_keys() {
-            tape.paths.allow_sharing();
+        let (parser, mut stages, tape) = (Parser::new(engine, options.rules)?, options.stages(), TapeBuffer::default());
+        if writer.needs_unique_keys() {
+            stages.push(Box::new(LastKeyWins::default()));
         }
         Ok(Self { options, framing, parser, tape, stages, writer, warnings: Tally::default(), objects_only })
     }

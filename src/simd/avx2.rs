@@ -3,8 +3,9 @@
 #![allow(unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
 use std::arch::x86_64::*;
+use std::marker::PhantomData;
 
-use super::{Kernel, Plain, U8x64, bitwise, sse};
+use super::{Cpu, Kernel, Plain, U8x64, bitwise};
 
 pub(super) fn is_supported() -> bool {
     is_x86_feature_detected!("avx2")
@@ -17,12 +18,12 @@ pub(super) fn is_supported() -> bool {
 }
 
 #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,movbe")]
-pub(super) unsafe fn run<K: Kernel>(kernel: K) -> K::Output {
-    kernel.run::<Avx2>()
+pub(super) fn run<K: Kernel>(kernel: K) -> K::Output {
+    kernel.run(Cpu::<Avx2>(PhantomData))
 }
 
 #[derive(Clone, Copy)]
-struct Avx2(__m256i, __m256i);
+pub(super) struct Avx2(pub __m256i, pub __m256i);
 
 impl Avx2 {
     #[inline(always)]
@@ -31,25 +32,20 @@ impl Avx2 {
     }
 }
 
-#[inline(always)]
-unsafe fn equal(a: __m256i, b: __m256i) -> u32 {
-    _mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)) as u32
-}
-
 bitwise!(Avx2, _mm256_and_si256, _mm256_or_si256, _mm256_xor_si256);
 
 impl U8x64 for Avx2 {
+    /// # Safety
+    ///
+    /// As the trait says.
     #[inline(always)]
     unsafe fn load(from: *const u8) -> Self {
         Self(_mm256_loadu_si256(from.cast()), _mm256_loadu_si256(from.add(32).cast()))
     }
 
-    #[inline(always)]
-    unsafe fn splat(byte: u8) -> Self {
-        let half = _mm256_set1_epi8(byte as i8);
-        Self(half, half)
-    }
-
+    /// # Safety
+    ///
+    /// As the trait says.
     #[inline(always)]
     unsafe fn table(table: &[u8; 16]) -> Self {
         let half = _mm256_broadcastsi128_si256(_mm_loadu_si128(table.as_ptr().cast()));
@@ -58,7 +54,8 @@ impl U8x64 for Avx2 {
 
     #[inline(always)]
     fn simd_eq(self, other: Self) -> u64 {
-        unsafe { u64::from(equal(self.0, other.0)) | u64::from(equal(self.1, other.1)) << 32 }
+        let equal = |a, b| u64::from(unsafe { _mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)) } as u32);
+        equal(self.0, other.0) | equal(self.1, other.1) << 32
     }
 
     #[inline(always)]
@@ -73,7 +70,7 @@ impl U8x64 for Avx2 {
 
     #[inline(always)]
     fn high_nibbles(self) -> Self {
-        unsafe { Self(_mm256_srli_epi16::<4>(self.0), _mm256_srli_epi16::<4>(self.1)) & Self::splat(0x0F) }
+        unsafe { Self(_mm256_srli_epi16::<4>(self.0), _mm256_srli_epi16::<4>(self.1)) & Self::table(&[0x0F; 16]) }
     }
 
     #[inline(always)]
@@ -95,31 +92,28 @@ impl U8x64 for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn differences(a: *const u8, b: *const u8) -> u32 {
-        sse::differences(a, b)
+    fn differences(self, a: &[u8; 32], b: &[u8; 32]) -> u32 {
+        unsafe {
+            let (a, b) = (_mm256_loadu_si256(a.as_ptr().cast()), _mm256_loadu_si256(b.as_ptr().cast()));
+            !_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)) as u32
+        }
     }
 
     #[inline(always)]
-    unsafe fn non_digits(from: *const u8) -> u32 {
-        sse::non_digits(from)
+    fn non_digits(self, bytes: &[u8; 32]) -> u32 {
+        unsafe {
+            // Any value over 9 reaches the top bit.
+            let values = _mm256_xor_si256(_mm256_loadu_si256(bytes.as_ptr().cast()), _mm256_set1_epi8(b'0' as i8));
+            _mm256_movemask_epi8(_mm256_adds_epu8(values, _mm256_set1_epi8(0x76))) as u32
+        }
     }
 
     #[inline(always)]
-    unsafe fn int_digits(end: *const u8, count: usize) -> u64 {
-        sse::int_digits(end, count)
-    }
-
-    #[inline(always)]
-    unsafe fn float_digits(end: *const u8, count: usize, places: usize) -> [f64; 3] {
-        sse::float_digits(end, count, places)
-    }
-
-    #[inline(always)]
-    unsafe fn outlined<T>(work: impl FnOnce() -> T) -> T {
+    fn outlined<T>(self, work: impl FnOnce() -> T) -> T {
         // A function with target features can be inlined despite `inline(never)`, but not through one without them.
         #[inline(never)]
-        unsafe fn barrier<T>(work: impl FnOnce() -> T) -> T {
-            run(Plain(work))
+        fn barrier<T>(work: impl FnOnce() -> T) -> T {
+            unsafe { run(Plain(work)) }
         }
         barrier(work)
     }

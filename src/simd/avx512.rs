@@ -3,8 +3,9 @@
 #![allow(unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
 use std::arch::x86_64::*;
+use std::marker::PhantomData;
 
-use super::{Kernel, Plain, U8x64, avx2, bitwise, sse};
+use super::{Cpu, Kernel, Plain, U8x64, avx2, bitwise};
 
 pub(super) fn is_supported() -> bool {
     avx2::is_supported()
@@ -14,8 +15,8 @@ pub(super) fn is_supported() -> bool {
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx2,fma,bmi1,bmi2,lzcnt,popcnt,movbe")]
-pub(super) unsafe fn run<K: Kernel>(kernel: K) -> K::Output {
-    kernel.run::<Avx512>()
+pub(super) fn run<K: Kernel>(kernel: K) -> K::Output {
+    kernel.run(Cpu::<Avx512>(PhantomData))
 }
 
 #[derive(Clone, Copy)]
@@ -26,21 +27,29 @@ impl Avx512 {
     fn zip(self, other: Self, op: impl Fn(__m512i, __m512i) -> __m512i) -> Self {
         Self(op(self.0, other.0))
     }
+
+    /// AVX-512 comes with AVX2.
+    #[inline(always)]
+    fn narrow(self) -> avx2::Avx2 {
+        let half = unsafe { _mm512_castsi512_si256(self.0) };
+        avx2::Avx2(half, half)
+    }
 }
 
 bitwise!(Avx512, _mm512_and_si512, _mm512_or_si512, _mm512_xor_si512);
 
 impl U8x64 for Avx512 {
+    /// # Safety
+    ///
+    /// As the trait says.
     #[inline(always)]
     unsafe fn load(from: *const u8) -> Self {
         Self(_mm512_loadu_si512(from.cast()))
     }
 
-    #[inline(always)]
-    unsafe fn splat(byte: u8) -> Self {
-        Self(_mm512_set1_epi8(byte as i8))
-    }
-
+    /// # Safety
+    ///
+    /// As the trait says.
     #[inline(always)]
     unsafe fn table(table: &[u8; 16]) -> Self {
         Self(_mm512_broadcast_i32x4(_mm_loadu_si128(table.as_ptr().cast())))
@@ -63,7 +72,7 @@ impl U8x64 for Avx512 {
 
     #[inline(always)]
     fn high_nibbles(self) -> Self {
-        unsafe { Self(_mm512_srli_epi16::<4>(self.0)) & Self::splat(0x0F) }
+        unsafe { Self(_mm512_srli_epi16::<4>(self.0)) & Self::table(&[0x0F; 16]) }
     }
 
     #[inline(always)]
@@ -82,31 +91,21 @@ impl U8x64 for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn differences(a: *const u8, b: *const u8) -> u32 {
-        sse::differences(a, b)
+    fn differences(self, a: &[u8; 32], b: &[u8; 32]) -> u32 {
+        self.narrow().differences(a, b)
     }
 
     #[inline(always)]
-    unsafe fn non_digits(from: *const u8) -> u32 {
-        sse::non_digits(from)
+    fn non_digits(self, bytes: &[u8; 32]) -> u32 {
+        self.narrow().non_digits(bytes)
     }
 
     #[inline(always)]
-    unsafe fn int_digits(end: *const u8, count: usize) -> u64 {
-        sse::int_digits(end, count)
-    }
-
-    #[inline(always)]
-    unsafe fn float_digits(end: *const u8, count: usize, places: usize) -> [f64; 3] {
-        sse::float_digits(end, count, places)
-    }
-
-    #[inline(always)]
-    unsafe fn outlined<T>(work: impl FnOnce() -> T) -> T {
+    fn outlined<T>(self, work: impl FnOnce() -> T) -> T {
         // A function with target features can be inlined despite `inline(never)`, but not through one without them.
         #[inline(never)]
-        unsafe fn barrier<T>(work: impl FnOnce() -> T) -> T {
-            run(Plain(work))
+        fn barrier<T>(work: impl FnOnce() -> T) -> T {
+            unsafe { run(Plain(work)) }
         }
         barrier(work)
     }

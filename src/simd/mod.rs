@@ -4,24 +4,27 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod baseline;
 #[cfg(target_arch = "aarch64")]
 mod neon;
-#[cfg(target_arch = "x86_64")]
-mod sse;
 
+use std::marker::PhantomData;
 use std::ops::{BitAnd, BitOr, BitXor};
+
+pub(crate) use baseline::{last_digits, positions_of};
 
 /// 64 byte lanes. Comparisons give one bit a lane, the first lane lowest.
 ///
-/// # Safety
-///
-/// Every unsafe function here needs a CPU that has the implementing type's instructions, which holds inside
-/// [`Kernel::run`]. A value is therefore proof of support, and its methods are safe.
+/// Only a [`Cpu`] makes one, so a value is proof that its instructions are there, and its methods are safe.
 pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> {
-    /// `from` must have 64 readable bytes.
+    /// # Safety
+    ///
+    /// The CPU must have the type's instructions, and `from` must have 64 readable bytes.
     unsafe fn load(from: *const u8) -> Self;
-    unsafe fn splat(byte: u8) -> Self;
-    /// `table` four times over, for [`Self::swizzle`].
+
+    /// # Safety
+    ///
+    /// The CPU must have the type's instructions.
     unsafe fn table(table: &[u8; 16]) -> Self;
 
     fn simd_eq(self, other: Self) -> u64;
@@ -33,30 +36,54 @@ pub(crate) trait U8x64: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Bi
     fn is_ascii(self) -> bool;
     fn is_zero(self) -> bool;
 
-    /// One bit for each of the 32 readable bytes at `a` and `b` that differ.
-    unsafe fn differences(a: *const u8, b: *const u8) -> u32;
-
-    /// One bit for each of the 32 readable bytes at `from` that is not an ASCII digit, the first byte lowest.
-    unsafe fn non_digits(from: *const u8) -> u32;
-
-    /// The value of the `count` digits before `end`, 16 at most. The 16 bytes before `end` must be readable.
-    unsafe fn int_digits(end: *const u8, count: usize) -> u64;
-
-    /// The values of `count` digits that stop at `end`, 24 at most, in groups of eight with the highest first. A point
-    /// before the last `places` of them is skipped. The 33 bytes before `end` must be readable.
-    unsafe fn float_digits(end: *const u8, count: usize, places: usize) -> [f64; 3];
-
-    /// Runs `work`, marked `#[inline(always)]`, as a function of its own, so that it takes no registers from its
-    /// caller.
-    unsafe fn outlined<T>(work: impl FnOnce() -> T) -> T;
+    /// These serve the methods of [`Cpu`] that have their names, and use `self` only as proof.
+    fn differences(self, a: &[u8; 32], b: &[u8; 32]) -> u32;
+    fn non_digits(self, bytes: &[u8; 32]) -> u32;
+    fn outlined<T>(self, work: impl FnOnce() -> T) -> T;
 }
 
-/// A mask of 32 bytes that selects the last `n`.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-#[inline(always)]
-fn last_lanes(n: usize) -> *const u8 {
-    const LANES: &[[u8; 32]; 2] = &[[0; 32], [0xFF; 32]];
-    LANES.as_ptr().cast::<u8>().wrapping_add(n)
+/// Proof that this CPU has the instructions of `V`, and the safe way to make one.
+#[derive(Clone, Copy)]
+pub(crate) struct Cpu<V>(PhantomData<V>);
+
+impl<V: U8x64> Cpu<V> {
+    /// The 64 bytes from `at` on.
+    #[inline(always)]
+    pub fn load_at(self, bytes: &[u8], at: usize) -> V {
+        // SAFETY: `self` is the proof, and the slice has 64 bytes.
+        unsafe { V::load(bytes[at..at + 64].as_ptr()) }
+    }
+
+    #[inline(always)]
+    pub fn splat(self, byte: u8) -> V {
+        // SAFETY: `self` is the proof.
+        unsafe { V::table(&[byte; 16]) }
+    }
+
+    /// `table` four times over, for [`U8x64::swizzle`].
+    #[inline(always)]
+    pub fn table(self, table: &[u8; 16]) -> V {
+        // SAFETY: `self` is the proof.
+        unsafe { V::table(table) }
+    }
+
+    /// One bit for each byte that differs, the first byte lowest.
+    #[inline(always)]
+    pub fn differences(self, a: &[u8; 32], b: &[u8; 32]) -> u32 {
+        self.splat(0).differences(a, b)
+    }
+
+    /// One bit for each byte that is not an ASCII digit.
+    #[inline(always)]
+    pub fn non_digits(self, bytes: &[u8; 32]) -> u32 {
+        self.splat(0).non_digits(bytes)
+    }
+
+    /// Runs `work`, marked `#[inline(always)]`, as a function of its own, so that it has all registers to itself.
+    #[inline(always)]
+    pub fn outlined<T>(self, work: impl FnOnce() -> T) -> T {
+        self.splat(0).outlined(work)
+    }
 }
 
 /// A computation that is generic over the vector type.
@@ -65,11 +92,7 @@ pub(crate) trait Kernel {
 
     /// Implementations are `#[inline(always)]`, as is all that they call with `V`, so that they are compiled with
     /// the instructions of the shell that calls them.
-    ///
-    /// # Safety
-    ///
-    /// The CPU must have `V`'s instructions.
-    unsafe fn run<V: U8x64>(self) -> Self::Output;
+    fn run<V: U8x64>(self, cpu: Cpu<V>) -> Self::Output;
 }
 
 /// An instruction set that this CPU is known to have.
@@ -125,7 +148,7 @@ impl Isa {
                 #[cfg(target_arch = "x86_64")]
                 Level::Avx512 => avx512::run(kernel),
                 #[cfg(target_arch = "aarch64")]
-                Level::Neon => kernel.run::<neon::Neon>(),
+                Level::Neon => kernel.run(Cpu::<neon::Neon>(PhantomData)),
             }
         }
     }
@@ -138,7 +161,7 @@ impl<T, F: FnOnce() -> T> Kernel for Plain<F> {
     type Output = T;
 
     #[inline(always)]
-    unsafe fn run<V: U8x64>(self) -> T {
+    fn run<V: U8x64>(self, _: Cpu<V>) -> T {
         self.0()
     }
 }
@@ -164,48 +187,10 @@ pub(crate) fn prefetch<const NEAREST: bool>(address: *const u8) {
     }
 }
 
-/// The bytes that [`copy_loosely`] may write after those that it was asked for.
-pub(crate) const LOOSE: usize = 128;
-
-/// Copies `len` bytes in steps of a fixed size, which cost less than branches on a length that varies.
-///
-/// # Safety
-///
-/// Both sides must have [`LOOSE`] bytes more than that, and not overlap.
-#[inline(always)]
-pub(crate) unsafe fn copy_loosely(from: *const u8, len: usize, to: *mut u8) {
-    let mut at = 0;
-    loop {
-        for line in [at, at + 64] {
-            prefetch::<true>(to.wrapping_add(line + 1024));
-            // SAFETY: as the caller vouches.
-            unsafe { to.add(line).copy_from_nonoverlapping(from.add(line), 64) };
-        }
-        // Otherwise this becomes a call.
-        at = opaque(at + LOOSE);
-        if at >= len {
-            break;
-        }
-    }
-}
-
-/// As [`copy_loosely`], for the start of a slice that may have less to spare.
-#[inline(always)]
-pub(crate) unsafe fn copy_start(from: &[u8], len: usize, to: *mut u8) {
-    // SAFETY: as the caller vouches.
-    unsafe {
-        if len > 16 * LOOSE || len + LOOSE > from.len() {
-            cold_path();
-            return to.copy_from_nonoverlapping(from[..len].as_ptr(), len);
-        }
-        copy_loosely(from.as_ptr(), len, to);
-    }
-}
-
 /// Hides how `value` was made, so that the compiler cannot move part of that work into a longer chain of dependencies.
 #[inline(always)]
 pub(crate) fn opaque(mut value: usize) -> usize {
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
     // SAFETY: there is no instruction.
     unsafe {
         std::arch::asm!("/* {0} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags));

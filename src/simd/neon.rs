@@ -4,7 +4,7 @@
 
 use std::arch::aarch64::*;
 
-use super::{U8x64, bitwise, last_lanes};
+use super::{U8x64, bitwise};
 
 #[derive(Clone, Copy)]
 pub(super) struct Neon([uint8x16_t; 4]);
@@ -33,28 +33,20 @@ impl Neon {
     }
 }
 
-/// The values of each half of the ASCII digits that the 16 bytes at `mask` select.
-#[inline(always)]
-unsafe fn eights(digits: uint8x16_t, mask: *const u8) -> uint64x2_t {
-    let values = vandq_u8(veorq_u8(digits, vdupq_n_u8(b'0')), vld1q_u8(mask));
-    let twos = vpaddlq_u8(vmulq_u8(values, vreinterpretq_u8_u16(vdupq_n_u16(1 << 8 | 10))));
-    let fours = vpaddlq_u16(vmulq_u16(twos, vreinterpretq_u16_u32(vdupq_n_u32(1 << 16 | 100))));
-    vpaddlq_u32(vmulq_u32(fours, vreinterpretq_u32_u64(vdupq_n_u64(1 << 32 | 10_000))))
-}
-
 bitwise!(Neon, vandq_u8, vorrq_u8, veorq_u8);
 
 impl U8x64 for Neon {
+    /// # Safety
+    ///
+    /// As the trait says.
     #[inline(always)]
     unsafe fn load(from: *const u8) -> Self {
         Self([vld1q_u8(from), vld1q_u8(from.add(16)), vld1q_u8(from.add(32)), vld1q_u8(from.add(48))])
     }
 
-    #[inline(always)]
-    unsafe fn splat(byte: u8) -> Self {
-        Self([vdupq_n_u8(byte); 4])
-    }
-
+    /// # Safety
+    ///
+    /// As the trait says.
     #[inline(always)]
     unsafe fn table(table: &[u8; 16]) -> Self {
         Self([vld1q_u8(table.as_ptr()); 4])
@@ -96,36 +88,20 @@ impl U8x64 for Neon {
     }
 
     #[inline(always)]
-    unsafe fn differences(a: *const u8, b: *const u8) -> u32 {
-        let same = |at| vceqq_u8(vld1q_u8(a.add(at)), vld1q_u8(b.add(at)));
-        !Self([same(0), same(16), vdupq_n_u8(0), vdupq_n_u8(0)]).to_bitmask() as u32
+    fn differences(self, a: &[u8; 32], b: &[u8; 32]) -> u32 {
+        let same = |at: usize| unsafe { vceqq_u8(vld1q_u8(a[at..].as_ptr()), vld1q_u8(b[at..].as_ptr())) };
+        !Self([same(0), same(16), self.0[0], self.0[0]]).to_bitmask() as u32
     }
 
     #[inline(always)]
-    unsafe fn non_digits(from: *const u8) -> u32 {
-        let others = |at| vcgtq_u8(veorq_u8(vld1q_u8(from.add(at)), vdupq_n_u8(b'0')), vdupq_n_u8(9));
-        Self([others(0), others(16), vdupq_n_u8(0), vdupq_n_u8(0)]).to_bitmask() as u32
-    }
-
-    #[inline(always)]
-    unsafe fn int_digits(end: *const u8, count: usize) -> u64 {
-        let groups = eights(vld1q_u8(end.sub(16)), last_lanes(count + 16));
-        vgetq_lane_u64::<0>(groups) * 100_000_000 + vgetq_lane_u64::<1>(groups)
-    }
-
-    #[inline(always)]
-    unsafe fn float_digits(end: *const u8, count: usize, places: usize) -> [f64; 3] {
-        let groups = |half: usize| {
-            let (before, after) = (vld1q_u8(end.sub(33 - half)), vld1q_u8(end.sub(32 - half)));
-            let digits = vbslq_u8(vld1q_u8(last_lanes(places + half)), after, before);
-            vcvtq_f64_u64(eights(digits, last_lanes(count + half)))
-        };
-        let (high, low) = (groups(0), groups(16));
-        [vgetq_lane_f64::<1>(high), vgetq_lane_f64::<0>(low), vgetq_lane_f64::<1>(low)]
+    fn non_digits(self, bytes: &[u8; 32]) -> u32 {
+        let others =
+            |at: usize| unsafe { vcgtq_u8(veorq_u8(vld1q_u8(bytes[at..].as_ptr()), vdupq_n_u8(b'0')), vdupq_n_u8(9)) };
+        Self([others(0), others(16), self.0[0], self.0[0]]).to_bitmask() as u32
     }
 
     #[inline(never)]
-    unsafe fn outlined<T>(work: impl FnOnce() -> T) -> T {
+    fn outlined<T>(self, work: impl FnOnce() -> T) -> T {
         work()
     }
 }

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use super::Sink;
-use crate::memory;
 use crate::output::Destination;
 use crate::source::Input;
 
@@ -21,7 +20,7 @@ impl<'a> Memory<'a> {
 
 impl Write for Memory<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        memory::reserve(self.bytes, bytes.len());
+        crate::append::reserve(self.bytes, bytes.len());
         self.bytes.extend_from_slice(bytes);
         Ok(bytes.len())
     }

@@ -1,85 +1,39 @@
-//! How a tape is stored. `docs/tape.md` specifies it by example.
+//! How a tape is stored and read.
 
-use super::path_id::PathId;
-use super::paths::Paths;
+use std::ops::Range;
 
-/// What an entry is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
-pub(crate) enum Tag {
-    /// A string whose text is its content. It is never [`flag::MADE`].
-    String,
-    /// A string whose content is in the side buffer: `value` holds the offset and, above bit 32, the length.
-    Escaped,
-    /// `value` is an `i64`.
-    Int,
-    /// `value` is the bits of an `f64`.
-    Float,
-    /// An integer beyond `i64`, known by its text.
-    BigInt,
-    /// A number with a fraction or exponent that no double stands for, known by its text.
-    Decimal,
-    Null,
-    False,
-    True,
-    /// `value` is the number of entries from this one to its `End`.
-    Object,
-    /// As `Object`.
-    List,
-    /// Closes a container, and has its path.
-    End,
-}
-
-/// Marks that hints and transforms leave on an entry. The parsers set only `MADE`.
-pub(crate) mod flag {
-    /// The value has no text in the input. A number's text is then in the side buffer; a string has none.
-    pub const MADE: u8 = 1 << 0;
-    /// The string stays a string, even if it looks like a time.
-    pub const NEVER_TIME: u8 = 1 << 1;
-    /// A hint made the string a timestamp, and its content is in the strict form.
-    pub const TIME: u8 = 1 << 2;
-    /// The value stays out of the sparse index.
-    pub const UNINDEXED: u8 = 1 << 3;
-}
-
-/// One value, or the end of a container. A member's key is the last step of its path.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
-pub(crate) struct Entry {
-    pub tag: Tag,
-    pub flags: u8,
-    pub path: PathId,
-    /// The value's text, without the quotes of a string. A container's text is only good for messages and size guesses,
-    /// as a transform may have changed what is inside.
-    pub start: u32,
-    pub len: u32,
-    pub value: u64,
-}
-
-impl Entry {
-    #[inline(always)]
-    pub fn new(tag: Tag, path: PathId, start: usize, len: usize, value: u64) -> Self {
-        Self { tag, flags: 0, path, start: start as u32, len: len as u32, value }
-    }
-
-    #[inline(always)]
-    pub fn is_container(&self) -> bool {
-        matches!(self.tag, Tag::Object | Tag::List)
-    }
-
-    /// How many entries the value takes, this one and its `End` included.
-    #[inline(always)]
-    pub fn span(&self) -> usize {
-        if self.is_container() { self.value as usize + 1 } else { 1 }
-    }
-}
+use super::entry::{Entry, Tag, flag};
+use super::number::{self, Number};
+use super::paths::{PathId, Paths, ROOT};
+use super::{escape, unescape};
+use crate::append::Appender;
 
 /// A top-level value on the tape, and the text that it came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Record {
-    pub entry: u32,
+    /// Its entries, of which there is one at least.
+    pub first: u32,
+    pub count: u32,
     pub start: u32,
     pub end: u32,
+}
+
+impl Record {
+    #[inline(always)]
+    pub fn new(entries: Range<usize>, text: Range<usize>) -> Self {
+        let (first, count) = (entries.start as u32, (entries.end - entries.start) as u32);
+        Self { first, count, start: text.start as u32, end: text.end as u32 }
+    }
+
+    #[inline(always)]
+    pub fn entries(&self) -> Range<usize> {
+        self.first as usize..self.first as usize + self.count as usize
+    }
+
+    #[inline(always)]
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
 }
 
 /// A tape without its text, reused from batch to batch.
@@ -88,9 +42,11 @@ pub(crate) struct TapeBuffer {
     pub entries: Vec<Entry>,
     /// The records, which between them hold all entries, in order.
     pub records: Vec<Record>,
-    /// UTF-8 that is not in the input: decoded strings, and the text of made numbers.
+    /// The JSON text of values that are not in the input. Whoever adds to it keeps it under 4 GiB.
     pub side: Vec<u8>,
     pub paths: Paths,
+    /// The parts of the text that were sampled for cross-checks, in order. A writer checks its output for them.
+    pub samples: Vec<Range<usize>>,
 }
 
 /// A tape's size at some moment, to go back to.
@@ -105,6 +61,7 @@ impl TapeBuffer {
     /// Empties the tape for the next batch. Paths keep their ids, unless there are so many that they start afresh.
     pub fn clear(&mut self) {
         self.rewind(Mark { entries: 0, records: 0, side: 0 });
+        self.samples.clear();
         self.paths.reset_if_crowded();
     }
 
@@ -121,26 +78,37 @@ impl TapeBuffer {
     /// Anything that the record put in the side buffer stays there.
     pub fn drop_last_record(&mut self) {
         if let Some(record) = self.records.pop() {
-            self.entries.truncate(record.entry as usize);
+            self.entries.truncate(record.first as usize);
         }
     }
 
-    /// Appends the `End` of the container at index `open`.
-    #[inline]
-    pub fn close(&mut self, open: usize) {
-        self.entries[open].value = (self.entries.len() - open) as u64;
-        self.entries.push(Entry::new(Tag::End, self.entries[open].path, 0, 0, 0));
+    /// Keeps the records for which `keep` says so. It may read no entries but those of its record.
+    pub fn retain_records(&mut self, mut keep: impl FnMut(&Self, &Record) -> bool) {
+        let (mut records, mut len) = (std::mem::take(&mut self.records), 0);
+        records.retain_mut(|record| {
+            let is_kept = keep(self, record);
+            if is_kept {
+                if record.first != len {
+                    self.entries.copy_within(record.entries(), len as usize);
+                }
+                (record.first, len) = (len, len + record.count);
+            }
+            is_kept
+        });
+        self.entries.truncate(len as usize);
+        self.records = records;
     }
 
-    /// Stores `content` in the side buffer and gives an entry for it. The caller keeps that buffer under 4 GiB.
-    pub fn made_string(&mut self, path: PathId, content: &str) -> Entry {
-        let value = self.side.len() as u64 | (content.len() as u64) << 32;
-        self.side.extend_from_slice(content.as_bytes());
-        Entry { flags: flag::MADE, ..Entry::new(Tag::Escaped, path, 0, 0, value) }
+    /// Stores a string in the side buffer, and gives an entry for it.
+    pub fn made_string(&mut self, kept: usize, path: PathId, content: &[u8]) -> Entry {
+        let start = self.side.len();
+        escape::write(content, &mut self.side);
+        let tag = if self.side.len() - start == content.len() { Tag::String } else { Tag::Escaped };
+        Entry::new(tag, kept, path, start..self.side.len()).with_flags(flag::MADE)
     }
 }
 
-/// A tape with its text: what transforms and writers read.
+/// A tape with its text: what transforms and writers read. Nothing is decoded until one of them asks.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct TapeRef<'a> {
     pub text: &'a [u8],
@@ -148,34 +116,72 @@ pub(crate) struct TapeRef<'a> {
 }
 
 impl<'a> TapeRef<'a> {
-    /// A string's decoded content, or a number's text. Always UTF-8.
+    /// The bytes that [`Entry::range`] is a range of.
     #[inline(always)]
-    pub fn content(self, entry: &Entry) -> &'a [u8] {
-        let (rest, len) = self.content_and_more(entry);
-        &rest[..len]
+    pub fn source(self, entry: &Entry) -> &'a [u8] {
+        if entry.has(flag::MADE) { &self.buffer.side } else { self.text }
     }
 
-    /// All that is stored from [`Self::content`] on, and the content's length.
+    /// The JSON text of a number, or of a string without its quotes. Always UTF-8.
     #[inline(always)]
-    pub fn content_and_more(self, entry: &Entry) -> (&'a [u8], usize) {
-        if entry.tag == Tag::Escaped {
-            (&self.buffer.side[entry.value as u32 as usize..], (entry.value >> 32) as usize)
-        } else {
-            let home = if entry.flags & flag::MADE == 0 { self.text } else { &self.buffer.side };
-            (&home[entry.start as usize..], entry.len as usize)
-        }
+    pub fn spelling(self, entry: &Entry) -> &'a [u8] {
+        &self.source(entry)[entry.range()]
     }
 
-    /// [`Self::content`] as a `str`.
+    /// A string's content, which is decoded into `scratch` if it has escapes, or a number's text. Always UTF-8.
     #[inline]
-    pub fn str(self, entry: &Entry) -> &'a str {
-        simdutf8::basic::from_utf8(self.content(entry)).unwrap_or("\u{FFFD}")
+    pub fn content<'s>(self, entry: &Entry, scratch: &'s mut Vec<u8>) -> &'s [u8]
+    where
+        'a: 's,
+    {
+        if entry.tag() != Tag::Escaped {
+            return self.spelling(entry);
+        }
+        scratch.clear();
+        unescape::append(self.source(entry), entry.range(), &mut Appender::new(scratch));
+        scratch
+    }
+
+    /// The value of a number.
+    #[inline(always)]
+    pub fn number(self, entry: &Entry) -> Number {
+        number::decode(entry.tag(), self.source(entry), entry.range())
     }
 
     /// The entries of one record.
-    #[inline]
+    #[inline(always)]
     pub fn entries_of(self, record: &Record) -> &'a [Entry] {
-        let rest = &self.buffer.entries[record.entry as usize..];
-        &rest[..rest[0].span()]
+        &self.buffer.entries[record.entries()]
+    }
+
+    /// Whether the record that starts with this leaf is an object.
+    #[inline]
+    pub fn starts_object(self, first: &Entry) -> bool {
+        let paths = &self.buffer.paths;
+        if first.path == ROOT {
+            first.tag() == Tag::EmptyObject
+        } else {
+            paths.is_member(paths.ancestor(first.path, 1))
+        }
+    }
+
+    /// Where the value at `path` starts in the input, given its first leaf, or else where its record does: a transform
+    /// may have made or moved the value.
+    pub fn offset_of(self, record: &Record, first: &Entry, path: PathId) -> usize {
+        let (paths, leaf) = (&self.buffer.paths, (first.start as usize).saturating_sub(first.tag().is_string().into()));
+        let find = || {
+            let mut before = self.text.get(record.start as usize..leaf).filter(|_| leaf < record.end as usize)?;
+            let mut strip = |token: &[u8]| before.trim_ascii_end().strip_suffix(token).map(|rest| before = rest);
+            let mut step = Some(first.path).filter(|_| !first.has(flag::MADE))?;
+            while step != path {
+                match paths.spelling(step) {
+                    Some(key) => [b":", &*[b"\"", key, b"\""].concat(), b"{"].into_iter().try_for_each(&mut strip)?,
+                    None => strip(b"[").filter(|()| step != ROOT)?,
+                }
+                step = paths.parent(step);
+            }
+            Some(before.len())
+        };
+        record.start as usize + find().unwrap_or(0)
     }
 }

@@ -1,7 +1,6 @@
 //! Tables with an item for each path.
 
-use super::path_id::PathId;
-use super::paths::Paths;
+use super::paths::{PathId, Paths};
 
 /// Something remembered for each path, such as a symbol id, a hint or a column.
 #[derive(Debug, Clone)]
@@ -32,12 +31,6 @@ impl<T> ByPath<T> {
 
     pub fn clear(&mut self) {
         self.items.clear();
-    }
-
-    /// The first item's address, through which they may be written until the next update.
-    #[inline(always)]
-    pub fn as_raw(&mut self) -> *mut T {
-        self.items.as_mut_ptr()
     }
 }
 

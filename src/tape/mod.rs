@@ -2,48 +2,50 @@
 
 mod buffer;
 mod by_path;
-mod cursor;
+mod digits;
+mod eisel_lemire;
+mod entry;
 pub(crate) mod escape;
-mod follower;
-mod keys;
-mod learn;
+mod escape_check;
+pub(crate) mod grammar;
+mod leaf;
 pub(crate) mod number;
 mod parser;
-mod path_id;
 mod paths;
 mod reference;
+mod repeats;
 mod rules;
-mod run;
 mod scanner;
-mod shapes;
+mod successors;
 #[cfg(test)]
 mod tests;
 mod time;
-mod unescape;
+mod tokenizer;
+mod transitions;
+pub(crate) mod unescape;
 mod value;
-mod walk;
 mod walker;
-mod wide_number;
 
-pub(crate) use buffer::{Entry, Record, Tag, TapeBuffer, TapeRef, flag};
+pub(crate) use buffer::{Record, TapeBuffer, TapeRef};
 pub(crate) use by_path::ByPath;
-pub(crate) use cursor::is_space;
-pub(crate) use follower::{Context, Follower, Frame, Note, Shown};
-pub(crate) use keys::spread;
-pub(crate) use parser::{Attempt, Parser, Reach};
-pub(crate) use path_id::{PathId, PathPlace, ROOT};
-pub(crate) use paths::Paths;
+pub(crate) use entry::{Entry, Tag, flag, split_values};
+pub(crate) use grammar::{is_space, skip_space};
+pub(crate) use number::Number;
+pub(crate) use parser::{Parser, Reach};
+pub(crate) use paths::{PathId, Paths, ROOT, spread};
 pub(crate) use reference::expected;
+pub(crate) use repeats::LastKeyWins;
 pub use rules::Rules;
-pub(crate) use run::Run;
-pub(crate) use scanner::{VIEW, mismatch};
-pub(crate) use time::{Forms, Timestamp};
+pub(crate) use scanner::mismatch;
+pub(crate) use successors::Successors;
+pub(crate) use time::{Forms, Seconds, Timestamp, TimestampCache};
+pub(crate) use value::DecodedStrings;
 pub use value::{Item, Value, Values};
 
 use crate::error::{Fault, FaultKind, Position, Result};
 use crate::index::{Backend, Engine};
 
-/// Parsed and validated JSON, with strings and numbers decoded. Strings without escapes point into the text.
+/// Parsed and validated JSON. Values point into the text, and are decoded when they are asked for.
 ///
 /// ```
 /// use tapemill::Tape;
@@ -57,6 +59,7 @@ use crate::index::{Backend, Engine};
 pub struct Tape<'a> {
     pub(crate) text: &'a [u8],
     pub(crate) buffer: TapeBuffer,
+    strings: DecodedStrings,
 }
 
 impl<'a> Tape<'a> {
@@ -72,7 +75,7 @@ impl<'a> Tape<'a> {
 
     /// The top-level values.
     pub fn values(&self) -> Values<'_> {
-        self.as_ref().values()
+        self.strings.values(self.as_ref())
     }
 
     pub(crate) fn as_ref(&self) -> TapeRef<'_> {
@@ -103,15 +106,9 @@ impl<'a> Tape<'a> {
         let mut buffer = TapeBuffer::default();
         let mut at = skip_space(text, 0);
         while at < text.len() {
-            let run = Run::new(b"\n{", 1, text.len());
-            at = skip_space(text, parser.parse(text, at, text.len(), run, &mut buffer).map_err(locate)?);
+            let successors = Successors::new(b"\n{", 1, text.len());
+            at = skip_space(text, parser.parse(text, at..text.len(), successors, &mut buffer).map_err(locate)?);
         }
-        Ok(Self { text, buffer })
+        Ok(Self { text, buffer, strings: DecodedStrings::default() })
     }
-}
-
-/// The position of the first byte from `at` on that is not white space.
-#[inline]
-pub(crate) fn skip_space(text: &[u8], at: usize) -> usize {
-    at + text[at..].iter().take_while(|&&byte| is_space(byte)).count()
 }

@@ -1,121 +1,158 @@
-//! Numbers on the fast path.
+//! Numbers: their syntax, which stage two checks, and their values, which a reader asks for.
 
-use super::buffer::Tag;
-use crate::simd::{U8x64, cold_path, opaque};
+use std::ops::Range;
+
+pub(crate) use super::digits::value_of;
+use super::digits::{POWERS_OF_TEN, count_digits, digits_before, sixteen_digits};
+use super::eisel_lemire;
+use super::entry::Tag;
 
 /// The most characters that a number may have.
 pub(crate) const MAX_LEN: usize = 4096;
 
-/// Significant digits up to which a fraction means the nearest double.
+/// Significant digits up to which a number may mean its nearest double.
 const DOUBLE_DIGITS: usize = 17;
+/// Places up to which a number without an exponent may be an amount. With more, printers that do not find the shortest
+/// text of a double would make too many decimals.
+const AMOUNT_PLACES: usize = 9;
 
-/// The bytes before a number's end that [`parse_short`] reads.
-pub(super) const LOOK_BACK: usize = 33;
-
-/// The most digits after the point for which [`divide`] is proven.
-const MOST_PLACES: usize = 20;
-
-/// `10^n`, which is exact, and its reciprocal; then both negated.
-const POWERS_OF_TEN: &[[[f64; 2]; 2]; MOST_PLACES + 1] = &{
-    let mut powers = [[[1.0; 2]; 2]; MOST_PLACES + 1];
-    let mut n = 1;
-    while n <= MOST_PLACES {
-        let power = powers[n - 1][0][0] * 10.0;
-        powers[n] = [[power, 1.0 / power], [-power, -1.0 / power]];
-        n += 1;
-    }
-    powers
-};
-
-/// The least integer with `n` digits, which for one digit is zero.
-const LEAST: &[u64; 21] = &{
-    let mut least = [0; 21];
-    let mut n = 2;
-    while n < least.len() {
-        least[n] = 10u64.pow(n as u32 - 1);
-        n += 1;
-    }
-    least
-};
-
-/// A number of the usual sort.
-pub(super) enum Short {
-    Natural(u64),
-    Negative(i64),
-    Float(u64),
+/// What a number's text means.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Number {
+    Int(i64),
+    /// The nearest double to a number that a program may have printed from it. `-0` is one.
+    Float(f64),
+    /// An integer beyond `i64`, known by its text.
+    BigInt,
+    /// A number with a fraction or exponent that no double stands for, known by its text.
+    Decimal,
 }
 
-/// Decodes the `len` bytes at `from` if they are a number that is short and has no exponent. `first` is the first of
-/// them, from `-` to `9`. `None` only means that [`parse`] has to look.
-///
-/// # Safety
-///
-/// The CPU must have `V`, and `from` must have [`LOOK_BACK`] readable bytes before it and 33 after.
+/// The tag and length of the number that a text starts with. `digits_at` counts the digits in a row from a position.
 #[inline(always)]
-pub(super) unsafe fn parse_short<V: U8x64>(from: *const u8, first: u8, len: usize) -> Option<Short> {
-    // SAFETY: `len` is used only once it is known to be 32 at most, and each count is checked before it is used.
-    unsafe {
-        let others = V::non_digits(from) & !1;
-        // Only the tests wait for this, and not the digits or the next value.
-        let (whole, end) = (others.trailing_zeros() as usize, from.wrapping_add(len));
-        if whole == opaque(len) {
-            if first >= b'0' {
-                return natural::<V>(end, len).map(Short::Natural);
-            }
-            let magnitude = natural::<V>(end, len - 1).filter(|&magnitude| magnitude > 0 && first == b'-')?;
-            return Some(Short::Negative(-(magnitude as i64)));
-        }
-        // A comparison may set only part of a register, and so wait for the last number.
-        let negative = opaque(usize::from(first).wrapping_sub(b'.'.into())) >> (usize::BITS - 1);
-        let places = len.wrapping_sub(whole + 1);
-        let is_fraction =
-            (others & others.wrapping_sub(1)).trailing_zeros() as usize == opaque(len) && *from.add(whole) == b'.';
-        if !is_fraction || len > MOST_PLACES + 2 || whole >= 16 || places == 0 {
-            return None;
-        }
-        // A zero stands alone before the point, and there is a digit.
-        if *from.add(negative) < b'0' + u8::from(whole - negative > 1) {
-            return None;
-        }
-        let [high, middle, low] = V::float_digits(end, len - 1 - negative, places);
-        // The highest group holds the 17th digit from the right, and any further ones.
-        (high < 10.0).then_some(())?;
-        let power = *POWERS_OF_TEN.get_unchecked(places).get_unchecked(negative);
-        Some(Short::Float(divide(high.mul_add(1e8, middle) * 1e8, low, power).to_bits()))
+pub(super) fn syntax(byte_at: impl Fn(usize) -> u8, digits_at: impl Fn(usize) -> usize) -> Option<(Tag, usize)> {
+    let sign = usize::from(byte_at(0) == b'-');
+    let (whole, mut tag) = (digits_at(sign), Tag::Integer);
+    // There is a digit, and a zero stands alone.
+    if (whole == 0) | (byte_at(sign) < b'0' + u8::from(whole > 1)) {
+        return None;
     }
+    let mut len = sign + whole;
+    let after_digits = |at: usize| Some(at + digits_at(at)).filter(|&end| end > at);
+    if byte_at(len) == b'.' {
+        (tag, len) = (Tag::Fraction, after_digits(len + 1)?);
+    }
+    if byte_at(len) | 0x20 == b'e' {
+        let sign = usize::from(matches!(byte_at(len + 1), b'+' | b'-'));
+        (tag, len) = (Tag::Scientific, after_digits(len + 1 + sign)?);
+    }
+    Some((tag, len))
 }
 
-/// The value of the `count` digits before `end`, if it fits an `i64` and has no leading zero.
+/// The tag and length of the number that `text` starts with, if it is within the length limit.
+#[inline]
+pub(super) fn scan(text: &[u8]) -> Option<(Tag, usize)> {
+    let text = &text[..text.len().min(MAX_LEN + 8)];
+    syntax(|at| text.get(at).copied().unwrap_or(0), |at| count_digits(text, at)).filter(|&(_, len)| len <= MAX_LEN)
+}
+
+/// The tag of `text`, if all of it is one JSON number within the length limit.
+#[inline]
+pub(crate) fn tag_of(text: &[u8]) -> Option<Tag> {
+    scan(text).and_then(|(tag, len)| (len == text.len()).then_some(tag))
+}
+
+/// The value of `text`, if all of it is one JSON number within the length limit.
+pub(crate) fn parse(text: &[u8]) -> Option<Number> {
+    Some(decode(tag_of(text)?, text, 0..text.len()))
+}
+
+/// The value of `source[range]`, which is a number with this tag. It is quickest with text on both sides.
 #[inline(always)]
-unsafe fn natural<V: U8x64>(end: *const u8, count: usize) -> Option<u64> {
-    // SAFETY: as for `parse_short`.
-    let value = unsafe {
-        if count <= 16 {
-            V::int_digits(end, count)
-        } else {
-            cold_path();
-            (count < 20).then_some(())?;
-            let value = V::int_digits(end.sub(16), count - 16) * 10u64.pow(16) + V::int_digits(end, 16);
-            i64::try_from(value).ok()? as u64
-        }
+pub(crate) fn decode(tag: Tag, source: &[u8], range: Range<usize>) -> Number {
+    let short = if tag == Tag::Integer {
+        short_int(source, range.clone()).map(Number::Int)
+    } else {
+        short_float(tag, source, range.clone()).map(Number::Float)
     };
-    // SAFETY: the compiler cannot see that digits give no more, and a writer is quicker for knowing.
-    unsafe { std::hint::assert_unchecked(value as i64 >= 0) };
-    (value >= LEAST[count]).then_some(value)
+    short.unwrap_or_else(|| decode_any(&source[range]))
 }
 
-/// The double nearest to `(high + low) / 10^n`, for exact integers with a sum under `10^17`, where `high` is zero or
-/// the larger, and a quotient under `10^15`.
-///
-/// The estimate is within three units in the last place, so its remainder has under 53 bits and is exact. The
-/// correction is then off by less than `2^-49` of a unit. A quotient that is halfway between two doubles has 16 digits
-/// before the point or over 17 in all, and any other is at least `5^-n / 2` of a unit away from there.
+/// `None` only means that [`decode_any`] has to look.
 #[inline(always)]
-fn divide(high: f64, low: f64, [power, reciprocal]: [f64; 2]) -> f64 {
-    let sum = high + low;
-    let lost = low - (sum - high);
-    let estimate = sum * reciprocal;
-    (estimate.mul_add(-power, sum) + lost).mul_add(reciprocal, estimate)
+fn short_int(source: &[u8], Range { start, end }: Range<usize>) -> Option<i64> {
+    let is_negative = source[start] == b'-';
+    let magnitude = i64::try_from(digits_before(source, end, end - start - usize::from(is_negative))?).ok()?;
+    (magnitude >= is_negative.into()).then_some(if is_negative { -magnitude } else { magnitude })
+}
+
+/// `None` only means that [`decode_any`] has to look.
+#[inline(always)]
+fn short_float(tag: Tag, source: &[u8], Range { start, mut end }: Range<usize>) -> Option<f64> {
+    let sign = usize::from(source[start] == b'-');
+    let whole = count_digits(&source[..end], start + sign);
+    let (point, mut power) = (start + sign + whole, 0);
+    if tag == Tag::Scientific {
+        (end, power) = short_exponent(source, point..end)?;
+    }
+    let places = (end - point).saturating_sub(1);
+    let fraction = digits_before(source, end, places)?;
+    let whole = (1..=16).contains(&whole).then(|| sixteen_digits(source, point, whole))?;
+    let digits = whole.checked_mul(*POWERS_OF_TEN.get(places).unwrap_or(&u64::MAX))?.checked_add(fraction)?;
+    // Under 2^52 units of the last place, doubles lie closer than those units, so no amount changes. With 17 digits or
+    // fewer, dropping two zeros gets there.
+    let may_be_amount = (tag == Tag::Fraction) & (digits >= 1 << 52) & (places <= AMOUNT_PLACES + 1);
+    if may_be_amount | (digits >= POWERS_OF_TEN[DOUBLE_DIGITS]) {
+        return None;
+    }
+    Some(f64::from_bits(eisel_lemire::nearest(digits, power - places as isize)? | (sign as u64) << 63))
+}
+
+/// Where the exponent that ends `range` starts, and its value, if it has three digits at most.
+#[inline(always)]
+fn short_exponent(source: &[u8], range: Range<usize>) -> Option<(usize, isize)> {
+    let last = u64::from_le_bytes(*source[..range.end].last_chunk()?);
+    // Of the characters of a number, only the exponent's letter has this bit. NaN and the infinities have it too.
+    let after_letter = (last & 0x4040_4040_4040_4040).leading_zeros() as usize / 8;
+    (1..=4.min(range.len().checked_sub(1)?)).contains(&after_letter).then_some(())?;
+    let sign = source[range.end - after_letter];
+    let value = sixteen_digits(source, range.end, after_letter - usize::from(sign < b'0')) as isize;
+    Some((range.end - after_letter - 1, if sign == b'-' { -value } else { value }))
+}
+
+/// The one place that tells a double from a decimal.
+///
+/// A number of up to 17 digits in a normal double's range means that double, since that is how programs print them. But
+/// an *amount*, with no exponent and few places, must come back digit for digit, so it is a decimal unless it is its
+/// double's shortest text.
+#[inline(never)]
+fn decode_any(text: &[u8]) -> Number {
+    let Some(parts) = Parts::of(text) else { return Number::Float(nearest_double(text)) };
+    if parts.fraction.is_empty() && parts.exponent.is_empty() && text != b"-0" {
+        return str::from_utf8(text).ok().and_then(|text| text.parse().ok()).map_or(Number::BigInt, Number::Int);
+    }
+    let (whole, fraction) = parts.significant();
+    let count = whole.len() + fraction.len();
+    if count > DOUBLE_DIGITS {
+        return Number::Decimal;
+    }
+    let double = nearest_double(text);
+    let is_shortest = || {
+        let mut buffer = zmij::Buffer::new();
+        let shortest = Parts::of(buffer.format(double).as_bytes()).map(|shortest| shortest.significant());
+        shortest.is_some_and(|shortest| value_of(shortest.0, shortest.1) == value_of(whole, fraction))
+    };
+    let is_amount = parts.exponent.is_empty() && trim_zeros_end(parts.fraction).len() <= AMOUNT_PLACES;
+    if count == 0 || double.is_normal() && (!is_amount || is_shortest()) {
+        Number::Float(double)
+    } else {
+        Number::Decimal
+    }
+}
+
+/// The double nearest to the number with this text, whether or not that stands for it.
+pub(crate) fn nearest_double(text: &[u8]) -> f64 {
+    str::from_utf8(text).ok().and_then(|text| text.parse().ok()).unwrap_or(f64::NAN)
 }
 
 /// The pieces of a number's text.
@@ -130,36 +167,32 @@ pub(crate) struct Parts<'a> {
 }
 
 impl<'a> Parts<'a> {
-    /// Splits `text` if all of it is one JSON number within the length limit.
+    /// Splits the text of a JSON number. `None` is NaN or an infinity.
     #[inline]
     pub fn of(text: &'a [u8]) -> Option<Self> {
-        fn digits(text: &[u8]) -> Option<(&[u8], &[u8])> {
-            let are_digits = |eight: &&[u8; 8]| are_below_ten(u64::from_le_bytes(**eight) ^ 0x3030_3030_3030_3030);
-            let skipped = 8 * text.as_chunks().0.iter().take_while(are_digits).count();
-            let count = skipped + text[skipped..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-            (count > 0).then(|| text.split_at(count))
-        }
-        let (whole, rest) = digits(text.strip_prefix(b"-").unwrap_or(text))?;
+        let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+        let (whole, rest) = unsigned.split_at(count_digits(unsigned, 0));
         let (fraction, rest) = match rest {
-            [b'.', rest @ ..] => digits(rest)?,
+            [b'.', rest @ ..] => rest.split_at(count_digits(rest, 0)),
             _ => (&[][..], rest),
         };
-        let unread = match rest {
-            [b'e' | b'E', b'+' | b'-', rest @ ..] | [b'e' | b'E', rest @ ..] => digits(rest)?.1,
-            _ => rest,
-        };
-        let is_valid = unread.is_empty() && (whole.len() == 1 || whole[0] != b'0') && text.len() <= MAX_LEN;
-        is_valid.then(|| Self {
-            negative: text[0] == b'-',
-            whole,
-            fraction,
-            exponent: rest.get(1..).unwrap_or_default(),
-        })
+        let exponent = rest.get(1..).unwrap_or_default();
+        (!whole.is_empty()).then_some(Self { negative: unsigned.len() < text.len(), whole, fraction, exponent })
     }
 
     /// All digits, as ASCII, without the point.
     pub fn digits(&self) -> impl DoubleEndedIterator<Item = u8> + Clone + use<'a> {
         self.whole.iter().chain(self.fraction).copied()
+    }
+
+    /// The digits before and after the point, without the zeros at either end of them all.
+    #[inline]
+    fn significant(&self) -> (&'a [u8], &'a [u8]) {
+        match (self.whole, trim_zeros_end(self.fraction)) {
+            (b"0", fraction) => (&[], &fraction[fraction.iter().take_while(|&&digit| digit == b'0').count()..]),
+            (whole, []) => (trim_zeros_end(whole), &[]),
+            both => both,
+        }
     }
 
     /// The power of ten that [`Self::digits`] are multiplied by, unless it is beyond 64 bits.
@@ -170,43 +203,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// The value of the ASCII digits of `head` and then `tail`, 38 at most.
 #[inline]
-pub(crate) fn value_of(head: &[u8], tail: &[u8]) -> u128 {
-    [head, tail].iter().flat_map(|digits| digits.chunks(19)).fold(0, |value, digits| {
-        let (eights, rest) = digits.as_chunks();
-        let eight = |&text| u64::from(eight_digits(u64::from_le_bytes(text) & 0x0F0F_0F0F_0F0F_0F0F));
-        let last = eights.iter().fold(0, |value, text| value * 100_000_000 + eight(text));
-        let last = rest.iter().fold(last, |value, digit| value * 10 + u64::from(digit - b'0'));
-        value * u128::from(LEAST[digits.len() + 1]) + u128::from(last)
-    })
-}
-
-/// Whether each of these bytes is the value of a digit.
-#[inline(always)]
-pub(super) fn are_below_ten(values: u64) -> bool {
-    (values | values.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 == 0
-}
-
-/// The number whose digits have the values of these bytes, the lowest byte first.
-#[inline(always)]
-pub(crate) fn eight_digits(values: u64) -> u32 {
-    let twos = values.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
-    let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
-    (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
-}
-
-/// Decodes `text` if all of it is one JSON number within the length limit.
-pub(crate) fn parse(text: &[u8]) -> Option<(Tag, u64)> {
-    let parts = Parts::of(text)?;
-    // SAFETY: every byte has just been matched against ASCII.
-    let text = unsafe { str::from_utf8_unchecked(text) };
-    if parts.fraction.is_empty() && parts.exponent.is_empty() && text != "-0" {
-        return Some(text.parse::<i64>().map_or((Tag::BigInt, 0), |int| (Tag::Int, int as u64)));
-    }
-    let is_zero = |digit: &u8| *digit == b'0';
-    let count = parts.whole.len() + parts.fraction.len() - parts.digits().take_while(is_zero).count();
-    let is_short = count <= DOUBLE_DIGITS || count - parts.digits().rev().take_while(is_zero).count() <= DOUBLE_DIGITS;
-    let double = is_short.then(|| text.parse::<f64>().ok()).flatten().filter(|double| count == 0 || double.is_normal());
-    Some(double.map_or((Tag::Decimal, 0), |double| (Tag::Float, double.to_bits())))
+fn trim_zeros_end(digits: &[u8]) -> &[u8] {
+    &digits[..digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1)]
 }

@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use super::buffer::{Entry, Mark, Tag, TapeBuffer, TapeRef};
-use super::follower::{Follower, Frame, Nobody};
+use super::buffer::{Mark, TapeBuffer, TapeRef};
+use super::entry::{Entry, Tag};
+use super::number::{self, Number};
+use super::reference;
 use super::rules::Rules;
-use super::run::Run;
 use super::scanner::{Scanner, mismatch};
-use super::walk::Walk;
-use super::{number, reference};
+use super::successors::Successors;
+use super::tokenizer::Tokenizer;
+use super::transitions::{RECORD_START, Transitions};
+use super::walker::{OpenRecord, Walker};
 use crate::error::{Fault, Result};
 use crate::index::{Backend, Engine, Indexer};
 use crate::simd::Isa;
@@ -18,13 +21,15 @@ pub(crate) struct Parser {
     pub rules: Rules,
     /// More text will follow, so a refusal near the end is expected and not worth the reference's time.
     pub text_is_partial: bool,
+    /// The fast path declines a record that holds a newline.
+    pub by_lines: bool,
     backend: Backend,
     isa: Option<Isa>,
     scanner: Scanner,
-    frames: Vec<Frame>,
-    /// Stretches to cross-check, last first. Each begins at the first record that starts at or after its start.
+    transitions: Transitions,
+    /// What to cross-check, last first. Each sample begins at the first record that starts at or after its start.
     samples: Vec<Range<usize>>,
-    /// The end of the stretch that is being checked.
+    /// The end of the sample that is being checked.
     check_until: usize,
     reference_tape: TapeBuffer,
     /// Bytes that have been cross-checked.
@@ -33,15 +38,25 @@ pub(crate) struct Parser {
     pub replaced: u64,
 }
 
+/// How far the fast path came.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// The end of the last record.
+    Ended(usize),
+    /// From the start of a record that it declined to where it gave up. Those before it are on the tape.
+    Declined(Range<usize>),
+}
+
 impl Parser {
     pub fn new(engine: &Engine, rules: Rules) -> Result<Self> {
         Ok(Self {
             rules: rules.clamped(),
             text_is_partial: false,
+            by_lines: false,
             backend: engine.backend,
             isa: engine.isa,
             scanner: Scanner::new(engine.indexer()?, engine.backend, engine.isa),
-            frames: Vec::new(),
+            transitions: Transitions::default(),
             samples: Vec::new(),
             check_until: 0,
             reference_tape: TapeBuffer::default(),
@@ -60,7 +75,7 @@ impl Parser {
         self.scanner.indexer()
     }
 
-    /// Starts on a new text of under 4 GiB, with the stretches of it to cross-check, in order.
+    /// Starts on a new text of under 4 GiB, with the parts of it to cross-check, in order.
     pub fn begin(&mut self, samples: impl DoubleEndedIterator<Item = Range<usize>>) {
         self.scanner.forget();
         self.samples.clear();
@@ -68,59 +83,68 @@ impl Parser {
         self.check_until = 0;
     }
 
-    /// Appends the record that starts at `start`, and any that `run` allows after it, and gives the end of the last.
-    /// No record may go past `limit`. After a fault the tape holds the records before the broken one.
+    /// Appends the record that starts `within` and its `successors`, and gives the end of the last. No record may go
+    /// past the end of `within`. After a fault the tape holds the records before the broken one.
     ///
-    /// Calls for one text must move forward, and `start` must be outside any string.
+    /// Calls for one text must move forward, and each must start outside any string.
     #[inline]
     pub fn parse(
         &mut self,
         text: &[u8],
-        start: usize,
-        limit: usize,
-        run: Run,
+        within: Range<usize>,
+        successors: Successors,
         tape: &mut TapeBuffer,
     ) -> Result<usize, Fault> {
-        self.walk(text, start..limit, run, tape, Nobody)?
-            .or_else(|walked| self.confirm_refusal(&text[..limit], walked, tape))
+        match self.parse_fast(text, within.clone(), successors, tape)? {
+            Reach::Ended(end) => Ok(end),
+            Reach::Declined(walked) => self.confirm_refusal(&text[..within.end], walked, tape),
+        }
     }
 
-    /// The fast path alone. It gives the end of the last record, or how far it got in one that it declined.
+    /// As [`Self::parse`], with the fast path alone.
     #[inline]
-    fn walk(
+    pub fn parse_fast(
         &mut self,
         text: &[u8],
-        within: Range<usize>,
-        mut run: Run,
+        Range { start, end: limit }: Range<usize>,
+        mut successors: Successors,
         tape: &mut TapeBuffer,
-        follower: impl Follower,
-    ) -> Result<Result<usize, Range<usize>>, Fault> {
-        let (start, limit) = (within.start, within.end);
+    ) -> Result<Reach, Fault> {
         if let Some(sample) = self.samples.last() {
-            run.stop = run.stop.min(sample.start);
+            successors.stop = successors.stop.min(sample.start);
             if start >= sample.start {
                 self.start_sample(text, start);
             }
         }
-        let Some(isa) = self.isa else { return Ok(Err(start..start)) };
         let (mark, is_checked) = (tape.mark(), start < self.check_until);
         if is_checked {
-            run.stop = 0;
+            successors.stop = 0;
+            if tape.samples.last().is_none_or(|sample| sample.end != self.check_until) {
+                tape.samples.push(start..self.check_until);
+            }
         }
-        self.scanner.seek(text, start);
-        let walked = isa.run(&mut Walk::new(
-            (text, within),
-            run,
-            &self.rules,
-            (&mut self.scanner, &mut self.frames),
+        let Some(isa) = self.isa else { return Ok(Reach::Declined(start..start)) };
+        self.scanner.seek(start);
+        self.transitions.prepare(&tape.paths, self.by_lines);
+        let walked = isa.run(Walker {
+            tokenizer: Tokenizer { text, at: start, rules: &self.rules, scanner: &mut self.scanner },
+            transitions: &mut self.transitions,
             tape,
-            follower,
-        ));
+            record: OpenRecord {
+                start,
+                first_entry: mark.entries,
+                limit,
+                most: self.rules.max_record_size,
+                successors,
+            },
+            last: RECORD_START,
+            by_lines: self.by_lines,
+        });
         self.scanner.failure.take().map_or(Ok(()), Err)?;
         if let (Ok(end), true) = (&walked, is_checked) {
             self.check(TapeRef { text: &text[..limit], buffer: tape }, mark, start..*end)?;
         }
-        Ok(walked)
+        Ok(walked.map_or_else(Reach::Declined, Reach::Ended))
     }
 
     #[cold]
@@ -141,7 +165,9 @@ impl Parser {
     #[cold]
     fn confirm_refusal(&mut self, text: &[u8], walked: Range<usize>, tape: &mut TapeBuffer) -> Result<usize, Fault> {
         let start = walked.start;
-        if walked.end.min(text.len()).saturating_sub(start) > self.rules.max_record_size {
+        if walked.end.min(text.len()).min(self.scanner.sound_until()).saturating_sub(start)
+            > self.rules.surely_too_large()
+        {
             return Err(self.rules.too_large(start));
         }
         if self.isa.is_some() && self.text_is_partial && walked.end + number::MAX_LEN >= text.len() {
@@ -169,9 +195,10 @@ impl Parser {
             // The cut may have shortened the last number.
             wanted = &wanted[..wanted.len().saturating_sub(1)];
         }
-        let differs = |&(found, wanted): &(&Entry, &Entry)| !same_entry((fast, found), (slow, wanted), is_whole);
-        if let Some((found, _)) = found.iter().zip(wanted).find(differs) {
-            return Err(mismatch(self.backend, "tape", record.start.max(found.start as usize)));
+        for (found, wanted) in found.iter().zip(wanted) {
+            if !same_entry((fast, found), (slow, wanted)) || !decodes_alike(fast, found, &self.rules) {
+                return Err(mismatch(self.backend, "tape", record.start.max(found.start as usize)));
+            }
         }
         let same_end = parsed.is_ok_and(|parsed| parsed.end == record.end && parsed.replaced == 0);
         if found.len() < wanted.len() || is_whole && (!same_end || found.len() > wanted.len()) {
@@ -181,46 +208,29 @@ impl Parser {
     }
 }
 
-/// A try at some records with the fast path alone, which a writer may follow.
-pub(crate) struct Attempt<'a> {
-    pub parser: &'a mut Parser,
-    pub text: &'a [u8],
-    /// From the first record's start to the limit for the last one's end.
-    pub within: Range<usize>,
-    pub run: Run,
-    pub tape: &'a mut TapeBuffer,
-}
-
-/// How far an attempt came.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reach {
-    /// The end of the last record.
-    Ended(usize),
-    /// The start of a record that needs [`Parser::parse`]. Those before it are on the tape.
-    Declined(usize),
-}
-
-impl Attempt<'_> {
-    #[inline]
-    pub fn followed_by(&mut self, follower: impl Follower) -> Result<Reach, Fault> {
-        let walked = self.parser.walk(self.text, self.within.clone(), self.run, self.tape, follower)?;
-        Ok(walked.map_or_else(|walked| Reach::Declined(walked.start), Reach::Ended))
+/// Compares two entries, and the steps of their paths that the entries before them do not have.
+fn same_entry((a_tape, a): (TapeRef<'_>, &Entry), (b_tape, b): (TapeRef<'_>, &Entry)) -> bool {
+    fn new_steps<'t>(tape: TapeRef<'t>, entry: &Entry) -> impl Iterator<Item = Option<&'t str>> {
+        let paths = &tape.buffer.paths;
+        let count = (paths.depth(entry.path) + 1).saturating_sub(entry.kept());
+        std::iter::successors(Some(entry.path), |&path| Some(paths.parent(path)))
+            .take(count)
+            .map(|path| paths.name(path))
     }
-
-    pub fn alone(&mut self) -> Result<Reach, Fault> {
-        self.followed_by(Nobody)
-    }
+    a.with_path(b.path) == *b && new_steps(a_tape, a).eq(new_steps(b_tape, b))
 }
 
-fn same_entry((a_tape, a): (TapeRef<'_>, &Entry), (b_tape, b): (TapeRef<'_>, &Entry), is_whole: bool) -> bool {
-    let same_content = match b.tag {
-        Tag::Escaped => a.tag == b.tag && a.len == b.len && a_tape.content(a) == b_tape.content(b),
-        Tag::Object | Tag::List if !is_whole => true,
-        _ => (a.len, a.value) == (b.len, b.value),
-    };
-    let (a_paths, b_paths) = (&a_tape.buffer.paths, &b_tape.buffer.paths);
-    (a.tag, a.flags, a.start) == (b.tag, b.flags, b.start)
-        && same_content
-        && a_paths.name(a.path) == b_paths.name(b.path)
-        && (a_paths.is_shared(a.path) || a_paths.name(a_paths.parent(a.path)) == b_paths.name(b_paths.parent(b.path)))
+/// Whether a reader gets the value that the reference finds in the entry's text.
+fn decodes_alike(tape: TapeRef<'_>, entry: &Entry, rules: &Rules) -> bool {
+    match entry.tag() {
+        Tag::Escaped => reference::string(tape.text, entry.start as usize - 1, rules)
+            .is_some_and(|content| content == tape.content(entry, &mut Vec::new())),
+        tag if tag.is_number() => {
+            match (tape.number(entry), reference::number(&String::from_utf8_lossy(tape.spelling(entry)))) {
+                (Number::Float(found), Number::Float(wanted)) => found.to_bits() == wanted.to_bits(),
+                (found, wanted) => found == wanted,
+            }
+        }
+        _ => true,
+    }
 }

@@ -1,55 +1,66 @@
-//! The paths that a tape's entries stand at. Everything downstream looks things up by path id, and hashes no key.
+//! The paths that a tape's entries stand at. Readers plan once for each path id, and hash no key.
 
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
 use super::escape;
-use super::keys::{KeyId, Keys, Spelling};
-use super::path_id::{PathId, ROOT};
-use super::shapes::Shapes;
+
+/// An index into [`Paths`]. A path's id is above its parent's.
+pub(crate) type PathId = u32;
+
+/// The path of a record itself.
+pub(crate) const ROOT: PathId = 0;
 
 /// With more paths than this, keys are probably ids, and the table starts afresh between batches.
-const CROWDED: usize = 18 * 1024;
+const CROWDED: usize = 24 * 1024;
 
-/// With more paths than this, further ones are shared where that is allowed: at first, and once they have been crowded.
-const MOST_EXACT: [usize; 2] = [6 * 1024, 1024];
+/// Random, so that no input can be made of colliding keys.
+static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
+/// What is needed to walk up and down.
 #[derive(Debug, Clone, Copy)]
-struct Step {
+struct Link {
     parent: PathId,
-    /// [`NO_KEY`] for the root and for elements.
-    key: KeyId,
+    depth: u32,
+    /// The path of the elements of a list here, or [`ROOT`] before there is one.
+    element: PathId,
+    is_member: bool,
 }
 
-const NO_KEY: KeyId = KeyId::MAX;
-const NO_PATH: PathId = PathId::MAX;
+/// The last step of a member's path.
+#[derive(Debug, Clone, Copy, Default)]
+struct Key {
+    /// Where its JSON text starts in [`Paths::text`]. The name is the same bytes, or follows them.
+    start: usize,
+    spelling_len: u32,
+    name_len: u32,
+    name_hash: u32,
+    /// The path with the same parent and name in the usual spelling.
+    canonical: PathId,
+}
 
 /// Every path seen so far: the root, a member of an object at a path, or any element of a list at a path.
 ///
 /// Members are told apart by their spelling, so `"k"` and `"\u006b"` are two paths with one name. Ids depend on what a
 /// worker happened to read before, and must never shape the output.
-///
-/// Keys that are ids, and deep trees, would make a path for nearly every value. A writer that needs only keys can
-/// [`allow_sharing`](Self::allow_sharing): a *shared* path stands for its key in any object, or for an element of any
-/// list.
 #[derive(Debug, Clone)]
 pub(crate) struct Paths {
-    pub shapes: Shapes,
-    steps: Vec<Step>,
-    keys: Keys,
-    /// The first path that ended with each key. Most keys have only one, and the others are in `further`.
-    first_paths: Vec<PathId>,
-    further: foldhash::HashMap<(PathId, KeyId), PathId>,
-    most_exact: usize,
-    /// The shared element, which is also the parent of all shared paths, or [`NO_PATH`] before there is one.
-    anywhere: PathId,
+    links: Vec<Link>,
+    keys: Vec<Key>,
+    text: String,
+    /// Members by parent and spelling, each with that hash.
+    members: HashTable<(u32, PathId)>,
     epoch: u64,
 }
 
 impl Default for Paths {
     fn default() -> Self {
-        let (shapes, steps, keys, first_paths, further) = Default::default();
-        let mut paths =
-            Self { shapes, steps, keys, first_paths, further, most_exact: usize::MAX, anywhere: NO_PATH, epoch: 0 };
+        let (links, keys, text, members) = Default::default();
+        let mut paths = Self { links, keys, text, members, epoch: 0 };
         paths.reset();
         paths
     }
@@ -65,65 +76,97 @@ impl Paths {
     /// The number of paths, which is one more than the highest id.
     #[inline]
     pub fn count(&self) -> usize {
-        self.steps.len()
+        self.links.len()
     }
 
-    pub fn allow_sharing(&mut self) {
-        self.most_exact = MOST_EXACT[0];
-    }
-
-    #[inline]
-    pub fn is_shared(&self, path: PathId) -> bool {
-        self.shapes.is_shared(path)
-    }
-
-    /// The path of the enclosing container, unless the path is shared. The root's is the root.
-    #[inline]
+    /// The path of the enclosing container. The root's is the root.
+    #[inline(always)]
     pub fn parent(&self, path: PathId) -> PathId {
-        self.steps[path as usize].parent
+        self.links[path as usize].parent
+    }
+
+    /// How many containers are around a value here.
+    #[inline(always)]
+    pub fn depth(&self, path: PathId) -> usize {
+        self.links[path as usize].depth as usize
+    }
+
+    /// Whether the enclosing container is an object.
+    #[inline(always)]
+    pub fn is_member(&self, path: PathId) -> bool {
+        self.links[path as usize].is_member
+    }
+
+    /// The start of `path` that is `depth` containers deep.
+    #[inline]
+    pub fn ancestor(&self, path: PathId, depth: usize) -> PathId {
+        (depth..self.depth(path)).fold(path, |path, _| self.parent(path))
+    }
+
+    /// Calls `visit` with the last `count` steps of `path`, outermost first, each as the path that ends with it. The
+    /// containers that a leaf opens are the parents of its last `depth - kept` steps. `scratch` is and stays empty.
+    #[inline(always)]
+    pub fn for_last_steps(
+        &self,
+        mut path: PathId,
+        count: usize,
+        scratch: &mut Vec<PathId>,
+        mut visit: impl FnMut(PathId),
+    ) {
+        if count == 0 {
+            return;
+        }
+        for _ in 1..count {
+            scratch.push(path);
+            path = self.parent(path);
+        }
+        loop {
+            visit(path);
+            let Some(inner) = scratch.pop() else { return };
+            path = inner;
+        }
     }
 
     /// The decoded key, if this is a member's path.
     #[inline]
     pub fn name(&self, path: PathId) -> Option<&str> {
-        self.key(path).map(|key| self.keys.name(key))
+        let key = self.is_member(path).then(|| &self.keys[path as usize])?;
+        // Every escape is longer than what it stands for.
+        let start = key.start + if key.name_len == key.spelling_len { 0 } else { key.spelling_len as usize };
+        Some(&self.text[start..start + key.name_len as usize])
     }
 
     /// The key as JSON text without its quotes, if this is a member's path.
     #[inline]
     pub fn spelling(&self, path: PathId) -> Option<&[u8]> {
-        self.key(path).map(|key| self.keys.spelling(key))
+        self.is_member(path).then(|| self.spelling_of(path))
     }
 
-    /// What paths share when they end with the same spelling of a key.
-    #[inline]
-    pub fn key(&self, path: PathId) -> Option<KeyId> {
-        Some(self.steps[path as usize].key).filter(|&key| key != NO_KEY)
+    #[inline(always)]
+    fn spelling_of(&self, member: PathId) -> &[u8] {
+        let key = &self.keys[member as usize];
+        &self.text.as_bytes()[key.start..key.start + key.spelling_len as usize]
     }
 
-    /// The first path that ended with `key`.
+    /// A hash of a member's name, the same throughout the process.
     #[inline]
-    pub fn first_with(&self, key: KeyId) -> PathId {
-        self.first_paths[key as usize]
+    pub fn name_hash(&self, member: PathId) -> u32 {
+        self.keys[member as usize].name_hash
     }
 
-    /// A hash of the key's name, which outlasts the epoch.
+    /// The one path that stands for all spellings of a member's key under its parent.
     #[inline]
-    pub fn name_hash(&self, key: KeyId) -> u32 {
-        self.keys.name_hash(key)
+    pub fn canonical(&self, member: PathId) -> PathId {
+        self.keys[member as usize].canonical
     }
 
     /// The path of the elements of a list at `list`.
     #[inline]
     pub fn element(&mut self, list: PathId) -> PathId {
-        if *self.shapes.element(list) == ROOT {
-            *self.shapes.element(list) = if self.count() > self.most_exact {
-                self.anywhere()
-            } else {
-                self.add(Step { parent: list, key: NO_KEY })
-            };
+        if self.links[list as usize].element == ROOT {
+            self.links[list as usize].element = self.add(list, None);
         }
-        *self.shapes.element(list)
+        self.links[list as usize].element
     }
 
     /// The path of the member `name` of an object at `object`.
@@ -136,90 +179,105 @@ impl Paths {
         self.spelled_member(object, &spelling, name)
     }
 
-    /// A further path with the parent and key of this one. No lookup ever gives it, so its maker can give it a meaning.
-    pub fn alias(&mut self, path: PathId) -> PathId {
-        self.add(self.steps[path as usize])
+    /// A further path with the parent and key of this member. No lookup gives it, so its maker can give it a meaning.
+    pub fn alias(&mut self, member: PathId) -> PathId {
+        self.add(self.parent(member), Some(self.keys[member as usize]))
     }
 
     /// As [`Self::member`], for a key whose JSON text is known.
     pub fn spelled_member(&mut self, object: PathId, spelling: &[u8], name: &str) -> PathId {
-        self.member_by(object, &Spelling::new(spelling, spelling.len()), || Some(name)).unwrap_or(ROOT)
-    }
-
-    /// As [`Self::member`], asking for the name only if the key is new.
-    #[inline(always)]
-    pub(super) fn member_by<'n>(
-        &mut self,
-        object: PathId,
-        spelling: &Spelling<'_>,
-        name: impl FnOnce() -> Option<&'n str>,
-    ) -> Option<PathId> {
-        let object = if self.is_shared(object) { self.anywhere } else { object };
-        let key = match self.keys.find(spelling) {
-            Ok(key) => key,
-            Err(hash) => {
-                let key = self.keys.add(spelling, name()?, hash);
-                self.first_paths.push(self.count() as PathId);
-                return Some(self.add(Step { parent: object, key }));
+        let hash = hash(spelling);
+        self.find_member(object, spelling, hash).unwrap_or_else(|| {
+            if spelling.len() == name.len() {
+                return self.add_plain_member(object, name, hash);
             }
+            let mut usual = Vec::new();
+            escape::write(name.as_bytes(), &mut usual);
+            let canonical = (usual != spelling).then(|| self.spelled_member(object, &usual, name));
+            let key = Key {
+                start: self.text.len(),
+                spelling_len: spelling.len() as u32,
+                name_len: name.len() as u32,
+                name_hash: self::hash(name.as_bytes()),
+                canonical: canonical.unwrap_or(self.count() as PathId),
+            };
+            self.text.extend([&*String::from_utf8_lossy(spelling), name]);
+            self.add_member(object, key, hash)
+        })
+    }
+
+    /// As [`Self::member`], for a key without escapes. `None` if it is not UTF-8.
+    #[inline(always)]
+    pub fn plain_member(&mut self, object: PathId, name: &[u8]) -> Option<PathId> {
+        let hash = hash(name);
+        let known = self.find_member(object, name, hash);
+        known.or_else(|| Some(self.add_plain_member(object, simdutf8::basic::from_utf8(name).ok()?, hash)))
+    }
+
+    #[inline(always)]
+    fn find_member(&self, object: PathId, spelling: &[u8], hash: u32) -> Option<PathId> {
+        let hash = member_hash(object, hash);
+        let is_it = |&(other, path): &(u32, PathId)| {
+            other == hash && self.parent(path) == object && self.spelling_of(path) == spelling
         };
-        if let Some(known) = self.find(object, key) {
-            return Some(known);
-        }
-        let parent = if self.count() > self.most_exact { self.anywhere() } else { object };
-        if let Some(known) = (parent != object).then(|| self.find(parent, key)).flatten() {
-            return Some(known);
-        }
-        self.further.insert((parent, key), self.count() as PathId);
-        Some(self.add(Step { parent, key }))
+        self.members.find(spread(hash), is_it).map(|&(_, path)| path)
     }
 
     #[inline(always)]
-    fn find(&self, object: PathId, key: KeyId) -> Option<PathId> {
-        let first = self.first_paths[key as usize];
-        if self.parent(first) == object { Some(first) } else { self.further.get(&(object, key)).copied() }
+    fn add_plain_member(&mut self, object: PathId, name: &str, name_hash: u32) -> PathId {
+        let (start, len, canonical) = (self.text.len(), name.len() as u32, self.count() as PathId);
+        self.text.push_str(name);
+        self.add_member(object, Key { start, spelling_len: len, name_len: len, name_hash, canonical }, name_hash)
     }
 
     #[inline(always)]
-    pub(super) fn key_count(&self) -> usize {
-        self.first_paths.len()
-    }
-
-    fn anywhere(&mut self) -> PathId {
-        if self.anywhere == NO_PATH {
-            self.anywhere = self.count() as PathId;
-            self.add(Step { parent: self.anywhere, key: NO_KEY });
-        }
-        self.anywhere
-    }
-
-    #[inline(always)]
-    fn add(&mut self, step: Step) -> PathId {
-        let path = self.count() as PathId;
-        self.steps.push(step);
-        self.shapes.push(step.key == NO_KEY && path != ROOT, step.parent == self.anywhere);
+    fn add_member(&mut self, object: PathId, key: Key, spelling_hash: u32) -> PathId {
+        let (hash, path) = (member_hash(object, spelling_hash), self.add(object, Some(key)));
+        self.members.insert_unique(spread(hash), (hash, path), |&(hash, _)| spread(hash));
         path
     }
 
+    #[inline(always)]
+    fn add(&mut self, parent: PathId, key: Option<Key>) -> PathId {
+        let depth = self.links.get(parent as usize).map_or(0, |parent| parent.depth + 1);
+        self.links.push(Link { parent, depth, element: ROOT, is_member: key.is_some() });
+        self.keys.push(key.unwrap_or_default());
+        self.count() as PathId - 1
+    }
+
     pub(super) fn reset_if_crowded(&mut self) {
-        if self.count() > CROWDED || self.keys.bytes() > 128 * CROWDED {
+        if self.count() > CROWDED || self.text.len() > 128 * CROWDED {
             self.reset();
-            if self.most_exact != usize::MAX {
-                self.most_exact = MOST_EXACT[1];
-            }
         }
     }
 
     fn reset(&mut self) {
         static EPOCHS: AtomicU64 = AtomicU64::new(1);
         self.epoch = EPOCHS.fetch_add(1, Ordering::Relaxed);
-        self.shapes.reset();
-        self.steps.clear();
-        self.keys.clear(CROWDED * 3 / 2);
-        self.first_paths.clear();
-        self.further.clear();
-        self.further.shrink_to(CROWDED * 3 / 2);
-        self.anywhere = NO_PATH;
-        self.add(Step { parent: ROOT, key: NO_KEY });
+        self.links.clear();
+        self.keys.clear();
+        self.text.clear();
+        self.members.clear();
+        // Clearing takes time for all of the room, which one record with very many keys would leave behind.
+        self.members.shrink_to(2 * CROWDED, |&(hash, _)| spread(hash));
+        self.add(ROOT, None);
     }
+}
+
+#[inline(always)]
+fn hash(key: &[u8]) -> u32 {
+    let mut hasher = HASHER.build_hasher();
+    std::hash::Hasher::write(&mut hasher, key);
+    std::hash::Hasher::finish(&hasher) as u32
+}
+
+#[inline(always)]
+fn member_hash(object: PathId, spelling_hash: u32) -> u32 {
+    spelling_hash.wrapping_add(object.wrapping_mul(0x9E37_79B1))
+}
+
+/// A hash table takes bits from both ends of a 64-bit hash.
+#[inline(always)]
+pub(crate) fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }

@@ -1,9 +1,10 @@
-//! The reference for stage two: a byte at a time, in safe code, with no prediction. It is the definition of right, and
+//! The reference for stage two and for decoding: a byte at a time, in safe code, with no prediction. It is the definition of right, and
 //! the only code that words a syntax error.
 
-use super::buffer::{Entry, Record, Tag, TapeBuffer, flag};
-use super::number::MAX_LEN;
-use super::path_id::{PathId, ROOT};
+use super::buffer::{Record, TapeBuffer};
+use super::entry::{Entry, Tag};
+use super::number::{MAX_LEN, Number};
+use super::paths::{PathId, ROOT};
 use super::rules::Rules;
 use crate::error::{Fault, FaultKind};
 
@@ -16,14 +17,13 @@ pub(super) struct Parsed {
 
 /// Appends the value that starts at `start` to the tape. After a fault the tape holds the entries that came before it.
 pub(super) fn parse(text: &[u8], start: usize, rules: &Rules, tape: &mut TapeBuffer) -> Result<Parsed, Fault> {
-    let entry = tape.entries.len() as u32;
-    let mut reference = Reference { text, start, at: start, rules, tape, replaced: 0 };
-    reference.record().map_err(|fault| match fault.at.saturating_sub(start) > rules.max_record_size {
+    let (first, mut reference) = (tape.entries.len(), Reference::new(text, start, rules));
+    reference.record(tape).map_err(|fault| match fault.at.saturating_sub(start) > rules.max_record_size {
         true => rules.too_large(start),
         false => Fault { record_start: start, ..fault },
     })?;
     let Reference { at: end, replaced, .. } = reference;
-    tape.records.push(Record { entry, start: start as u32, end: end as u32 });
+    tape.records.push(Record::new(first..tape.entries.len(), start..end));
     Ok(Parsed { end, replaced })
 }
 
@@ -48,99 +48,99 @@ struct Reference<'a> {
     start: usize,
     at: usize,
     rules: &'a Rules,
-    tape: &'a mut TapeBuffer,
+    /// Of the last string.
+    content: Vec<u8>,
     replaced: u64,
 }
 
-impl Reference<'_> {
-    fn record(&mut self) -> Result<(), Fault> {
-        let mut open: Vec<usize> = Vec::new();
-        let mut path = ROOT;
-        loop {
-            let mut is_first = self.value(path, &mut open)?;
-            loop {
-                self.check_size()?;
-                let Some(&index) = open.last() else { return Ok(()) };
-                let container = self.tape.entries[index];
-                let (closer, wanted) =
-                    if container.tag == Tag::Object { (b'}', "`,` or `}`") } else { (b']', "`,` or `]`") };
-                self.skip_space();
-                if self.take(closer) {
-                    self.tape.entries[index].len = self.at as u32 - container.start;
-                    self.tape.close(index);
-                    open.pop();
-                    is_first = false;
-                    continue;
-                }
-                if !is_first && !self.take(b',') {
-                    return Err(expected(wanted, self.text, self.at));
-                }
-                path = if container.tag == Tag::Object {
-                    self.key(container.path)?
-                } else {
-                    self.tape.paths.element(container.path)
-                };
-                break;
-            }
-        }
+impl<'a> Reference<'a> {
+    fn new(text: &'a [u8], start: usize, rules: &'a Rules) -> Self {
+        Self { text, start, at: start, rules, content: Vec::new(), replaced: 0 }
     }
 
-    /// Reads a scalar, or opens a container and says so.
-    fn value(&mut self, path: PathId, open: &mut Vec<usize>) -> Result<bool, Fault> {
-        self.skip_space();
-        let start = self.at;
-        let entry = match self.peek() {
-            Some(opener @ (b'{' | b'[')) => {
+    fn record(&mut self, tape: &mut TapeBuffer) -> Result<(), Fault> {
+        // The path and the closing bracket of each open container.
+        let mut open: Vec<(PathId, u8)> = Vec::new();
+        let (mut path, mut kept) = (ROOT, 0);
+        loop {
+            self.skip_space();
+            let start = self.at;
+            let leaf = if let Some(opener @ (b'{' | b'[')) = self.peek() {
                 if open.len() >= self.rules.max_depth {
                     return Err(self.rules.too_deep(start));
                 }
                 self.at += 1;
-                open.push(self.tape.entries.len());
-                Entry::new(if opener == b'{' { Tag::Object } else { Tag::List }, path, start, 0, 0)
-            }
-            Some(b'"') => {
-                let (side, replaced) = (self.tape.side.len(), self.replaced);
-                self.string()?;
-                let (len, decoded) = (self.at - start - 2, self.tape.side.len() - side);
-                let escaped = Entry::new(Tag::Escaped, path, start + 1, len, side as u64 | (decoded as u64) << 32);
-                if self.replaced > replaced {
-                    Entry { flags: flag::MADE, ..escaped }
-                } else if decoded < len {
-                    escaped
-                } else {
-                    self.tape.side.truncate(side);
-                    Entry::new(Tag::String, path, start + 1, len, 0)
+                self.check_size()?;
+                self.skip_space();
+                let (closer, tag) = if opener == b'{' { (b'}', Tag::EmptyObject) } else { (b']', Tag::EmptyList) };
+                if !self.take(closer) {
+                    open.push((path, closer));
+                    path = self.item(path, closer, tape)?;
+                    continue;
                 }
+                Entry::new(tag, kept, path, start..self.at)
+            } else {
+                self.scalar(kept, path, tape)?
+            };
+            tape.entries.push(leaf);
+            loop {
+                self.check_size()?;
+                let Some(&(container, closer)) = open.last() else { return Ok(()) };
+                self.skip_space();
+                if self.take(b',') {
+                    (kept, path) = (open.len(), self.item(container, closer, tape)?);
+                    break;
+                } else if !self.take(closer) {
+                    return Err(expected(&format!("`,` or `{}`", char::from(closer)), self.text, self.at));
+                }
+                open.pop();
             }
-            _ => {
-                let (tag, value) = self.word()?;
-                Entry::new(tag, path, start, self.at - start, value)
-            }
-        };
-        self.tape.entries.push(entry);
-        Ok(entry.is_container())
+        }
     }
 
-    fn key(&mut self, object: PathId) -> Result<PathId, Fault> {
+    fn scalar(&mut self, kept: usize, path: PathId, tape: &mut TapeBuffer) -> Result<Entry, Fault> {
+        let (start, replaced) = (self.at, self.replaced);
+        if self.peek() != Some(b'"') {
+            return Ok(Entry::new(self.word()?, kept, path, start..self.at));
+        }
+        self.string()?;
+        let text = start + 1..self.at - 1;
+        if self.replaced == replaced {
+            return Ok(Entry::new(
+                if self.content.len() < text.len() { Tag::Escaped } else { Tag::String },
+                kept,
+                path,
+                text,
+            ));
+        }
+        let made = tape.made_string(kept, path, &self.content);
+        if tape.side.len() > Rules::LARGEST_RECORD { Err(self.rules.too_large(self.start)) } else { Ok(made) }
+    }
+
+    /// Goes to the value of a member or an element, and gives its path.
+    fn item(&mut self, container: PathId, closer: u8, tape: &mut TapeBuffer) -> Result<PathId, Fault> {
+        if closer == b']' {
+            return Ok(tape.paths.element(container));
+        }
         self.skip_space();
         if self.peek() != Some(b'"') {
             return Err(expected("a key in double quotes", self.text, self.at));
         }
-        let (start, side, replaced) = (self.at, self.tape.side.len(), self.replaced);
+        let (start, replaced) = (self.at, self.replaced);
         self.string()?;
-        let name = String::from_utf8_lossy(&self.tape.side[side..]);
+        let name = String::from_utf8_lossy(&self.content);
         let path = if self.replaced > replaced {
-            self.tape.paths.member(object, &name)
+            tape.paths.member(container, &name)
         } else {
-            self.tape.paths.spelled_member(object, &self.text[start + 1..self.at - 1], &name)
+            tape.paths.spelled_member(container, &self.text[start + 1..self.at - 1], &name)
         };
-        self.tape.side.truncate(side);
         self.skip_space();
         if self.take(b':') { Ok(path) } else { Err(expected("`:`", self.text, self.at)) }
     }
 
-    /// Reads a string, and appends its content to the side buffer.
+    /// Reads a string, and decodes it into `content`.
     fn string(&mut self) -> Result<(), Fault> {
+        self.content.clear();
         self.at += 1;
         loop {
             self.check_size()?;
@@ -160,15 +160,12 @@ impl Reference<'_> {
                 Some(b'\\') => self.escape()?,
                 Some(byte @ ..0x80) => {
                     self.at += 1;
-                    self.tape.side.push(byte);
+                    self.content.push(byte);
                     continue;
                 }
                 Some(_) => self.multibyte()?,
             };
-            self.tape.side.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-            if self.tape.side.len() > Rules::LARGEST_RECORD {
-                return Err(self.rules.too_large(self.start));
-            }
+            self.content.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
         }
     }
 
@@ -225,7 +222,7 @@ impl Reference<'_> {
     }
 
     /// Reads a number or a literal, with all the letters and digits that touch it.
-    fn word(&mut self) -> Result<(Tag, u64), Fault> {
+    fn word(&mut self) -> Result<Tag, Fault> {
         let start = self.at;
         while self.at - start <= MAX_LEN
             && self.peek().is_some_and(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
@@ -236,20 +233,20 @@ impl Reference<'_> {
         let shown = &word[..word.len().min(24)];
         match word {
             "" => Err(expected("a value", self.text, start)),
-            "null" => Ok((Tag::Null, 0)),
-            "true" => Ok((Tag::True, 0)),
-            "false" => Ok((Tag::False, 0)),
-            "NaN" | "Infinity" | "-Infinity" => match word.parse::<f64>() {
-                Ok(double) if self.rules.allow_nan => Ok((Tag::Float, double.to_bits())),
-                _ => Err(syntax(start, format!("`{word}` is not JSON (--allow-nan accepts it)"))),
-            },
+            "null" => Ok(Tag::Null),
+            "true" => Ok(Tag::True),
+            "false" => Ok(Tag::False),
+            "NaN" | "Infinity" | "-Infinity" if self.rules.allow_nan => Ok(Tag::Scientific),
+            "NaN" | "Infinity" | "-Infinity" => {
+                Err(syntax(start, format!("`{word}` is not JSON (--allow-nan accepts it)")))
+            }
             _ if word.starts_with(char::is_alphabetic) => {
                 Err(syntax(start, format!("expected a value, found `{shown}`")))
             }
             _ if word.len() > MAX_LEN => {
                 Err(Fault::new(FaultKind::Limit, start, format!("a number of more than {MAX_LEN} characters")))
             }
-            _ => number(word).ok_or_else(|| syntax(start, format!("`{shown}` is not a JSON number"))),
+            _ => number_tag(word).ok_or_else(|| syntax(start, format!("`{shown}` is not a JSON number"))),
         }
     }
 
@@ -278,23 +275,52 @@ fn syntax(at: usize, cause: impl Into<std::borrow::Cow<'static, str>>) -> Fault 
     Fault::new(FaultKind::Syntax, at, cause)
 }
 
-fn number(word: &str) -> Option<(Tag, u64)> {
-    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+/// The digits before the point, those after it, and the exponent.
+fn split_number(word: &str) -> (&str, Option<&str>, Option<&str>) {
     let unsigned = word.strip_prefix('-').unwrap_or(word);
-    let (significand, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
-    let (whole, fraction) = significand.split_once('.').unwrap_or((significand, "0"));
+    let mut pieces = unsigned.splitn(2, ['e', 'E']);
+    let mut digits = pieces.next().unwrap_or_default().splitn(2, '.');
+    (digits.next().unwrap_or_default(), digits.next(), pieces.next())
+}
+
+fn number_tag(word: &str) -> Option<Tag> {
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let (whole, fraction, exponent) = split_number(word);
     let is_valid = is_digits(whole)
         && (whole == "0" || !whole.starts_with('0'))
-        && is_digits(fraction)
-        && is_digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent));
-    if !is_valid {
-        return None;
+        && fraction.is_none_or(is_digits)
+        && exponent.is_none_or(|exponent| is_digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent)));
+    is_valid.then_some(match (fraction, exponent) {
+        (None, None) => Tag::Integer,
+        (_, None) => Tag::Fraction,
+        _ => Tag::Scientific,
+    })
+}
+
+/// The value of a number that has been parsed.
+pub(super) fn number(word: &str) -> Number {
+    let significant = |word: &str| {
+        let (whole, fraction, _) = split_number(word);
+        [whole, fraction.unwrap_or_default()].concat().trim_matches('0').to_owned()
+    };
+    let (double, digits) = (word.parse().unwrap_or(f64::NAN), significant(word));
+    match (number_tag(word), split_number(word).1) {
+        (None, _) => Number::Float(double),
+        (Some(Tag::Integer), _) if word != "-0" => word.parse().map_or(Number::BigInt, Number::Int),
+        _ if digits.is_empty() => Number::Float(double),
+        _ if digits.len() > 17 || !double.is_normal() => Number::Decimal,
+        (Some(Tag::Fraction), Some(fraction))
+            if fraction.trim_end_matches('0').len() <= 9
+                && significant(zmij::Buffer::new().format(double)) != digits =>
+        {
+            Number::Decimal
+        }
+        _ => Number::Float(double),
     }
-    if whole == unsigned && word != "-0" {
-        return Some(word.parse::<i64>().map_or((Tag::BigInt, 0), |int| (Tag::Int, int as u64)));
-    }
-    let significant = significand.trim_matches(['0', '.']).bytes().filter(u8::is_ascii_digit).count();
-    let double: f64 = word.parse().ok()?;
-    let is_double = significant == 0 || significant <= 17 && double.is_normal();
-    Some(if is_double { (Tag::Float, double.to_bits()) } else { (Tag::Decimal, 0) })
+}
+
+/// The content of the string whose opening quote is at `start`.
+pub(super) fn string(text: &[u8], start: usize, rules: &Rules) -> Option<Vec<u8>> {
+    let mut reference = Reference::new(text, start, rules);
+    reference.string().ok().map(|()| reference.content)
 }

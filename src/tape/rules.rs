@@ -1,5 +1,7 @@
 //! What the parsers accept.
 
+use super::entry::Entry;
+use super::number::MAX_LEN;
 use crate::error::{Fault, FaultKind};
 
 /// The limits on input, and the departures from RFC 8259 that are allowed.
@@ -9,7 +11,7 @@ pub struct Rules {
     pub allow_nan: bool,
     /// Write U+FFFD for invalid UTF-8 and lone surrogates in strings.
     pub replace_invalid: bool,
-    /// The deepest nesting in a record. The default is 256.
+    /// The deepest nesting in a record. The default is 256, and more than 16,777,215 counts as that.
     pub max_depth: usize,
     /// The most bytes of text in a record. The default is 256 MiB, and more than 3 GiB counts as 3 GiB.
     pub max_record_size: usize,
@@ -26,7 +28,14 @@ impl Rules {
     pub(crate) const LARGEST_RECORD: usize = 3 << 30;
 
     pub(crate) fn clamped(self) -> Self {
-        Self { max_record_size: self.max_record_size.min(Self::LARGEST_RECORD), ..self }
+        let max_depth = self.max_depth.min(Entry::MOST_DEPTH);
+        Self { max_depth, max_record_size: self.max_record_size.min(Self::LARGEST_RECORD), ..self }
+    }
+
+    /// The fast path may pass a token before it finds it wrong. Once it has come this far in a record, that is too large
+    /// before it is anything else.
+    pub(super) fn surely_too_large(&self) -> usize {
+        self.max_record_size + 2 * MAX_LEN
     }
 
     pub(crate) fn too_deep(&self, at: usize) -> Fault {

@@ -1,49 +1,44 @@
-//! Runs stage one just ahead of stage two, one cache-sized slice at a time.
+//! Runs stage one just ahead of stage two, one cache-sized slice at a time, and gives views of the result.
 
-use super::number::LOOK_BACK;
+use super::escape_check::first_bad_escape;
 use crate::error::{Fault, FaultKind};
 use crate::index::scalar::{Class, Scalar};
 use crate::index::{Backend, Indexer, Words};
-use crate::simd::{Isa, with_isa};
+use crate::simd::{Isa, prefetch};
 
 /// The bytes that are indexed at a time.
 const SLICE: usize = 16 * 1024;
-/// From any position that a view is good for, this many bytes of text and their bits can be read, and
-/// [`LOOK_BACK`] bytes of text before it.
-pub(super) const MARGIN: usize = 320;
-/// The most text that lies between one view's start and the last byte that a step from it takes, but for a long
-/// string or number.
-pub(crate) const VIEW: usize = SLICE + 4 * MARGIN;
-const PADDED: usize = LOOK_BACK + 2 * MARGIN + 8;
+/// From any position in a view, this many bytes and their bits can be read: an offset of up to 255, and 64 more.
+const MARGIN: usize = 320;
 /// Words kept from the last slice, the slice, and zeros after the end of the text.
 const WORDS: usize = SPARE + SLICE / 64 + SPARE;
-const SPARE: usize = MARGIN / 64 + 2;
-/// The distance in bytes from one bitmap to the next.
-pub(super) const STRIDE: usize = WORDS * 8;
+const SPARE: usize = MARGIN / 64 + 3;
+/// The bits that one unaligned load of a bitmap is sure to give.
+pub(super) const REACH: usize = 56;
+/// How far ahead memory is asked for, so that stage one finds the next slice in cache.
+const PREFETCH_DISTANCE: usize = SLICE + 4096;
 
-/// Unchecked access to the text and its bitmaps near a position.
 #[derive(Clone, Copy)]
-pub(super) struct View {
-    /// Where byte 0 of the text would be. Near the text's ends this points into a padded copy.
-    pub text: *const u8,
-    /// Where address 0 would have its bit for quotes and escapes. That for structurals is a [`STRIDE`] further on.
-    pub bits: *const u8,
+pub(super) enum Bitmap {
+    Structurals,
+    Quotes,
+    Escapes,
 }
 
 pub(super) struct Scanner {
     indexer: Box<dyn Indexer>,
     backend: Backend,
     isa: Option<Isa>,
-    /// Stops, which are quotes and escapes together, then structurals, quotes and escapes.
-    bitmaps: Box<[[u64; WORDS]; 4]>,
-    /// The address at which the bitmaps start. It is a multiple of 64, and may lie before the text.
+    /// By [`Bitmap`].
+    bitmaps: Box<[[u64; WORDS]; 3]>,
+    /// The positions in the text at which the bitmaps start and end.
     start: usize,
-    /// The position in the text at which they end.
     end: usize,
-    /// The first byte that stage one found bad, or `usize::MAX`.
-    pub bad: usize,
-    /// The text near one of its ends, with zeros beyond.
-    padded: [u8; PADDED],
+    /// The first byte that stage one found bad, and the first bad byte or bad escape; or `usize::MAX`.
+    bad_byte: usize,
+    sound_until: usize,
+    /// The end of the text, with zeros after it.
+    padded: [u8; 2 * MARGIN + 128],
     audit: Option<Audit>,
     /// Why the last view was refused, if the text is not to blame.
     pub failure: Option<Fault>,
@@ -58,9 +53,9 @@ struct Audit {
 
 impl Scanner {
     pub fn new(indexer: Box<dyn Indexer>, backend: Backend, isa: Option<Isa>) -> Self {
-        let bitmaps = Box::new([[0; WORDS]; 4]);
-        let padded = [0; PADDED];
-        Self { indexer, backend, isa, bitmaps, start: 0, end: 0, bad: 0, padded, audit: None, failure: None }
+        let (bitmaps, padded) = (Box::new([[0; WORDS]; 3]), [0; _]);
+        let (start, end, bad_byte, sound_until, audit, failure) = Default::default();
+        Self { indexer, backend, isa, bitmaps, start, end, bad_byte, sound_until, padded, audit, failure }
     }
 
     pub fn indexer(&mut self) -> &mut dyn Indexer {
@@ -70,126 +65,98 @@ impl Scanner {
 
     /// The next record is in another text.
     pub fn forget(&mut self) {
-        (self.bad, self.audit) = (0, None);
+        (self.sound_until, self.audit) = (0, None);
+    }
+
+    /// Of the text that has been indexed, all before this is UTF-8, and its strings have only what they may.
+    #[inline(always)]
+    pub fn sound_until(&self) -> usize {
+        self.sound_until
     }
 
     /// Makes the bitmaps good for a record that starts at `at`, outside any string.
     #[inline]
-    pub fn seek(&mut self, text: &[u8], at: usize) {
+    pub fn seek(&mut self, at: usize) {
         // What a declined record left unindexed may hold a bad byte.
-        if at >= self.bad || address(text, at) < self.start || at > self.end {
-            self.restart(text, at);
-        }
-    }
-
-    #[cold]
-    fn restart(&mut self, text: &[u8], at: usize) {
-        self.indexer.reset();
-        let before = address(text, at) % 64;
-        (self.start, self.end, self.bad) = (address(text, at) - before, at.wrapping_sub(before), usize::MAX);
-        if let Some(audit) = &mut self.audit {
-            (audit.scalar, audit.at) = (Scalar::default(), at);
-        }
-        if before > 0 {
-            // Bits have their places by address, so the bytes before the record are blanked.
-            let mut block = [b' '; 64];
-            let len = (text.len() - at).min(64 - before);
-            block[before..][..len].copy_from_slice(&text[at..][..len]);
-            self.index(text, &block[..before + len]);
+        if at >= self.sound_until || at < self.start || at > self.end {
+            self.indexer.reset();
+            (self.start, self.end, self.bad_byte, self.sound_until) = (at, at, usize::MAX, usize::MAX);
+            if let Some(audit) = &mut self.audit {
+                (audit.scalar, audit.at) = (Scalar::default(), at);
+            }
         }
     }
 
     /// Has the reference check the bitmaps from `at`, which is outside any string, up to `until`.
     pub fn audit(&mut self, text: &[u8], at: usize, until: usize) {
-        self.seek(text, at);
+        self.seek(at);
         self.audit = Some(Audit { scalar: Scalar::default(), at, until });
         self.run_audit(text);
     }
 
-    /// A view from `at` on and the first position that needs a new one, or `None` if `at` is past a bad byte or the
-    /// end. Positions never go back between seeks.
-    #[inline]
-    pub fn view(&mut self, text: &[u8], at: usize) -> Option<(View, usize)> {
-        if at + MARGIN < self.end && at >= LOOK_BACK && self.bad == usize::MAX {
-            return Some((self.view_through(text, text.as_ptr()), self.end - MARGIN));
+    /// A view that holds `at`, or `None` if that is past a bad byte or the end. Positions never go back between seeks.
+    #[inline(always)]
+    pub fn view<'a>(&'a mut self, text: &'a [u8], at: usize) -> Option<View<'a>> {
+        if at + MARGIN < self.end && self.sound_until == usize::MAX {
+            let sound = (self.start, self.sound_until);
+            return Some(View::new(&text[self.start..self.end], &self.bitmaps, 0, sound, usize::MAX));
         }
         self.advance(text, at)
     }
 
     #[inline(never)]
-    fn advance(&mut self, text: &[u8], at: usize) -> Option<(View, usize)> {
-        while at + MARGIN >= self.end && self.end < text.len() && self.bad == usize::MAX {
-            let keep_from = address(text, at.min(self.end)) & !63;
-            let kept = (keep_from - self.start) / 64..(address(text, self.end) - self.start) / 64;
+    fn advance<'a>(&'a mut self, text: &'a [u8], at: usize) -> Option<View<'a>> {
+        while at + MARGIN >= self.end && self.end < text.len() && self.sound_until == usize::MAX {
+            let kept = (at.min(self.end) - self.start) / 64..(self.end - self.start) / 64;
             self.bitmaps.iter_mut().for_each(|words| words.copy_within(kept.clone(), 0));
-            self.start = keep_from;
-            self.index(text, &text[self.end..]);
+            self.start += 64 * kept.start;
+            self.index(text);
         }
-        let last = self.bad.min(text.len());
+        let last = self.sound_until.min(text.len());
         if at > last || self.failure.is_some() {
             return None;
         }
-        let indexed = if self.end == text.len() || self.bad != usize::MAX { last + 1 } else { self.end - MARGIN };
-        if at >= LOOK_BACK && at + MARGIN < text.len() {
-            return Some((self.view_through(text, text.as_ptr()), indexed.min(text.len() - MARGIN)));
+        if at + MARGIN < self.end {
+            let sound = (self.start, self.sound_until);
+            return Some(View::new(&text[self.start..self.end], &self.bitmaps, 0, sound, last + 1 - self.start));
         }
-        let copied = &text[at.saturating_sub(LOOK_BACK)..text.len().min(at + 2 * MARGIN)];
-        self.padded.fill(0);
-        // The copy has each byte at the same place among eight.
-        let offset = LOOK_BACK + address(text, at).wrapping_sub(address(&self.padded, LOOK_BACK)) % 8;
-        self.padded[offset - at.min(LOOK_BACK)..][..copied.len()].copy_from_slice(copied);
-        let view = self.view_through(text, self.padded.as_ptr().wrapping_add(offset).wrapping_sub(at));
-        Some((view, indexed.min(at + MARGIN + 1)))
+        let word = (at - self.start) / 64;
+        let origin = self.start + 64 * word;
+        let (copy, zeros) = self.padded.split_at_mut(self.end - origin);
+        copy.copy_from_slice(&text[origin..self.end]);
+        zeros.fill(0);
+        Some(View::new(&self.padded, &self.bitmaps, word, (origin, self.sound_until), last + 1 - origin))
     }
 
-    /// The view in which byte 0 of `text` is at `origin`.
-    #[inline(always)]
-    fn view_through(&self, text: &[u8], origin: *const u8) -> View {
-        let start = self.start.wrapping_sub(address(text, 0)).wrapping_add(origin.addr());
-        View { text: origin, bits: self.bitmaps.as_ptr().cast::<u8>().wrapping_sub(start / 8) }
-    }
-
-    /// Appends the bitmaps for the start of `rest`.
-    fn index(&mut self, text: &[u8], rest: &[u8]) {
+    /// Appends the bitmaps of the next slice.
+    fn index(&mut self, text: &[u8]) {
+        let (rest, first) = (&text[self.end..], (self.end - self.start) / 64);
         let len = rest.len().min(SLICE);
-        let first = (address(text, self.end) - self.start) / 64;
-        let [stops, structurals, quotes, escapes] = self.bitmaps.each_mut().map(|words| {
+        let [structurals, quotes, escapes] = self.bitmaps.each_mut().map(|words| {
             let (filled, after) = words[first..].split_at_mut(len.div_ceil(64));
             after[..SPARE].fill(0);
             filled
         });
-        let bad = self.indexer.index(rest, Words { quotes, escapes, structurals });
-        with_isa(
-            self.isa,
-            #[inline(always)]
-            || {
-                for ((stop, quote), escape) in stops.iter_mut().zip(quotes).zip(escapes) {
-                    *stop = *quote | *escape;
-                }
-            },
-        );
-        match bad {
-            Ok(bad) => self.bad = bad.map_or(usize::MAX, |at| self.end.wrapping_add(at.min(len))),
-            Err(error) => {
-                // The first block may start before the text.
-                self.end = Some(self.end).filter(|&end| end <= text.len()).unwrap_or(0);
-                return self.fail(Fault::new(FaultKind::Backend, self.end, error.to_string()));
-            }
+        match self.indexer.index(rest, Words { quotes, escapes, structurals }) {
+            Ok(bad) => self.bad_byte = bad.map_or(usize::MAX, |at| self.end + at.min(len)),
+            Err(error) => return self.fail(Fault::new(FaultKind::Backend, self.end, error.to_string())),
         }
-        self.end = self.end.wrapping_add(len);
+        let bad_escape = self.isa.and_then(|isa| first_bad_escape(isa, text, self.end, escapes));
+        self.sound_until = self.bad_byte.min(bad_escape.unwrap_or(usize::MAX));
+        self.end += len;
         self.run_audit(text);
     }
 
     fn run_audit(&mut self, text: &[u8]) {
         let Some(audit) = &mut self.audit else { return };
-        while audit.at < audit.until.min(self.end) && audit.at <= self.bad {
-            let (at, bit) = (audit.at, address(text, audit.at) - self.start);
-            let [_, found @ ..] = self.bitmaps.each_ref().map(|words| words[bit / 64] >> (bit % 64) & 1 == 1);
+        while audit.at < audit.until.min(self.end) && audit.at <= self.bad_byte {
+            let (at, bit) = (audit.at, audit.at - self.start);
+            let found = self.bitmaps.each_ref().map(|words| words[bit / 64] >> (bit % 64) & 1 == 1);
             let agrees = match audit.scalar.step(text[at]) {
                 Some(class) => {
-                    at != self.bad && found == [Class::Structural, Class::Quote, Class::Escape].map(|c| c == class)
+                    at != self.bad_byte && found == [Class::Structural, Class::Quote, Class::Escape].map(|c| c == class)
                 }
-                None => at == self.bad,
+                None => at == self.bad_byte,
             };
             if !agrees {
                 return self.fail(mismatch(self.backend, "bitmaps", at));
@@ -199,14 +166,85 @@ impl Scanner {
     }
 
     fn fail(&mut self, failure: Fault) {
-        self.bad = 0;
+        self.sound_until = 0;
         self.failure = Some(failure);
     }
 }
 
-#[inline(always)]
-fn address(text: &[u8], at: usize) -> usize {
-    text.as_ptr().addr().wrapping_add(at)
+/// Some text with its bitmaps. Positions in it count from `origin`.
+///
+/// One test of a position, in [`View::spot`], stands for the bounds checks of all reads near it.
+#[derive(Clone, Copy)]
+pub(super) struct View<'a> {
+    /// Has `len + MARGIN` bytes at least, and each bitmap has a bit for all of them.
+    text: &'a [u8],
+    /// The first bitmap's words from `origin` on, and the other two after it, each [`WORDS`] further.
+    words: &'a [u64],
+    len: usize,
+    pub origin: usize,
+    /// As [`Scanner::sound_until`].
+    pub sound_until: usize,
+}
+
+impl<'a> View<'a> {
+    #[inline(always)]
+    fn new(
+        text: &'a [u8],
+        bitmaps: &'a [[u64; WORDS]; 3],
+        first_word: usize,
+        (origin, sound_until): (usize, usize),
+        most: usize,
+    ) -> Self {
+        let len = text.len().min(64 * (WORDS - first_word)).saturating_sub(MARGIN).min(most);
+        Self { text, words: &bitmaps.as_flattened()[first_word..], len, origin, sound_until }
+    }
+
+    #[inline(always)]
+    pub fn spot(self, at: usize) -> Option<Spot<'a>> {
+        (at < self.len).then_some(Spot { view: self, at })
+    }
+}
+
+/// A position in a view.
+#[derive(Clone, Copy)]
+pub(super) struct Spot<'a> {
+    view: View<'a>,
+    /// Below the view's length.
+    at: usize,
+}
+
+impl<'a> Spot<'a> {
+    #[inline(always)]
+    pub fn at(self) -> usize {
+        self.at
+    }
+
+    /// The bytes from `offset` on. Those after the end of the text are zero.
+    #[inline(always)]
+    pub fn bytes<const N: usize>(self, offset: u8) -> &'a [u8; N] {
+        const { assert!(u8::MAX as usize + N <= MARGIN) };
+        debug_assert!(self.at + usize::from(offset) + N <= self.view.text.len());
+        // SAFETY: they are within the margin after a position in the view.
+        unsafe { &*self.view.text.as_ptr().add(self.at + usize::from(offset)).cast() }
+    }
+
+    /// At least [`REACH`] bits from `offset + SKIP` on. Higher ones are right or zero.
+    #[inline(always)]
+    pub fn bits<const SKIP: usize>(self, bitmap: Bitmap, offset: u8) -> u64 {
+        const { assert!(SKIP <= 1) };
+        let at = self.at + usize::from(offset);
+        let byte = bitmap as usize * WORDS * 8 + at / 8;
+        debug_assert!(byte + 8 <= 8 * self.view.words.len());
+        // SAFETY: the 64 bits are within the margin after a position in the view.
+        let word = unsafe { self.view.words.as_ptr().byte_add(byte).read_unaligned() };
+        // The words of all targets that have a fast path are little-endian.
+        word >> (at % 8 + SKIP)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self) {
+        prefetch::<false>(self.view.text.as_ptr().wrapping_add(self.at + PREFETCH_DISTANCE));
+    }
 }
 
 pub(crate) fn mismatch(backend: Backend, what: &str, at: usize) -> Fault {

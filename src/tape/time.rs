@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::number::{are_below_ten, eight_digits};
+use super::digits::{are_below_ten, eight_digits};
 
 const SECONDS_A_DAY: i64 = 86_400;
 const NANOS_A_SECOND: i128 = 1_000_000_000;
@@ -54,46 +54,38 @@ pub(crate) enum Forms {
 
 impl Timestamp {
     /// A test that turns away nearly every other string for the price of one branch. It holds for all forms with a
-    /// time.
+    /// time, whatever follows them in `text`.
     #[inline(always)]
     pub fn is_plausible(text: &[u8]) -> bool {
-        text.len() >= 19 && (text[4] == b'-') & (text[13] == b':')
-    }
-
-    /// Another such test, for the strict form alone.
-    #[inline(always)]
-    pub fn may_have_offset(text: &[u8]) -> bool {
-        matches!(text, [.., b'Z'] | [.., b'+' | b'-', _, _, _, _, _])
+        text.first_chunk::<19>().is_some_and(|text| (text[4] == b'-') & (text[13] == b':'))
     }
 
     #[inline]
     pub fn parse(text: &[u8], forms: Forms) -> Option<Self> {
-        let Some(head) = text.first_chunk::<16>() else {
+        let Some(head) = text.first_chunk() else {
             return if forms == Forms::Hinted { Self::parse_date(text) } else { None };
         };
-        match (head[10], forms) {
-            (b'T', _) | (b' ', Forms::Sneller | Forms::Hinted) | (b't', Forms::Hinted) => {}
-            _ => return None,
-        }
         let Seconds { second, digits, fraction, offset } = Seconds::parse(text, forms)?;
-        let is_spelled = const { Pattern::new(b"0000-00-") }.fits(*head.first_chunk()?)
-            && const { Pattern::new(b"00?00:00") }.fits(*head.last_chunk()?);
-        Some(Self { second, digits, fraction, ..Self::of_minute(head, offset) })
-            .filter(|time| is_spelled && time.is_real())
+        Some(Self { second, digits, fraction, ..Self::parse_minute(head, offset, forms)? })
     }
 
-    /// Reads a text that is known to have the digits of `YYYY-MM-DD?hh:mm`. The time may not be real.
+    /// Reads `YYYY-MM-DDThh:mm`.
     #[inline(always)]
-    pub fn of_minute(text: &[u8; 16], offset: Option<i16>) -> Self {
+    fn parse_minute(text: &[u8; 16], offset: Option<i16>, forms: Forms) -> Option<Self> {
+        let (&[date, clock], []) = text.as_chunks() else { return None };
+        let is_joined =
+            matches!((text[10], forms), (b'T', _) | (b' ', Forms::Sneller | Forms::Hinted) | (b't', Forms::Hinted));
+        let is_spelled =
+            const { Pattern::new(b"0000-00-") }.fits(date) && const { Pattern::new(b"00?00:00") }.fits(clock);
         // Each byte becomes the number that its digit makes with the next.
-        let pairs = |half: &[u8; 8]| {
-            let digits = u64::from_le_bytes(*half) & 0x0F0F_0F0F_0F0F_0F0F;
+        let [date, clock] = [date, clock].map(|half| {
+            let digits = u64::from_le_bytes(half) & 0x0F0F_0F0F_0F0F_0F0F;
             (digits * 10 + (digits >> 8)).to_le_bytes()
-        };
-        let (date, clock) = (pairs(&text.as_chunks().0[0]), pairs(&text.as_chunks().0[1]));
+        });
         let year = u16::from(date[0]) * 100 + u16::from(date[2]);
         let (month, day, hour, minute) = (date[5], clock[0], clock[3], clock[6]);
-        Self { year, month, day, hour, minute, second: 0, digits: 0, fraction: 0, offset }
+        let time = Self { year, month, day, hour, minute, second: 0, digits: 0, fraction: 0, offset };
+        (is_joined && is_spelled && time.is_real()).then_some(time)
     }
 
     #[cold]
@@ -215,15 +207,50 @@ impl Timestamp {
     }
 }
 
-/// What follows the minute in a timestamp.
-struct Seconds {
-    second: u8,
-    digits: u8,
-    fraction: u32,
-    offset: Option<i16>,
+/// Keeps what a reader made of the last timestamp's minute, as the next one at a path often has the same.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct TimestampCache<T>(Option<([u8; 16], Option<i16>, T)>);
+
+impl<T: Copy> TimestampCache<T> {
+    pub const EMPTY: Self = Self(None);
+
+    /// Parses a timestamp that has a time of day. Gives what `of_minute` makes of it without its seconds, and those.
+    /// `forms` and `of_minute` must be the same in each call.
+    #[inline(always)]
+    pub fn parse(
+        &mut self,
+        text: &[u8],
+        forms: Forms,
+        of_minute: impl FnOnce(Timestamp) -> Option<T>,
+    ) -> Option<(T, Seconds)> {
+        let (head, seconds) = (text.first_chunk()?, Seconds::parse(text, forms)?);
+        let minute = match self.0 {
+            Some((known, offset, minute)) if known == *head && offset == seconds.offset => minute,
+            _ => {
+                let minute = of_minute(Timestamp::parse_minute(head, seconds.offset, forms)?)?;
+                self.0 = Some((*head, seconds.offset, minute));
+                minute
+            }
+        };
+        Some((minute, seconds))
+    }
+}
+
+/// What follows the minute in a timestamp, with the fields of [`Timestamp`].
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Seconds {
+    pub second: u8,
+    pub digits: u8,
+    pub fraction: u32,
+    pub offset: Option<i16>,
 }
 
 impl Seconds {
+    #[inline(always)]
+    pub fn subsec_nanos(&self) -> u32 {
+        self.fraction * nanos_per_unit(self.digits)
+    }
+
     /// Parses all but the first 16 bytes of `text`.
     #[inline(always)]
     fn parse(text: &[u8], forms: Forms) -> Option<Self> {

@@ -1,12 +1,15 @@
-//! Decodes strings that have escapes, on the fast path.
+//! From a string's JSON text to its content.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
-use super::cursor::{Cursor, REACH};
-use super::follower::Follower;
-use super::scanner::MARGIN;
-use super::walk::Walk;
-use crate::simd::{LOOSE, cold_path, copy_start, opaque};
+use crate::append::Appender;
+use crate::simd::{cold_path, positions_of};
+
+/// The bytes that are searched for backslashes at a time.
+const CHUNK: usize = 32;
+/// A chunk, and as much again for a copy or an escape that starts at its end.
+const SPAN: usize = 2 * CHUNK + 16;
 
 /// What the character after a backslash stands for, or zero.
 const SHORT_ESCAPES: &[u8; 256] = &{
@@ -33,87 +36,50 @@ const HEX: &[i8; 256] = &{
     table
 };
 
-impl<F: Follower> Walk<'_, F> {
-    /// Decodes the string whose content begins at `start` into the side buffer, with the cursor on its first escape.
-    /// Leaves the cursor on the closing quote, and gives the value of the string's entry.
-    #[inline(always)]
-    pub unsafe fn unescape(&mut self, cursor: &mut Cursor<F>, start: usize) -> Option<u64> {
-        let (side, plain) = (&mut self.tape.side, self.text.get(start..cursor.at())?);
-        let offset = side.len();
-        side.reserve(plain.len() + LOOSE);
-        // SAFETY: there is room, and the bytes are then written.
-        unsafe {
-            copy_start(&self.text[start..], plain.len(), side.as_mut_ptr().add(offset));
-            side.set_len(offset + plain.len());
-        }
-        loop {
-            cursor.ensure(self)?;
-            let (side, safe) = (&mut self.tape.side, self.safe);
-            side.reserve(safe.addr() - cursor.pointer.addr() + MARGIN);
-            // SAFETY: the cursor was just ensured, and there is room for the view.
-            unsafe {
-                let mut out = side.as_mut_ptr().add(side.len());
-                let has_ended = decode(cursor, safe, &mut out)?;
-                side.set_len(out.offset_from_unsigned(side.as_ptr()));
-                if has_ended {
-                    let end = u32::try_from(side.len()).ok()?;
-                    return Some(offset as u64 | (u64::from(end) - offset as u64) << 32);
-                }
-            }
-        }
-    }
-}
-
-/// Decodes up to the closing quote and says so, or else up to `safe`.
-///
-/// A round reads [`REACH`] bytes and an escape of up to 12. It writes 64 bytes, and keeps no more than it has read.
+/// Appends the content of the string whose text, which stage two has checked, is `source[range]`.
 #[inline(always)]
-unsafe fn decode<F: Follower>(cursor: &mut Cursor<F>, safe: *const u8, out: &mut *mut u8) -> Option<bool> {
-    // SAFETY: as above.
-    unsafe {
-        while cursor.pointer < safe {
-            cursor.prefetch();
-            out.cast::<[u8; 64]>().write(cursor.bytes());
-            // Whether a round meets a short escape or nothing takes no branch.
-            let plain = (cursor.stops() | 1 << REACH).trailing_zeros() as usize;
-            let is_stop = cursor.stops() << (63 - REACH) != 0;
-            *out = out.add(plain);
-            cursor.advance(plain);
-            let [byte, letter] = cursor.bytes();
-            if byte == b'"' {
-                return Some(true);
-            }
-            let meaning = SHORT_ESCAPES[usize::from(letter)];
-            if opaque(meaning.into()) < opaque(is_stop.into()) {
+pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, out: &mut Appender<'_>) {
+    let mut copy;
+    while at < end {
+        let span = match source[at..].first_chunk::<SPAN>() {
+            Some(span) => span,
+            None => {
                 cold_path();
-                (letter == b'u').then_some(())?;
-                // Text in most scripts has these in runs.
-                loop {
-                    let (utf8, utf8_len, len) = character(cursor.bytes())?;
-                    out.cast::<[u8; 4]>().write(utf8.to_le_bytes());
-                    *out = out.add(utf8_len);
-                    cursor.advance(len);
-                    if cursor.pointer >= safe || cursor.bytes() != *b"\\u" {
-                        break;
-                    }
-                    cursor.prefetch();
-                }
-            } else {
-                out.write(meaning);
-                *out = out.add(is_stop.into());
-                cursor.advance(2 * usize::from(is_stop));
+                copy = [0; SPAN];
+                copy[..end - at].copy_from_slice(&source[at..end]);
+                &copy
             }
+        };
+        let chunk_at = |at: usize| span[at % CHUNK..].first_chunk::<CHUNK>().expect("a span has two chunks");
+        let len = CHUNK.min(end - at);
+        let (mut backslashes, mut done) = (u64::from(positions_of(b'\\', chunk_at(0))) & ((1 << len) - 1), 0);
+        while backslashes != 0 {
+            let next = backslashes.trailing_zeros() as usize % CHUNK;
+            out.put(*chunk_at(done), next - done);
+            let escape: &[u8; 12] = chunk_at(next).first_chunk().expect("a chunk is longer");
+            let (utf8, utf8_len, escape_len) = match SHORT_ESCAPES[usize::from(escape[1])] {
+                0 => unicode_escape(escape).unwrap_or((b'?'.into(), 1, 2)),
+                meaning => (meaning.into(), 1, 2),
+            };
+            out.put(utf8.to_le_bytes(), utf8_len);
+            done = next + escape_len;
+            backslashes &= u64::MAX << done;
         }
+        out.put(*chunk_at(done), len.saturating_sub(done));
+        at += len.max(done);
     }
-    Some(false)
 }
 
-/// The UTF-8 of a `\u` escape or a surrogate pair of them with the first byte lowest, its length, and that of the text.
+/// The value of four hex digits. A bad one makes it very large, which is no character and no surrogate.
 #[inline(always)]
-fn character(text: [u8; 12]) -> Option<(u32, usize, usize)> {
-    // A bad digit makes the unit very large, which is no character and no surrogate.
-    let digit = |at: usize| i32::from(HEX[usize::from(text[at])]) as u32;
-    let unit = |at: usize| digit(at) << 12 | digit(at + 1) << 8 | digit(at + 2) << 4 | digit(at + 3);
+pub(super) fn code_unit(digits: [u8; 4]) -> u32 {
+    digits.iter().fold(0, |unit, &digit| unit << 4 | i32::from(HEX[usize::from(digit)]) as u32)
+}
+
+/// For a `\u` escape or a surrogate pair of them: its UTF-8 with the first byte lowest, that length, and its own.
+#[inline(always)]
+pub(super) fn unicode_escape(text: &[u8; 12]) -> Option<(u32, usize, usize)> {
+    let unit = |at: usize| code_unit([text[at], text[at + 1], text[at + 2], text[at + 3]]);
     let last_three = |code: u32| code >> 12 & 0x3F | code << 2 & 0x3F00 | code << 16 & 0x3F_0000;
     let high = unit(2);
     if let 0..0xD800 | 0xE000..0x1_0000 = high {

@@ -1,243 +1,278 @@
-//! Stage two on the fast path: walks the bitmaps into a tape, predicting each key from the ones seen before.
+//! Stage two on the fast path. Text is glue, leaf, glue, leaf, and the glue is nearly always a transition that was seen
+//! before. One comparison then checks its syntax and gives the leaf's path, so the walker keeps no stack.
 //!
-//! It only says yes or no. Where it says no, the reference finds out why. [`super::cursor`] has the rule that makes
-//! its unchecked accesses safe.
-//!
-//! Its time follows its count of instructions. Nothing but the walk's address is alive across any call, since
-//! otherwise the compiler keeps the cursor on the stack. The macros give each tag a copy of the follower's code.
+//! It only says yes or no. Where it says no, the reference finds out why.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::buffer::Tag;
-use super::cursor::{Cursor, REACH};
-use super::follower::{Follower, Shown};
-use super::number::{self, Short};
-use super::path_id::PathPlace;
-use super::shapes::Choice;
-use super::walk::Walk;
-use super::wide_number;
-use crate::simd::{Kernel, U8x64, cold_path, opaque};
+use super::buffer::{Record, TapeBuffer};
+use super::entry::{Entry, Tag};
+use super::grammar::is_space;
+use super::leaf::{self, StringSearch};
+use super::paths::PathId;
+use super::scanner::{Bitmap, REACH, Spot};
+use super::successors::Successors;
+use super::tokenizer::Tokenizer;
+use super::transitions::{GlueHash, OUTSIDE, RECORD_START, Transition, TransitionId, Transitions};
+use crate::append::{self, Appender};
+use crate::simd::{Cpu, Kernel, U8x64, cold_path};
 
-/// The last four bytes of `true` and of `false`.
-const BOOLEANS: &[[u8; 4]; 2] = &[*b"true", *b"alse"];
+pub(super) struct Walker<'a> {
+    /// Has the text and the position in it.
+    pub tokenizer: Tokenizer<'a>,
+    pub transitions: &'a mut Transitions,
+    pub tape: &'a mut TapeBuffer,
+    pub record: OpenRecord,
+    /// The transition before the last leaf.
+    pub last: TransitionId,
+    /// No record may hold a newline.
+    pub by_lines: bool,
+}
 
-impl<F: Follower> Kernel for &mut Walk<'_, F> {
+/// The record that is being read.
+pub(super) struct OpenRecord {
+    pub start: usize,
+    pub first_entry: usize,
+    /// It may not end after `limit`, or have more than `most` bytes.
+    pub limit: usize,
+    pub most: usize,
+    pub successors: Successors,
+}
+
+/// Why predictions stopped.
+enum Stop {
+    EndOfView,
+    /// No known transition fits.
+    Glue(GlueHash),
+    /// The last transition leads to a leaf that is rare, wrong or longer than the view.
+    Leaf,
+    /// The record has ended, and has no successor or is past a limit.
+    Record,
+}
+
+impl Kernel for Walker<'_> {
     /// The end of the last record, or how far the walk got in one that it declined, which left no trace on the tape.
     type Output = Result<usize, Range<usize>>;
 
     #[inline(always)]
-    unsafe fn run<V: U8x64>(self) -> Self::Output {
-        // SAFETY: the caller vouches for the CPU.
-        let end = unsafe { self.records::<V>() };
-        self.finish(end)
+    fn run<V: U8x64>(mut self, cpu: Cpu<V>) -> Self::Output {
+        self.records(cpu).ok_or_else(|| {
+            self.tape.entries.truncate(self.record.first_entry);
+            self.record.start..self.tokenizer.at
+        })
     }
 }
 
-impl<F: Follower> Walk<'_, F> {
+impl Walker<'_> {
     #[inline(always)]
-    unsafe fn records<V: U8x64>(&mut self) -> Option<usize> {
-        self.refresh()?;
-        let cursor = &mut Cursor::resume(self);
-        // SAFETY: see the cursor's rule. A member or element has the frame of its container.
-        unsafe {
-            macro_rules! outlined {
-                ($method:ident $(::<$vector:ty>)? ($($argument:expr),*)) => {{
-                    cold_path();
-                    cursor.park(self);
-                    let walk = &mut *self;
-                    let result = V::outlined(
-                        #[inline(always)]
-                        move || {
-                            let mut cursor = Cursor::resume(walk);
-                            let result = walk.$method$(::<$vector>)?(&mut cursor, $($argument),*);
-                            cursor.park(walk);
-                            result
-                        },
-                    )?;
-                    *cursor = Cursor::resume(self);
-                    result
-                }};
-            }
-            macro_rules! show {
-                ($shown:expr) => {
-                    if self.follower.take(&mut cursor.pen, &mut $shown, None).is_none() {
-                        outlined!(show_again());
-                    }
+    fn records<V: U8x64>(&mut self, cpu: Cpu<V>) -> Option<usize> {
+        loop {
+            let has_ended = match cpu.outlined(
+                #[inline(always)]
+                || self.predict(cpu),
+            )? {
+                Stop::EndOfView => false,
+                Stop::Glue(hash) => self.tokenize(hash)?,
+                Stop::Leaf => {
+                    let Transition { kept, path, .. } = self.transitions.all()[self.last as usize];
+                    self.push_leaf(kept as usize, path).map(|()| false)?
+                }
+                Stop::Record => true,
+            };
+            let (&Tokenizer { text, at: end, rules, ref scanner }, record) = (&self.tokenizer, &mut self.record);
+            (end - record.start <= rules.surely_too_large()).then_some(())?;
+            if has_ended {
+                let (entries, records) = (self.tape.entries.len(), &mut self.tape.records);
+                let Some(next) = record.pass_on(text, end, scanner.sound_until(), entries, records) else {
+                    let is_last = record.is_whole(end, scanner.sound_until()) && record.stands_apart(text, end);
+                    return is_last.then(|| record.keep(end, entries, records)).map(|()| end);
                 };
-            }
-            macro_rules! scalar {
-                ($tag:expr, $len:expr, $value:expr) => {{
-                    let mut shown = cursor.push($tag, cursor.at(), $len, $value);
-                    cursor.advance($len);
-                    show!(shown);
-                }};
-            }
-            macro_rules! string {
-                ($content:expr, $start:expr, $len:expr) => {{
-                    let mut shown = Shown { content: Some($content), ..cursor.push(Tag::String, $start, $len, 0) };
-                    cursor.pointer = $content.add(1).map_addr(opaque).add($len);
-                    show!(shown);
-                }};
-            }
-            'value: loop {
-                let byte = cursor.byte();
-                cursor.prefetch();
-                if byte == b'"' {
-                    let (content, start, len) = (cursor.pointer.add(1), cursor.at() + 1, cursor.stop_after_quote());
-                    if len < 64 && *content.add(len) == b'"' {
-                        string!(content, start, len);
-                    } else {
-                        cold_path();
-                        cursor.advance(1 + if len < 64 { len } else { REACH });
-                        if cursor.go_to_quote(self.safe) {
-                            let len = cursor.pointer.offset_from_unsigned(content);
-                            string!(content, start, len);
-                        } else {
-                            outlined!(string(start));
-                        }
-                    }
-                } else if byte.wrapping_sub(b'-') <= b'9' - b'-' {
-                    let len = cursor.next_structural();
-                    match number::parse_short::<V>(cursor.pointer, byte, len) {
-                        Some(Short::Natural(value)) => scalar!(Tag::Int, len, value),
-                        Some(Short::Negative(value)) => scalar!(Tag::Int, len, value as u64),
-                        Some(Short::Float(bits)) => scalar!(Tag::Float, len, bits),
-                        None => {
-                            cold_path();
-                            let len = cursor.word_len::<V>(len);
-                            match wide_number::parse::<V>(cursor.pointer, len) {
-                                Some((Tag::Int, value)) => scalar!(Tag::Int, len, value),
-                                Some((_, bits)) => scalar!(Tag::Float, len, bits),
-                                None => outlined!(word()),
-                            }
-                        }
-                    }
-                    // In a list of numbers there is no lead to compare.
-                    if cursor.shape().step == 1 && cursor.pointer < self.safe && cursor.byte() == b',' {
-                        cursor.advance(1);
-                        continue;
-                    }
-                } else if byte | 0x20 == b'{' {
-                    if cursor.pointer >= self.safe {
-                        cursor.ensure(self)?;
-                        continue;
-                    }
-                    if self.top == self.last_top {
-                        outlined!(deepen());
-                        continue;
-                    }
-                    macro_rules! open {
-                        ($tag:expr) => {{
-                            let (frame, entry) = (self.top, self.offset_of(cursor.out));
-                            let mut shown = cursor.push($tag, cursor.at(), 0, 0);
-                            (self.top, (*frame).entry, (*frame).place) = (frame.add(1), entry, cursor.place);
-                            match self.follower.take(&mut cursor.pen, &mut shown, None) {
-                                // Nobody reads the notes of a follower that has no state.
-                                Some(()) if size_of::<F>() == 0 => {}
-                                Some(()) => (*frame).note = shown.note,
-                                None => outlined!(show_again()),
-                            }
-                        }};
-                    }
-                    if cursor.bytes::<2>()[1] == byte + 2 {
-                        scalar!(if byte == b'{' { Tag::Object } else { Tag::List }, 2, 1);
-                        cursor.push(Tag::End, 0, 0, 0);
-                    } else {
-                        if byte == b'{' {
-                            open!(Tag::Object);
-                            let first = self.tape.paths.shapes.inside(cursor.place).first;
-                            if cursor.take_lead::<V>(first, &self.tape.paths.shapes) {
-                                continue;
-                            }
-                            cold_path();
-                            if first != Choice::NONE
-                                && cursor.recall::<V>(&mut self.tape.paths.shapes, cursor.place, None)
-                            {
-                                continue;
-                            }
-                        } else {
-                            open!(Tag::List);
-                            let element = PathPlace::of(self.tape.paths.shapes.inside(cursor.place).element);
-                            if element != PathPlace::ROOT && cursor.take_element::<V>(element, &self.tape.paths.shapes)
-                            {
-                                continue;
-                            }
-                        }
-                        if outlined!(first_child::<V>()) {
-                            continue;
-                        }
-                    }
-                } else if u32::from_ne_bytes(cursor.bytes()) == u32::from_ne_bytes(*b"null") {
-                    scalar!(Tag::Null, 4, 0);
-                } else if let is_false = opaque(usize::from(byte == b'f'))
-                    && cursor.pointer.add(is_false).cast::<[u8; 4]>().read() == BOOLEANS[is_false & 1]
-                {
-                    // Which of the two it is takes no branch.
-                    scalar!(select_unpredictable(is_false == 0, Tag::True, Tag::False), 4 + is_false, 0);
-                } else if byte <= b' ' {
-                    cursor.skip_some_space::<V>(self.tape.paths.shapes.is_by_lines)?;
-                    cursor.ensure(self)?;
-                    continue;
-                } else {
-                    outlined!(word());
-                }
-
-                loop {
-                    cursor.ensure(self)?;
-                    let (byte, shape) = (cursor.byte(), cursor.shape());
-                    if byte == b',' {
-                        if cursor.take_lead::<V>(shape.next, &self.tape.paths.shapes) {
-                            continue 'value;
-                        }
-                        cold_path();
-                        if cursor.place != PathPlace::ROOT {
-                            let (object, previous) = ((*self.top.sub(1)).place, Some(cursor.place));
-                            // After a member with no lead, the keys are probably ids.
-                            if shape.step == 0
-                                || shape.closer == b']'
-                                || !cursor.recall::<V>(&mut self.tape.paths.shapes, object, previous)
-                            {
-                                outlined!(next_child::<V>());
-                            }
-                            continue 'value;
-                        }
-                    } else if byte == shape.closer && cursor.place != PathPlace::ROOT {
-                        let mut end = self.close(cursor);
-                        show!(end);
-                        if cursor.place != PathPlace::ROOT {
-                            continue;
-                        }
-                    } else if cursor.place != PathPlace::ROOT {
-                        let (start, len) = (cursor.pointer, cursor.next_structural());
-                        cursor.skip_some_space::<V>(self.tape.paths.shapes.is_by_lines)?;
-                        cursor.expect_at(start, len);
-                        continue;
-                    }
-                    if self.end_record(cursor)? {
-                        continue 'value;
-                    }
-                    return Some(self.parked.at);
-                }
+                (self.tokenizer.at, self.last) = (next, RECORD_START);
             }
         }
     }
 
-    /// Keeps the record that ends here, and tells whether the cursor has gone on to the next of the run.
+    /// The hot loop: takes leaves and records for as long as their glue is known.
     #[inline(always)]
-    unsafe fn end_record(&mut self, cursor: &mut Cursor<F>) -> Option<bool> {
-        let end = cursor.at();
-        self.is_within_limits(end).then_some(())?;
-        // SAFETY: the position is `safe` at most.
-        let goes_on = self.run.goes_on(end, unsafe { cursor.bytes() }) && !self.follower.is_full(&cursor.pen);
-        if !goes_on {
+    fn predict<V: U8x64>(&mut self, cpu: Cpu<V>) -> Option<Stop> {
+        let Self { tokenizer, transitions, tape, record, .. } = self;
+        let view = tokenizer.scanner.view(tokenizer.text, tokenizer.at)?;
+        let mut entries = Appender::new(&mut tape.entries);
+        let (mut at, mut last) = (tokenizer.at - view.origin, self.last);
+        let mut next = transitions.all()[last as usize].next;
+        let stop = loop {
+            let Some(spot) = view.spot(at) else { break Stop::EndOfView };
+            let transition = &transitions.all()[next as usize];
+            if matches(cpu, transitions, transition, spot) {
+                let (offset, start) = (transition.len, at + usize::from(transition.len));
+                let mut push = |tag, start, end| {
+                    let text = view.origin + start..view.origin + end;
+                    entries.push(Entry::new(tag, transition.kept as usize, transition.path, text));
+                };
+                spot.prefetch();
+                let [byte] = *spot.bytes(offset);
+                if transition.ends_record() {
+                    let (end, records) = (view.origin + start, &mut tape.records);
+                    let Some(start) = record.pass_on(tokenizer.text, end, view.sound_until, entries.len(), records)
+                    else {
+                        at = start;
+                        break Stop::Record;
+                    };
+                    (at, last, next) =
+                        (start - view.origin, RECORD_START, transitions.all()[RECORD_START as usize].next);
+                    continue;
+                } else if byte == b'"' {
+                    let StringSearch { at: end, is_found: true, tag } = leaf::string_end(view, spot, offset) else {
+                        (at, last) = (start, next);
+                        break Stop::Leaf;
+                    };
+                    push(tag, start + 1, end);
+                    (at, last, next) = (end + 1, next, transition.next);
+                    continue;
+                } else if leaf::starts_number(byte) {
+                    let Some((tag, len)) = leaf::short_number(cpu, spot, offset) else {
+                        (at, last) = (start, next);
+                        break Stop::Leaf;
+                    };
+                    push(tag, start, start + len);
+                    (at, last, next) = (start + len, next, transition.next);
+                    continue;
+                } else if let Some((tag, len)) = leaf::literal(spot.bytes(offset)) {
+                    push(tag, start, start + len);
+                    (at, last, next) = (start + len, next, transition.next);
+                    continue;
+                }
+            }
             cold_path();
-            cursor.park(self);
-            return self.end_last_record().map(|()| false);
+            match transitions.recall(
+                last,
+                &tape.paths,
+                at % 16 == 0,
+                #[inline(always)]
+                |transitions, candidate| {
+                    matches(cpu, transitions, candidate, spot)
+                        && (candidate.ends_record() || leaf::starts_leaf(spot.bytes(candidate.len)))
+                },
+                #[inline(always)]
+                || hash_glue(spot),
+            ) {
+                Ok(found) => next = found,
+                Err(hash) => break Stop::Glue(hash),
+            }
+        };
+        (tokenizer.at, self.last) = (view.origin + at, last);
+        Some(stop)
+    }
+
+    /// Reads glue that is not known, with its leaf, and tells whether the record has ended instead.
+    #[inline(always)]
+    fn tokenize(&mut self, hash: GlueHash) -> Option<bool> {
+        let (mut hash, mut last_path) = (Some(hash), self.transitions.all()[self.last as usize].path);
+        loop {
+            let (start, paths) = (self.tokenizer.at, &mut self.tape.paths);
+            let known_paths = paths.count();
+            let (kept, path) = self.tokenizer.glue(last_path, paths)?;
+            let glue = &self.tokenizer.text[start..self.tokenizer.at];
+            if self.by_lines && glue.contains(&b'\n') {
+                return None;
+            }
+            // A new path may never come again, as when keys are ids, and nothing is known of what follows it.
+            let is_new = paths.count() > known_paths;
+            // The hot loop would take an empty container for any other leaf, though it is one level deeper.
+            let is_deepest = path != OUTSIDE && paths.depth(path) == self.tokenizer.rules.max_depth;
+            self.last = match hash.take().filter(|_| !is_new && !is_deepest) {
+                Some(hash) => self.transitions.learn(self.last, (glue, hash), (kept, path), paths),
+                None => self.transitions.unlearned(path),
+            };
+            if path == OUTSIDE {
+                return Some(true);
+            }
+            self.push_leaf(kept, path)?;
+            if !is_new || self.tokenizer.at - self.record.start > self.record.most {
+                return Some(false);
+            }
+            last_path = path;
         }
-        self.keep_record(end, cursor.out);
-        cursor.advance(self.run.gap_len);
-        self.record.start = cursor.at();
-        Some(true)
+    }
+
+    #[inline(always)]
+    fn push_leaf(&mut self, kept: usize, path: PathId) -> Option<()> {
+        let (tag, text) = self.tokenizer.leaf()?;
+        let is_empty = matches!(tag, Tag::EmptyObject | Tag::EmptyList);
+        if self.by_lines && is_empty && self.tokenizer.text[text.clone()].contains(&b'\n') {
+            return None;
+        }
+        append::reserve(&mut self.tape.entries, 1);
+        self.tape.entries.push(Entry::new(tag, kept, path, text));
+        Some(())
+    }
+}
+
+/// Whether the text at `spot` starts with the transition's glue.
+#[inline(always)]
+fn matches<V: U8x64>(cpu: Cpu<V>, transitions: &Transitions, transition: &Transition, spot: Spot<'_>) -> bool {
+    transition.starts(cpu, spot.bytes(0))
+        && (transition.is_simple || transitions.tail_matches(cpu, transition, |offset| spot.bytes(offset)))
+}
+
+/// Guesses which colon the next leaf follows, and hashes the bytes up to there. A wrong guess only costs time.
+#[inline(always)]
+fn hash_glue(spot: Spot<'_>) -> GlueHash {
+    let mut len = 0;
+    loop {
+        let first = |bits: u64| (bits | 1 << REACH).trailing_zeros();
+        let quotes = spot.bits::<0>(Bitmap::Quotes, len);
+        let after_quote = spot.bits::<0>(Bitmap::Structurals, len) & (quotes | quotes.wrapping_neg());
+        len += first(after_quote) as u8;
+        let opens_object = match *spot.bytes(len + 1) {
+            [b' ', b'{', next, _] | [b'{', next, _, _] | [b'[', b'{', next, _] => next != b'}',
+            _ => false,
+        };
+        if !opens_object || len >= 3 * REACH as u8 {
+            break;
+        }
+    }
+    let mask = u64::MAX >> (8 * 8u8.saturating_sub(len) % 64);
+    let word = |end: u8| u64::from_le_bytes(*spot.bytes(end.saturating_sub(8))) & mask;
+    let value = word(len) ^ word(len.saturating_sub(8)).rotate_left(21) ^ word(0).rotate_left(43);
+    GlueHash { value: value ^ value >> 29, len: len.into() }
+}
+
+impl OpenRecord {
+    /// If the record, which ends at `end`, is whole and has a successor: keeps it, and gives the start of that.
+    #[inline(always)]
+    fn pass_on(
+        &mut self,
+        text: &[u8],
+        end: usize,
+        sound_until: usize,
+        entries: usize,
+        records: &mut Vec<Record>,
+    ) -> Option<usize> {
+        let next = self.successors.after(text, end).filter(|_| self.is_whole(end, sound_until))?;
+        self.keep(end, entries, records);
+        (self.start, self.first_entry) = (next, entries);
+        Some(next)
+    }
+
+    #[inline(always)]
+    fn is_whole(&self, end: usize, sound_until: usize) -> bool {
+        end <= self.limit.min(sound_until) && end - self.start <= self.most
+    }
+
+    /// Whether what follows `end` may follow a record.
+    fn stands_apart(&self, text: &[u8], end: usize) -> bool {
+        let mut after = text[end..].iter().copied();
+        if self.successors.fill_lines {
+            return after.find(|&byte| byte == b'\n' || !is_space(byte)).is_none_or(|byte| byte == b'\n');
+        }
+        // Otherwise `truefalse` would be two records.
+        let is_word = |byte: u8| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte);
+        matches!(text[self.start], b'"' | b'{' | b'[') || !after.next().is_some_and(is_word)
+    }
+
+    #[inline(always)]
+    fn keep(&self, end: usize, entries: usize, records: &mut Vec<Record>) {
+        records.push(Record::new(self.first_entry..entries, self.start..end));
     }
 }

@@ -6,8 +6,8 @@ use super::relocate::Relocator;
 use super::reserve::{GROWTH, Reserve};
 use crate::error::{Fault, FaultKind, Result};
 use crate::key_path::{Step, spell};
-use crate::stage::{Stage, Tally};
-use crate::tape::{Entry, PathId, Paths, ROOT, Record, Tag, TapeBuffer};
+use crate::legacy::{Entry, PathId, Paths, ROOT, Record, Tag, TapeBuffer};
+use crate::legacy::{Stage, Tally};
 
 /// Joins nested keys: `{"a":{"b":1}}` gives `{"a.b":1}`. Lists, `{}` and `[]` stay as values.
 ///

@@ -12,13 +12,13 @@ pub use jolt::Jolt;
 
 use crate::error::{Position, Result};
 use crate::index::Backend;
-use crate::json::JsonText;
-use crate::stage::{Stage, Tally};
-use crate::tape::{Rules, Tape, TapeRef};
+use crate::legacy::JsonText;
+use crate::legacy::{Rules, Tape, TapeRef};
+use crate::legacy::{Stage, Tally};
 
 /// Runs `stage` on each top-level value of `json`, and gives the results with a newline between two.
 pub(crate) fn apply_to_text(stage: &mut dyn Stage, json: &[u8], rules: Rules, warnings: &mut Tally) -> Result<String> {
-    let mut input = Tape::parse_with(json, Backend::Auto, rules)?.buffer;
+    let mut input = crate::legacy::expand(Tape::parse_with(json, Backend::Auto, rules)?.as_ref());
     let mut failed = Vec::new();
     let buffer = stage.apply(json, &mut input, warnings, &mut failed);
     if let Some(fault) = failed.into_iter().next() {

@@ -1,7 +1,7 @@
 //! Gives the entries of a moved value the paths of its new place.
 
 use super::memo::Memo;
-use crate::tape::{Entry, PathId, Paths, Tag};
+use crate::legacy::{Entry, PathId, Paths, Tag};
 
 /// Maps a new parent and an old path to the new path, in the same table.
 #[derive(Default)]

@@ -10,7 +10,8 @@ mod generator;
 mod chunks;
 mod cut_streams;
 mod damage;
-mod following;
+mod encoder;
+
 mod framing;
 mod model;
 mod numbers;

@@ -14,10 +14,13 @@ fn is_right(text: &str, item: &Item<'_>) -> bool {
             Err(_) => matches!(*item, Item::BigInt(digits) if digits == text),
         };
     }
-    let mantissa = text.split(['e', 'E']).next().unwrap().replace(['-', '.'], "");
-    let significant = mantissa.trim_matches('0').len();
-    let nearest: f64 = text.parse().unwrap();
-    if significant == 0 || significant <= 17 && nearest.is_normal() {
+    let significant =
+        |text: &str| text.split(['e', 'E']).next().unwrap().replace(['-', '.'], "").trim_matches('0').to_owned();
+    let (digits, nearest) = (significant(text), text.parse::<f64>().unwrap());
+    let has_few_places =
+        !text.contains(['e', 'E']) && text.split('.').nth(1).unwrap_or("").trim_end_matches('0').len() <= 9;
+    let is_amount = has_few_places && digits != significant(&serde_json::to_string(&nearest).unwrap());
+    if digits.is_empty() || digits.len() <= 17 && nearest.is_normal() && !is_amount {
         matches!(*item, Item::Float(float) if float.to_bits() == nearest.to_bits())
     } else {
         matches!(*item, Item::Decimal(digits) if digits == text)
@@ -41,6 +44,32 @@ fn check_random(thousands: u64, make: impl Fn(&mut Rng) -> String) {
     for mut rng in seeded(thousands) {
         check(&(0..1000).map(|_| make(&mut rng)).collect::<Vec<_>>());
     }
+}
+
+#[test]
+fn amounts_stay_exact_and_printed_doubles_stay_doubles() {
+    let amounts =
+        ["99999999999999.99", "-99999999999999.09", "987654321.12345678", "9007199254740993.0", "9007199254740992.5"];
+    let doubles = ["99999999999999.98", "1521911720.865716", "-65.613616999999977", "1.2345678901234567e18", "19.990"];
+    for (backend, text) in
+        backends().into_iter().flat_map(|backend| amounts.iter().chain(&doubles).map(move |text| (backend, text)))
+    {
+        let tape = Tape::parse_with(text.as_bytes(), backend, Rules::default()).unwrap();
+        match tape.values().next().unwrap().item() {
+            Item::Decimal(digits) => assert!(amounts.contains(text) && digits == *text, "{backend}: {text}"),
+            Item::Float(float) => assert!(doubles.contains(text) && Ok(float) == text.parse(), "{backend}: {text}"),
+            other => panic!("{backend}: {text} became {other:?}"),
+        }
+    }
+}
+
+#[test]
+fn amounts_around_the_last_exact_double() {
+    check_random(200, |rng| {
+        let (digits, zeros) = (rng.u64(1 << 50..1 << 57).to_string(), "0".repeat(rng.usize(..3)));
+        let (whole, fraction) = digits.split_at(rng.usize(3..digits.len()));
+        format!("{whole}.{fraction}{zeros}")
+    });
 }
 
 #[test]

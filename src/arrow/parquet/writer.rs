@@ -67,6 +67,7 @@ impl<'a, 'b> ParquetWriter<'a, 'b> {
 
 impl Writer for ParquetWriter<'_, '_> {
     fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
+        let tape = crate::legacy::TapeRef { text: tape.text, buffer: &crate::legacy::expand(tape) };
         self.window.write(tape, warnings)
     }
 

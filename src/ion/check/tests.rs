@@ -22,7 +22,7 @@ fn passes_for_record(written: &str, extra: &[u8], dialect: Dialect) -> bool {
     let mut records = Records::new(&chunk, 1);
     let end = records.advance().flatten().unwrap().body.end;
     let (bytes, name) = ([&chunk[records.start..end], extra].concat(), |id| records.symbols.name(id as usize));
-    same_record(tape.as_ref(), &tape.buffer.entries, &bytes, &name, dialect)
+    same_record((tape.as_ref(), &tape.buffer.entries), usize::MAX, &bytes, &name, dialect)
 }
 
 #[test]

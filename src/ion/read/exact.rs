@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 
 use super::value::{Long, Value};
-use crate::tape::Tag;
 use crate::tape::number::{self, Parts};
 
 /// A finite number as `±0.digits × 10^scale`, without zeros at either end of the digits. Powers are never multiplied
@@ -66,9 +65,9 @@ pub(in crate::ion) struct Number {
 impl Number {
     /// Gives `text` the value that it would have as input.
     pub fn parse(text: &str) -> Option<Self> {
-        let (tag, _) = number::parse(text.as_bytes())?;
+        let is_float = matches!(number::parse(text.as_bytes())?, number::Number::Float(_));
         let near = text.parse().ok()?;
-        let exact = if tag == Tag::Float { Exact::of_float(near) } else { Exact::parse(text.as_bytes()) }?;
+        let exact = if is_float { Exact::of_float(near) } else { Exact::parse(text.as_bytes()) }?;
         Some(Self::new(exact, near))
     }
 

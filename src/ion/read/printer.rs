@@ -70,14 +70,13 @@ impl Kernel for Job<'_, '_, '_> {
     type Output = Option<()>;
 
     #[inline(always)]
-    unsafe fn run<V: U8x64>(self) -> Option<()> {
+    fn run<V: U8x64>(self, cpu: crate::simd::Cpu<V>) -> Option<()> {
         self.print(
             #[inline(always)]
             |block| {
-                // SAFETY: the caller vouches for the CPU, and the block has 64 bytes.
-                let specials = unsafe {
-                    let bytes = V::load(block.as_ptr());
-                    bytes.simd_eq(V::splat(b'"')) | bytes.simd_eq(V::splat(b'\\')) | bytes.simd_le(V::splat(0x1F))
+                let specials = {
+                    let bytes = cpu.load_at(block, 0);
+                    bytes.simd_eq(cpu.splat(b'"')) | bytes.simd_eq(cpu.splat(b'\\')) | bytes.simd_le(cpu.splat(0x1F))
                 };
                 specials.trailing_zeros() as usize
             },

@@ -6,7 +6,7 @@ use super::doc::{Doc, Name, Val};
 use super::failure::{Failure, Fallible};
 use super::number::Number;
 use super::spec::{Lookup, Position, Reference, Segment, Slot, StarPattern, Template, TemplatePart};
-use crate::tape::Tag;
+use crate::legacy::Tag;
 
 /// What a child was matched by.
 #[derive(Debug, Clone, Copy)]

@@ -4,8 +4,8 @@ use super::Jolt;
 use super::doc::{Arena, Doc};
 use super::functions::Scratch;
 use crate::error::Fault;
-use crate::stage::{Stage, Tally};
-use crate::tape::{Entry, Record, TapeBuffer};
+use crate::legacy::{Entry, Record, TapeBuffer};
+use crate::legacy::{Stage, Tally};
 use crate::transform::reserve::{GROWTH, Reserve};
 
 /// One worker's state. Results get their paths in the input tape's own table, so what stays in place keeps its paths.

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::index::Sighting;
 use super::nodes::{Cell, FEW, Member, Node};
 use super::{Doc, Name, Val, mark};
-use crate::tape::{Entry, ROOT, Tag};
+use crate::legacy::{Entry, ROOT, Tag};
 use crate::transform::jolt::failure::Fallible;
 
 /// Room for this many more children comes with each node.

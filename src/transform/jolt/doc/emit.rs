@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::scalars::made_string;
 use super::{Doc, Val, mark};
-use crate::tape::{Entry, PathId, ROOT, Tag, flag};
+use crate::legacy::{Entry, PathId, ROOT, Tag, flag};
 use crate::transform::jolt::failure::{Fallible, deeper};
 
 impl Doc<'_> {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::names::{Name, Names};
-use crate::tape::{Entry, PathId, Paths, ROOT, Tag, TapeBuffer};
+use crate::legacy::{Entry, PathId, Paths, ROOT, Tag, TapeBuffer};
 use crate::transform::memo::Memo;
 
 #[derive(Clone, Copy)]

@@ -20,8 +20,8 @@ pub(super) use pool::{Pool, Pooled};
 use self::index::Index;
 use self::nodes::Containers;
 use super::failure::{Failure, Fallible};
+use crate::legacy::{Entry, PathId, Paths, Record, Tag, TapeBuffer};
 use crate::stage::Tally;
-use crate::tape::{Entry, PathId, Paths, Record, Tag, TapeBuffer};
 use crate::transform::memo::Memo;
 use crate::transform::relocate::Relocator;
 

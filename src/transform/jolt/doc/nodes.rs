@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Name, Val};
-use crate::tape::Entry;
+use crate::legacy::Entry;
 
 /// Up to this many members or entries are searched one by one.
 pub(super) const FEW: usize = 32;

@@ -2,7 +2,7 @@
 
 use super::scalars::made_string;
 use super::{Doc, Val};
-use crate::tape::{Entry, ROOT, Tag, TapeBuffer, flag};
+use crate::legacy::{Entry, ROOT, Tag, TapeBuffer, flag};
 
 /// A batch may be one small record, so the pool has to be small too.
 const MOST_ENTRIES: usize = 48;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Arena, Doc, Name, Val, mark};
-use crate::tape::{Entry, ROOT, Tag, flag};
+use crate::legacy::{Entry, ROOT, Tag, flag};
 use crate::transform::jolt::failure::{Failure, Fallible, deeper};
 use crate::transform::jolt::number::Number;
 

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{CallResult, head_and_items, items, need};
-use crate::tape::Tag;
+use crate::legacy::Tag;
 use crate::transform::jolt::doc::{Doc, Name, Val};
 use crate::transform::jolt::failure::{Fallible, deeper};
 use crate::transform::jolt::number::Number;

@@ -1,7 +1,7 @@
 //! Functions on text. Lengths and offsets count UTF-16 units, as in Java.
 
 use super::{CallResult, need};
-use crate::tape::Tag;
+use crate::legacy::Tag;
 use crate::transform::jolt::doc::{Doc, Val};
 use crate::transform::jolt::spec::java_len;
 use crate::transform::memo::Memo;

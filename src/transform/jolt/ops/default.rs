@@ -1,6 +1,6 @@
 //! `default`: fills in what is missing or null.
 
-use crate::tape::Tag;
+use crate::legacy::Tag;
 use crate::transform::jolt::doc::{Cell, Doc, Val};
 use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::spec::{Compiler, Constant, Object, Parsed, Slot, alternatives, java_order, refuse};

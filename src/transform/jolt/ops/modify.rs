@@ -5,7 +5,7 @@ use std::cell::Cell;
 use foldhash::{HashMap, HashSet};
 
 use super::expression::Alternatives;
-use crate::tape::Tag;
+use crate::legacy::Tag;
 use crate::transform::jolt::doc::{Doc, Member, Name, OpenObject, Val};
 use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::frame::{Frame, Key};

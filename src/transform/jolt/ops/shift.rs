@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
-use crate::tape::Tag;
+use crate::legacy::Tag;
 use crate::transform::jolt::doc::{Doc, Member, Name, Val};
 use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::frame::{Frame, Key, each_child};

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::error::{Error, Result};
 use crate::index::scalar::Strings;
-use crate::tape::{Item, Tag, Tape, Value};
+use crate::legacy::{Item, Tag, Tape, Value};
 use crate::transform::jolt::doc::{Doc, Member, Name, Names, Val};
 use crate::transform::jolt::failure::Fallible;
 use crate::transform::jolt::number::Number;
@@ -89,8 +89,8 @@ impl Constant {
                 Self::Object(Arc::new(object))
             }
             _ => {
-                let entry = value.entries[0];
-                Self::Number(value.number_text().unwrap_or_default().into(), entry.tag, entry.value)
+                let (tag, bits) = crate::legacy::of_number(value.tape.number(&value.entries[0]));
+                Self::Number(value.number_text().unwrap_or_default().into(), tag, bits)
             }
         }
     }

@@ -1,5 +1,5 @@
-//! The Ion encoder follows the walker, and takes records back when it cannot. The scalar backend always writes from the
-//! tape, so equal bytes show that nothing is left behind.
+//! The Ion encoder guesses header sizes and caches timestamps, and the parser predicts glue. None of it may show in the
+//! bytes, which are compared between backends.
 
 use fastrand::Rng;
 use tapemill::hints::Hints;
@@ -47,7 +47,7 @@ fn any_ion(rng: &mut Rng) -> IonOptions {
 }
 
 #[test]
-fn large_records_come_out_the_same_whether_or_not_their_lines_measure_them() {
+fn large_records_come_out_the_same_however_they_are_laid_out() {
     for mut rng in seeded(300) {
         let ion = any_ion(&mut rng);
         let (open, gap, close) = pick(
@@ -81,7 +81,7 @@ fn a_bad_line_leaves_no_key_range_or_warning_behind() {
 }
 
 #[test]
-fn hints_give_the_same_while_walking_as_on_the_tape() {
+fn hints_give_the_same_on_every_backend() {
     let paths = ["n", "at", "s", "v", "v.?", "v.*", "v.?.?", "v.?.*", "?.n", "?", "*"];
     let names = ["ignore", "default", "no_index", "string", "number", "int", "bool", "datetime", "unix_milli_seconds"];
     for mut rng in seeded(400) {
@@ -95,7 +95,7 @@ fn hints_give_the_same_while_walking_as_on_the_tape() {
 }
 
 #[test]
-fn a_lead_with_a_newline_is_not_taken_in_a_later_input_of_lines() {
+fn glue_with_a_newline_is_not_taken_in_a_later_input_of_lines() {
     let (pretty, lines) =
         ("{\n\"a\":1,\n\"b\":2}".repeat(3), "{\"c\":0}\n{\"c\":1}\n{\n\"a\":1,\n\"b\":2}\n{\"c\":2}\n");
     for backend in backends() {
@@ -105,7 +105,7 @@ fn a_lead_with_a_newline_is_not_taken_in_a_later_input_of_lines() {
 }
 
 #[test]
-fn shared_paths_change_no_byte() {
+fn crowded_paths_change_no_byte() {
     // Any hint keeps paths from being shared. The ids come twice, so that some with an index slot recur.
     let unshared = Options { hints: Some(Hints::parse(br#"{"absent": "int"}"#).unwrap()), ..Options::default() };
     for name in ["ids", "deep"] {
@@ -122,7 +122,7 @@ fn shared_paths_change_no_byte() {
 }
 
 #[test]
-fn nesting_that_would_move_a_body_at_every_level_is_written_from_the_tape() {
+fn a_large_body_may_lie_very_deep() {
     let text = format!("{}1{}\n", "[".repeat(200_000), "]".repeat(200_000));
     let rules = Rules { max_depth: 200_000, ..Rules::default() };
     let options = Options { rules, records: Records::None, ..Options::default() };
