@@ -19,6 +19,7 @@ mod append;
 #[cfg(feature = "arrow")]
 pub mod arrow;
 mod error;
+mod frame;
 pub mod hints;
 mod index;
 pub mod ion;
@@ -27,13 +28,13 @@ mod key_path;
 mod legacy;
 mod output;
 mod pipeline;
+mod sequencer;
 mod simd;
 pub mod sink;
 pub mod source;
 mod stage;
 mod tape;
 pub mod transform;
-mod turns;
 
 pub use error::{DataError, Error, Result};
 pub use index::{Backend, Bitmaps};

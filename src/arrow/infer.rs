@@ -9,9 +9,9 @@ use super::repeats::Repeats;
 use super::survey::Survey;
 use crate::error::{Fault, Result};
 use crate::output::Writer;
+use crate::sequencer::lock;
 use crate::stage::Tally;
 use crate::tape::TapeRef;
-use crate::turns::lock;
 
 /// What the workers of an inference pass share.
 pub(crate) struct Inference {

@@ -17,9 +17,9 @@ use super::shred::Shredder;
 use super::{Compression, ZSTD_LEVEL};
 use crate::error::{Error, Fault, Result};
 use crate::output::{Destination, Writer};
+use crate::sequencer::lock;
 use crate::stage::Tally;
 use crate::tape::TapeRef;
-use crate::turns::lock;
 
 const MAGIC: &[u8] = b"ARROW1";
 const ALIGNMENT: usize = 8;

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 
 use crate::error::Error;
-use crate::turns::lock;
+use crate::sequencer::lock;
 
 /// Takes the chunks of a [`Splitter`](crate::Splitter), through one stream for each worker.
 ///

@@ -9,9 +9,9 @@ use super::{ChunkStream, Dialect, IonOptions, MultiWriter, check};
 use crate::error::{Error, Fault, Position, Result};
 use crate::index::Engine;
 use crate::output::{Destination, Writer, Zstd};
+use crate::sequencer::lock;
 use crate::stage::Tally;
 use crate::tape::{TapeRef, mismatch};
-use crate::turns::lock;
 
 /// Where chunks go.
 pub(crate) enum Target<'a> {

@@ -5,9 +5,9 @@ use std::sync::Mutex;
 use super::Printer;
 use crate::error::{Fault, Result};
 use crate::output::{Destination, Writer, Zstd};
+use crate::sequencer::lock;
 use crate::stage::Tally;
 use crate::tape::TapeRef;
-use crate::turns::lock;
 
 /// What the workers that write one NDJSON output share.
 pub(crate) struct NdjsonFile<'a> {

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use super::envelope::FirstDocument;
-use super::framing::Place;
-use super::reader::{Consumer, Halt};
 use super::rejects::Rejects;
 use crate::error::{Fault, Position};
+use crate::frame::{Consumer, FirstDocument, Halt, Place};
 use crate::key_path::KeyPath;
 use crate::output::Writer;
 use crate::stage::{Stage, Tally};

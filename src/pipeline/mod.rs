@@ -1,18 +1,10 @@
 //! Joins the stages: cuts input into windows, runs them on all cores, and keeps their order.
 
 mod batches;
-mod cutter;
-mod edges;
-mod envelope;
-mod framer;
-mod framing;
 mod job;
-mod ledger;
-mod lines;
+mod merge;
 mod options;
-mod reader;
 mod rejects;
-mod spans;
 mod splits;
 mod splitter;
 mod streamer;
@@ -25,7 +17,7 @@ mod worker;
 use std::io::{self, Write};
 
 use job::{Discard, Job};
-pub use options::{Format, Options, Records, Recover, Reject, Report, Verify};
+pub use options::{Format, Options, Recover, Reject, Report, Verify};
 pub use splits::*;
 pub use splitter::Splitter;
 pub use streamer::RecordStreamer;
@@ -33,6 +25,7 @@ pub use streamer::RecordStreamer;
 pub use table::*;
 
 use crate::error::Result;
+pub use crate::frame::Records;
 use crate::ion::{IonFile, IonOptions, Target};
 use crate::json::NdjsonFile;
 use crate::output::Destination;

@@ -3,10 +3,10 @@
 use std::io;
 use std::sync::Arc;
 
+use crate::frame::{LineDetector, Records};
 use crate::hints::Hints;
 use crate::index::Backend;
 use crate::ion::IonOptions;
-use crate::key_path::KeyPath;
 use crate::stage::Stage;
 use crate::tape::Rules;
 use crate::transform::{Flatten, Jolt};
@@ -41,6 +41,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub(super) fn line_detector(&self) -> LineDetector {
+        LineDetector { stated: self.ndjson, rules: self.rules }
+    }
+
     /// One worker's transforms, in order.
     pub(super) fn stages(&self) -> Vec<Box<dyn Stage + '_>> {
         let flatten = self.flatten.as_ref();
@@ -66,23 +70,6 @@ pub enum Verify {
     Full,
     /// Nothing but syntax errors.
     Off,
-}
-
-/// Which values are records.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Records {
-    /// Each top-level value, but the elements of a top-level array that is empty or starts with an object.
-    #[default]
-    Default,
-    /// Each top-level value as it is.
-    None,
-    /// The elements of the array at this path in each top-level document.
-    Path(KeyPath),
-    /// What the first document suggests: itself if it is an array, an array under `data`, its only array, or else each
-    /// document as it is.
-    Auto,
-    /// Each input must be exactly one JSON text. The elements of an array are its records.
-    Single,
 }
 
 /// How damage is dealt with. A bad line of line-delimited input is set aside; other input ends at its damage, and a

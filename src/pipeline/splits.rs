@@ -4,7 +4,6 @@ use std::io::BufReader;
 use std::str::FromStr;
 
 use super::Options;
-use super::lines::is_line_delimited;
 use crate::error::{Error, Result};
 use crate::source::{Address, ByteSource, Split};
 use crate::tape::{Tape, Value, escape};
@@ -24,7 +23,9 @@ use crate::tape::{Tape, Value, escape};
 /// # Ok::<(), tapemill::Error>(())
 /// ```
 pub fn splits<'a>(source: &'a dyn ByteSource, size: u64, options: &Options) -> Result<Vec<Split<'a>>> {
-    source.splits(size, &|name, text| is_line_delimited(name, options, &mut BufReader::new(text), &mut Vec::new()))
+    source.splits(size, &|name, text| {
+        options.line_detector().is_line_delimited(name, &mut BufReader::new(text), &mut Vec::new())
+    })
 }
 
 impl Split<'_> {

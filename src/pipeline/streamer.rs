@@ -7,10 +7,10 @@ use super::job::Job;
 use super::{Options, Report};
 use crate::error::{Fault, Result};
 use crate::output::Writer;
+use crate::sequencer::lock;
 use crate::source::ByteSource;
 use crate::stage::Tally;
 use crate::tape::{DecodedStrings, TapeRef, Value};
-use crate::turns::lock;
 
 /// Streams the records out of documents of any size, in order and in bounded memory, on the calling thread.
 ///

@@ -1,13 +1,9 @@
 //! One worker's pass over a window: from its pieces, through the transforms, to its writer.
 
 use super::batches::{Batches, Outcome};
-use super::envelope::FirstDocument;
-use super::framer::Framer;
-use super::framing::{Framing, Place};
-use super::reader::{Consumer, Halt, Reader};
-use super::spans::{Ending, Piece, Span};
 use super::{Options, Verify};
 use crate::error::{Fault, FaultKind, Position, Result};
+use crate::frame::{Consumer, Ending, FirstDocument, Framer, Framing, Halt, Piece, Place, Reader, Window};
 use crate::index::Engine;
 
 use crate::output::Writer;
@@ -53,16 +49,16 @@ impl<'a> Worker<'a> {
     }
 
     /// Reads a window into the writer, starting at `start`. It gives no outcomes for pieces after a fatal fault.
-    pub fn read(&mut self, span: &Span<'_>, buffer: &[u8], start: Place) -> Vec<Outcome> {
+    pub fn read(&mut self, window: &Window<'_>, buffer: &[u8], start: Place) -> Vec<Outcome> {
         (self.parser.verified, self.parser.replaced, self.warnings) = (0, 0, Tally::default());
         self.stages.iter_mut().for_each(|stage| stage.begin_window());
-        let len: usize = span.pieces.iter().map(|piece| piece.stop).sum();
+        let len: usize = window.pieces.iter().map(|piece| piece.stop).sum();
         // Multiples of the golden ratio spread evenly over the window.
-        let rotating = ((u128::from(span.ticket.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * len as u128) >> 64) as usize;
+        let rotating = ((u128::from(window.ticket.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * len as u128) >> 64) as usize;
         let samples =
-            [(0, SAMPLES[usize::from(span.ticket > 0)]), (rotating, if span.ticket > 0 { SAMPLES[2] } else { 0 })];
+            [(0, SAMPLES[usize::from(window.ticket > 0)]), (rotating, if window.ticket > 0 { SAMPLES[2] } else { 0 })];
         let (mut outcomes, mut start, mut offset) = (Vec::new(), Some(start), 0);
-        for piece in &span.pieces {
+        for piece in &window.pieces {
             match self.options.verify {
                 Verify::Off => self.parser.begin([].into_iter()),
                 Verify::Full => self.parser.begin(std::iter::once(0..usize::MAX)),
@@ -102,7 +98,7 @@ impl<'a> Worker<'a> {
                 return Outcome { halt: Some(Halt::Fatal(fault)), ..outcome };
             }
             // A line that holds an array of records may have none that is too large.
-            if self.framing.cut_depth(Some(text)) > 0 && *self.framing != Framing::Survey {
+            if self.framing.cut_depth(Some(text)) > 0 && *self.framing != Framing::Undecided {
                 let cause = format!("a line of more than {kept} bytes (--ndjson no reads it record by record)");
                 return Outcome { halt: Some(Halt::Fatal(Fault { cause: cause.into(), ..fault })), ..outcome };
             }
@@ -125,7 +121,7 @@ impl<'a> Worker<'a> {
         };
         let mut framer =
             Framer::new(Reader::new(text, &mut self.parser, &mut self.tape, &mut batches), self.framing, start);
-        framer.first = (self.options.envelope || *self.framing == Framing::Survey).then(FirstDocument::default);
+        framer.first = (self.options.envelope || *self.framing == Framing::Undecided).then(FirstDocument::default);
         framer.is_cut = piece.cut.is_some();
         let read = if piece.input.by_lines {
             framer.read_lines(piece.skip..piece.stop)

@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use flate2::write::GzEncoder;
 
 use crate::output::{Destination, Zstd};
+use crate::sequencer::lock;
 use crate::source::in_parallel;
-use crate::turns::lock;
 
 const BLOCK: usize = 1 << 20;
 const BLOCKS_FOR_A_THREAD: usize = 2;

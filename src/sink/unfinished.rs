@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use crate::turns::lock;
+use crate::sequencer::lock;
 
 /// Temporary names start with a dot, so that a folder's readers pass over them.
 pub(super) const TEMPORARY: &str = ".tapemill-";

@@ -8,7 +8,7 @@ use std::thread;
 
 use super::{Body, Input, Resident, Text};
 use crate::error::Result;
-use crate::turns::lock;
+use crate::sequencer::lock;
 
 /// A batch takes no further input once it holds this much text for each thread.
 const ENOUGH: usize = 4 << 20;

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use super::input::Content;
 use super::{Body, ByteSource, FileId, Input, Listing, ReadAt};
 use crate::error::Result;
-use crate::turns::lock;
+use crate::sequencer::lock;
 
 /// A source over any [`Read`]. It serves one job; a job that needs two passes keeps a copy in a temporary file.
 #[derive(Debug)]

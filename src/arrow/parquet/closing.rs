@@ -8,7 +8,7 @@ use super::bounds::Bounds;
 use super::distinct::Dictionary;
 use super::page::{Packed, Packer};
 use crate::error::Result;
-use crate::turns::lock;
+use crate::sequencer::lock;
 
 pub(super) struct Closing {
     /// One for each leaf.

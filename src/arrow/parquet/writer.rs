@@ -16,9 +16,9 @@ use crate::arrow::column::Kind;
 use crate::arrow::shred::{Cells, Shredder};
 use crate::error::{Fault, Result};
 use crate::output::Writer;
+use crate::sequencer::lock;
 use crate::stage::Tally;
 use crate::tape::TapeRef;
-use crate::turns::lock;
 
 /// How one leaf's values in this window will be written.
 enum Plan {

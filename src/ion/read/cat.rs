@@ -11,9 +11,9 @@ use super::records::Records;
 use super::stored::Buffer;
 use crate::error::{Error, Result};
 use crate::output::Destination;
+use crate::sequencer::{Sequencer, lock};
 use crate::sink::Output;
 use crate::source::{ByteSource, Input};
-use crate::turns::{Turns, lock};
 
 /// A worker takes small chunks until it has this many bytes.
 const BATCH: usize = 256 << 10;
@@ -66,7 +66,7 @@ fn print_all(inputs: &[Input<'_>], destination: &mut dyn Destination, options: &
     let job = Job {
         filters: &options.filters,
         feed: Mutex::new(Feed { waiting: inputs.iter(), open: None, next_ticket: 0, report: CatReport::default() }),
-        outlet: Turns::new(Outlet { destination, records: 0, error: None }),
+        outlet: Sequencer::new(Outlet { destination, records: 0, error: None }),
         end: AtomicU64::new(u64::MAX),
     };
     let threads = NonZero::new(options.threads).or_else(|| std::thread::available_parallelism().ok());
@@ -81,7 +81,7 @@ fn print_all(inputs: &[Input<'_>], destination: &mut dyn Destination, options: &
 struct Job<'a> {
     filters: &'a [Filter],
     feed: Mutex<Feed<'a>>,
-    outlet: Turns<Outlet<'a>>,
+    outlet: Sequencer<Outlet<'a>>,
     /// The first ticket that is not wanted.
     end: AtomicU64,
 }

@@ -21,7 +21,7 @@ use reqwest::{Method, Response, StatusCode};
 
 use super::failure::{error_code, refusal, root_cause};
 use super::patience::{Patience, Retries};
-use crate::turns::lock;
+use crate::sequencer::lock;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// An upload's progress is seen in steps of this size.

@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::error::printable;
+use crate::sequencer::lock;
 use crate::source::credentials::OnWait;
 use crate::source::{Credentials, without_secrets};
-use crate::turns::lock;
 
 /// Shared by the requests for one input or output.
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use super::framing::Framing;
 use crate::key_path::KeyPath;
 
 #[derive(Debug, Default)]
-pub(super) struct FirstDocument {
+pub(crate) struct FirstDocument {
     /// Compact JSON, less the comma that may be due before it.
     text: Vec<u8>,
     /// The first two members that are arrays, and `data` if it is one. The root path stands for the document itself.

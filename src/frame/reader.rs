@@ -9,7 +9,7 @@ use crate::tape::{Parser, TapeBuffer};
 const BATCH: usize = 64 * 1024;
 
 /// Takes the records, a tape at a time.
-pub(super) trait Consumer {
+pub(crate) trait Consumer {
     /// Takes a bad line, or gives its fault back.
     fn set_aside(&mut self, fault: Fault, _line: Range<usize>) -> Result<(), Fault> {
         Err(fault)
@@ -21,7 +21,7 @@ pub(super) trait Consumer {
 }
 
 /// A fault that ends a piece.
-pub(super) enum Halt {
+pub(crate) enum Halt {
     /// In the text, so `--recover` can get past it.
     Damage(Fault),
     /// The end of a compressed stream that is cut short, under `--recover`.
@@ -39,7 +39,7 @@ impl From<Fault> for Halt {
     }
 }
 
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     pub text: &'a [u8],
     pub parser: &'a mut Parser,
     pub tape: &'a mut TapeBuffer,

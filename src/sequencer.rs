@@ -1,4 +1,4 @@
-//! Lets workers take turns at shared state, in the order of their windows.
+//! Admits workers to shared state one at a time, in the order of their windows.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,25 +10,25 @@ pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// State that is visited once by each window, in order of tickets.
-pub(crate) struct Turns<T> {
+pub(crate) struct Sequencer<T> {
     state: Mutex<(u64, T)>,
     changed: Condvar,
 }
 
-/// A window's turn.
-pub(crate) struct Turn<'a, T> {
+/// A window's access to the state.
+pub(crate) struct SequencerGuard<'a, T> {
     state: MutexGuard<'a, (u64, T)>,
     changed: &'a Condvar,
 }
 
-impl<T> Turns<T> {
+impl<T> Sequencer<T> {
     pub fn new(state: T) -> Self {
         Self { state: Mutex::new((0, state)), changed: Condvar::new() }
     }
 
     /// Waits for the turn of `ticket`, unless the run ends before that ticket: `end` is the first that is not wanted.
-    pub fn take(&self, ticket: u64, end: &AtomicU64) -> Option<Turn<'_, T>> {
-        self.wait(ticket, end).map(|state| Turn { state, changed: &self.changed })
+    pub fn take(&self, ticket: u64, end: &AtomicU64) -> Option<SequencerGuard<'_, T>> {
+        self.wait(ticket, end).map(|state| SequencerGuard { state, changed: &self.changed })
     }
 
     /// Waits like [`Self::take`], but only looks, and leaves the turn to be taken.
@@ -58,7 +58,7 @@ impl<T> Turns<T> {
     }
 }
 
-impl<T> Turn<'_, T> {
+impl<T> SequencerGuard<'_, T> {
     /// Lets the next window in. A turn that is dropped instead, as on failure, lets none in.
     pub fn pass(mut self) {
         self.state.0 += 1;
@@ -68,7 +68,7 @@ impl<T> Turn<'_, T> {
     }
 }
 
-impl<T> Deref for Turn<'_, T> {
+impl<T> Deref for SequencerGuard<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -76,7 +76,7 @@ impl<T> Deref for Turn<'_, T> {
     }
 }
 
-impl<T> DerefMut for Turn<'_, T> {
+impl<T> DerefMut for SequencerGuard<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
         &mut self.state.1
     }

@@ -1,19 +1,16 @@
 //! Settles each window in input order: places its faults, counts what it held, and knows where the next one starts.
 
 use super::batches::Outcome;
-use super::envelope::FirstDocument;
-use super::framing::{Framing, Place};
-use super::reader::Halt;
 use super::rejects::Rejects;
-use super::spans::{Ending, Input, Piece};
-use super::{Options, Reject, Report, lines};
+use super::{Options, Reject, Report};
 use crate::error::{Error, Fault, FaultKind, Position, Result, printable};
+use crate::frame::{Ending, FirstDocument, Framing, Halt, Input, Piece, Place};
 use crate::key_path::KeyPath;
 use crate::stage::Tally;
 use crate::tape::expected;
 use crate::tape::grammar::Container;
 
-pub(super) struct Ledger<'a> {
+pub(super) struct MergeState<'a> {
     options: &'a Options,
     framing: &'a Framing,
     /// Rejects are handed out in the last pass only.
@@ -55,7 +52,7 @@ impl Current {
     }
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> MergeState<'a> {
     pub fn new(options: &'a Options, framing: &'a Framing, is_last_pass: bool) -> Self {
         let (report, warnings, first) = Default::default();
         let current = Current::new(0, 0);
@@ -138,7 +135,7 @@ impl<'a> Ledger<'a> {
                 self.cut_off(piece, text, fault)
             }
             Some(Halt::Damage(mut fault)) if fault.kind == FaultKind::Syntax && *self.framing != Framing::Single => {
-                let stated = lines::stated(name, self.options);
+                let stated = self.options.line_detector().stated_for(name);
                 if self.options.recover.is_some() && stated.is_none() {
                     fault.cause += "; if the input is line-delimited, --ndjson yes sets bad lines aside";
                 } else if self.current.records > 0 || piece.input.by_lines || stated == Some(true) {
@@ -198,7 +195,7 @@ impl<'a> Ledger<'a> {
     /// Closes the brackets that a damaged first document left open in the envelope.
     fn end_first_document(&mut self) {
         let Place { open, on_path, seen, .. } = &self.current.place;
-        if seen.document && !std::mem::replace(&mut self.first.has_ended, true) && *self.framing != Framing::Survey {
+        if seen.document && !std::mem::replace(&mut self.first.has_ended, true) && *self.framing != Framing::Undecided {
             let in_records = *on_path == open.len() && open.last() == Some(&Container::List);
             open.iter()
                 .rev()

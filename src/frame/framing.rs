@@ -1,19 +1,35 @@
-//! Which values are records, and what must be known at an edge to go on reading from there.
+//! Which values are records, and what must be known at a boundary to go on reading from there.
 
-use super::Records;
 use crate::key_path::KeyPath;
 use crate::tape::grammar::Container;
 use crate::tape::skip_space;
 
+/// Which values are records.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Records {
+    /// Each top-level value, but the elements of a top-level array that is empty or starts with an object.
+    #[default]
+    Default,
+    /// Each top-level value as it is.
+    None,
+    /// The elements of the array at this path in each top-level document.
+    Path(KeyPath),
+    /// What the first document suggests: itself if it is an array, an array under `data`, its only array, or else each
+    /// document as it is.
+    Auto,
+    /// Each input must be exactly one JSON text. The elements of an array are its records.
+    Single,
+}
+
 /// [`Records`] with `auto` decided.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Framing {
+pub(crate) enum Framing {
     Default,
     None,
     Single,
     Path(KeyPath),
     /// Gives no records, and notes which members of the first document are arrays.
-    Survey,
+    Undecided,
 }
 
 impl Framing {
@@ -23,7 +39,7 @@ impl Framing {
             Records::None => Self::None,
             Records::Single => Self::Single,
             Records::Path(path) => Self::Path(path.clone()),
-            Records::Auto => Self::Survey,
+            Records::Auto => Self::Undecided,
         }
     }
 
@@ -39,7 +55,7 @@ impl Framing {
         let next = |text: &[u8], at| Some(skip_space(text, at)).and_then(|at| Some((at, *text.get(at)?)));
         match (self, document) {
             (Self::None, _) => 0,
-            (Self::Survey, _) => 2,
+            (Self::Undecided, _) => 2,
             (Self::Path(path), _) => path.keys().len() + 1,
             (Self::Default | Self::Single, None) => 1,
             (Self::Default | Self::Single, Some(text)) => usize::from(next(text, 0).is_some_and(|(at, first)| {
@@ -48,17 +64,17 @@ impl Framing {
         }
     }
 
-    /// The likeliest place at an edge of this depth: among the records.
+    /// The likeliest place at a boundary of this depth: among the records.
     pub fn guess(&self, depth: usize) -> Place {
         let open = (1..=depth).map(|level| if level == depth { Container::List } else { Container::Object }).collect();
-        let on_path = if *self == Self::Survey { 0 } else { depth };
+        let on_path = if *self == Self::Undecided { 0 } else { depth };
         Place { open, on_path, has_records: on_path > 0, ..Place::default() }
     }
 }
 
 /// Where a reader stands in an input: between documents, or after a comma in their framing.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct Place {
+pub(crate) struct Place {
     /// The open containers, outermost first.
     pub open: Vec<Container>,
     /// How many of them lead to the records.
@@ -72,7 +88,7 @@ pub(super) struct Place {
 
 /// What an input has held so far. A worker starts with none of it, and reads again if that turns out to matter.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Seen {
+pub(crate) struct Seen {
     pub document: bool,
     pub array_of_records: bool,
     pub array_as_record: bool,

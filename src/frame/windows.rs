@@ -1,4 +1,4 @@
-//! Cuts the joined inputs into spans of a fixed size, so that nothing downstream depends on threads or timing.
+//! Cuts the joined inputs into windows of a fixed size, so that nothing downstream depends on threads or timing.
 
 use std::io::{self, BufReader, Cursor, Read};
 use std::ops::Range;
@@ -6,17 +6,16 @@ use std::sync::{Arc, OnceLock};
 
 use memmap2::MmapMut;
 
-use super::Options;
-use super::lines::is_line_delimited;
+use super::lines::LineDetector;
 use crate::error::{Error, Result};
 use crate::source::{Body, CutShort, Resident, Text};
 
-/// Room before a streamed span for the unfinished record of the last one.
-pub(super) const HEADROOM: usize = 256 * 1024;
-/// Each input in a span may hold a mapping.
+/// Room before a streamed window for the unfinished record of the last one.
+pub(crate) const HEADROOM: usize = 256 * 1024;
+/// Each input in a window may hold a mapping.
 const MOST_PIECES: usize = 4096;
 
-pub(super) struct Input<'a> {
+pub(crate) struct Input<'a> {
     pub ordinal: u64,
     pub name: String,
     pub start_offset: u64,
@@ -25,8 +24,8 @@ pub(super) struct Input<'a> {
     pub resident: Option<Arc<dyn Resident + 'a>>,
 }
 
-/// One input's share of a span. The cutter then moves its ends to record edges.
-pub(super) struct Piece<'a> {
+/// One input's share of a window. The splitter then moves its ends to record boundaries.
+pub(crate) struct Piece<'a> {
     pub input: Arc<Input<'a>>,
     pub bytes: Bytes,
     /// Where the bytes start in the input's body.
@@ -43,7 +42,7 @@ pub(super) struct Piece<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     /// The input goes on.
     Open,
     /// The input ends here.
@@ -52,7 +51,7 @@ pub(super) enum Ending {
     Overlong,
 }
 
-pub(super) enum Bytes {
+pub(crate) enum Bytes {
     Resident(Range<usize>),
     /// In the worker's buffer.
     Buffered(Range<usize>),
@@ -83,7 +82,7 @@ impl Piece<'_> {
     }
 }
 
-pub(super) struct Span<'a> {
+pub(crate) struct Window<'a> {
     pub ticket: u64,
     /// Only the first may continue an input, and only the last may leave one open.
     pub pieces: Vec<Piece<'a>>,
@@ -101,51 +100,56 @@ struct Open<'a> {
 }
 
 /// A worker's room for streamed bytes. It is mapped, as an allocator may clear all of it for one small input.
-pub(super) type Buffer = Option<MmapMut>;
+pub(crate) type Buffer = Option<MmapMut>;
 
-pub(super) struct Spans<'a> {
+pub(crate) struct Windows<'a> {
     texts: Box<dyn Iterator<Item = Result<Text<'a>>> + Send + 'a>,
-    options: &'a Options,
+    /// Set under `--recover`, which treats line-delimited input in its own way.
+    recovery: Option<LineDetector>,
     size: usize,
     open: Option<Open<'a>>,
     inputs: u64,
-    /// `None` after the last span.
+    /// `None` after the last window.
     ticket: Option<u64>,
 }
 
-impl<'a> Spans<'a> {
-    pub fn new(texts: impl Iterator<Item = Result<Text<'a>>> + Send + 'a, options: &'a Options, size: usize) -> Self {
-        Self { texts: Box::new(texts), options, size, open: None, inputs: 0, ticket: Some(0) }
+impl<'a> Windows<'a> {
+    pub fn new(
+        texts: impl Iterator<Item = Result<Text<'a>>> + Send + 'a,
+        recovery: Option<LineDetector>,
+        size: usize,
+    ) -> Self {
+        Self { texts: Box::new(texts), recovery, size, open: None, inputs: 0, ticket: Some(0) }
     }
 
-    /// The next span, with its streamed bytes in `buffer`.
-    pub fn next(&mut self, buffer: &mut Buffer) -> Option<Span<'a>> {
-        let mut span = Span { ticket: self.ticket?, pieces: Vec::new(), len: 0, is_last: false, error: None };
-        span.error = self.fill(&mut span, buffer).err();
-        self.ticket = (!span.is_last && span.error.is_none()).then_some(span.ticket + 1);
-        Some(span)
+    /// The next window, with its streamed bytes in `buffer`.
+    pub fn next(&mut self, buffer: &mut Buffer) -> Option<Window<'a>> {
+        let mut window = Window { ticket: self.ticket?, pieces: Vec::new(), len: 0, is_last: false, error: None };
+        window.error = self.fill(&mut window, buffer).err();
+        self.ticket = (!window.is_last && window.error.is_none()).then_some(window.ticket + 1);
+        Some(window)
     }
 
-    fn fill(&mut self, span: &mut Span<'a>, buffer: &mut Buffer) -> Result<()> {
-        while span.len < self.size && span.pieces.len() < MOST_PIECES {
+    fn fill(&mut self, window: &mut Window<'a>, buffer: &mut Buffer) -> Result<()> {
+        while window.len < self.size && window.pieces.len() < MOST_PIECES {
             let mut open = match self.open.take() {
                 Some(open) => open,
                 None => {
                     let Some(text) = self.texts.next() else {
-                        span.is_last = true;
+                        window.is_last = true;
                         break;
                     };
                     self.start(text.or_else(cut_before_its_text)?)?
                 }
             };
-            let wanted = self.size - span.len;
+            let wanted = self.size - window.len;
             let (bytes, len, read) = if let Some(stream) = &mut open.stream {
                 if buffer.is_none() {
                     let mapping = MmapMut::map_anon(HEADROOM + self.size);
                     *buffer = Some(mapping.map_err(|error| Error::io("the read buffer", error))?);
                 }
                 let buffer = buffer.as_deref_mut().unwrap_or_default();
-                let start = HEADROOM + span.len;
+                let start = HEADROOM + window.len;
                 let (len, read) = read_fully(stream, &mut buffer[start..]);
                 (Bytes::Buffered(start..start + len), len, read)
             } else {
@@ -154,9 +158,9 @@ impl<'a> Spans<'a> {
                 let len = wanted.min(all - start);
                 (Bytes::Resident(start..start + len), len, Ok(()))
             };
-            // A stream cannot tell that it ends exactly with the span, and a file must be cut the same way.
+            // A stream cannot tell that it ends exactly with the window, and a file must be cut the same way.
             let ending = if len < wanted && read.is_ok() { Ending::Final } else { Ending::Open };
-            span.pieces.push(Piece {
+            window.pieces.push(Piece {
                 input: open.input.clone(),
                 bytes,
                 offset: open.offset,
@@ -166,7 +170,7 @@ impl<'a> Spans<'a> {
                 ending,
                 cut: open.cut.get().copied().filter(|_| ending == Ending::Final),
             });
-            span.len += len;
+            window.len += len;
             read.map_err(|error| Error::io(&open.input.name, suggest_recovery(error)))?;
             open.offset += len as u64;
             self.open = (ending == Ending::Open).then_some(open);
@@ -179,25 +183,20 @@ impl<'a> Spans<'a> {
         let cut = Arc::new(OnceLock::new());
         let (resident, mut stream): (_, Option<Box<dyn Read + Send + 'a>>) = match body {
             Body::Resident(resident) => (Some(resident), None),
-            Body::Stream(stream) if self.options.recover.is_some() => {
+            Body::Stream(stream) if self.recovery.is_some() => {
                 (None, Some(Box::new(UpToCut { stream, cut: cut.clone() })))
             }
             Body::Stream(stream) => (None, Some(stream)),
         };
-        if self.options.recover.is_some() && !by_lines {
+        if let Some(detector) = self.recovery.filter(|_| !by_lines) {
             let mut head = Vec::new();
             let answer = if let Some(unread) = stream.take() {
                 let mut rest = BufReader::new(unread);
-                let answer = is_line_delimited(&name, self.options, &mut rest, &mut head);
+                let answer = detector.is_line_delimited(&name, &mut rest, &mut head);
                 stream = Some(Box::new(Cursor::new(head).chain(rest)));
                 answer
             } else {
-                is_line_delimited(
-                    &name,
-                    self.options,
-                    &mut resident.as_ref().map_or(&[][..], |all| all.bytes()),
-                    &mut head,
-                )
+                detector.is_line_delimited(&name, &mut resident.as_ref().map_or(&[][..], |all| all.bytes()), &mut head)
             };
             by_lines = answer.map_err(|error| Error::io(&name, error))?;
         }

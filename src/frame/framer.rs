@@ -18,7 +18,7 @@ enum After {
     Value,
 }
 
-pub(super) struct Framer<'a> {
+pub(crate) struct Framer<'a> {
     text: &'a [u8],
     framing: &'a Framing,
     pub place: Place,
@@ -37,15 +37,15 @@ impl<'a> Framer<'a> {
         Self { text: reader.text, framing, place, reader, first: None, is_cut: false, clash: None }
     }
 
-    /// Reads the text up to `stop`, which is an edge, or else the end of the input.
+    /// Reads the text up to `stop`, which is a boundary, or else the end of the input.
     pub fn read(&mut self, stop: usize, is_final: bool) -> Result<(), Halt> {
         self.reader.parser.by_lines = false;
         let read = match self.walk(0..stop, self.text.len(), is_final, true) {
-            // An edge is exact unless there is a fault before it, or in the token after it.
+            // A boundary is exact unless there is a fault before it, or in the token after it.
             Err(Halt::Damage(Fault { at, .. }))
                 if !is_final && (at > skip_space(self.text, stop) || at == self.text.len()) =>
             {
-                Err(Halt::Fatal(self.reader.parser.mismatch("record edges", stop)))
+                Err(Halt::Fatal(self.reader.parser.mismatch("record boundaries", stop)))
             }
             read => read,
         };
@@ -167,7 +167,7 @@ impl<'a> Framer<'a> {
             }
             let at = skip_space(text, end);
             if at >= range.end && (container.is_none() || after == After::Comma && !is_final) {
-                let overran = || Halt::Fatal(self.reader.parser.mismatch("record edges", range.end));
+                let overran = || Halt::Fatal(self.reader.parser.mismatch("record boundaries", range.end));
                 return if end <= range.end { Ok(()) } else { Err(overran()) };
             }
             if container.is_none() {
@@ -230,9 +230,9 @@ impl<'a> Framer<'a> {
     /// Reads a document, member or element that is not a record, as far as the bracket that opens it if it is framing.
     fn framing_item(&mut self, text: &[u8], mut at: usize) -> Result<(usize, After), Halt> {
         let (depth, keys) = (self.place.open.len(), self.framing.keys());
-        let is_survey = *self.framing == Framing::Survey;
+        let is_undecided = *self.framing == Framing::Undecided;
         let is_kept = self.first.as_ref().is_some_and(|first| !first.has_ended);
-        let (mut is_on_path, mut key) = (depth == 0 && !is_survey, None);
+        let (mut is_on_path, mut key) = (depth == 0 && !is_undecided, None);
         if self.place.open.last() == Some(&Container::Object) {
             at = grammar::key_start(text, at).map_err(|unexpected| unexpected.into_fault(text))?;
             let wanted = keys.get(depth - 1).filter(|_| self.place.on_path == depth);
@@ -245,16 +245,16 @@ impl<'a> Framer<'a> {
         let opener = text.get(at).copied().filter(|byte| b"{[".contains(byte) && depth < self.framing.cut_depth(None));
         let (end, json) = match opener {
             Some(opener) => (at + 1, is_kept.then(|| char::from(opener).to_string())),
-            None => self.value(text, at, |value| (is_kept && !is_survey).then(|| value.to_string()))?,
+            None => self.value(text, at, |value| (is_kept && !is_undecided).then(|| value.to_string()))?,
         };
         let holds_records = is_on_path && depth == keys.len();
         if is_on_path && opener != Some(if holds_records { b'[' } else { b'{' }) {
             return Err(self.no_array(at).into());
         }
         if let Some(first) = self.first.as_mut().filter(|_| is_kept) {
-            if !is_survey && !holds_records {
+            if !is_undecided && !holds_records {
                 first.push((key.map(|key| key.0).unwrap_or_default() + &json.unwrap_or_default()).as_bytes());
-            } else if is_survey && opener == Some(b'[') && (depth == 0 || key.is_some()) {
+            } else if is_undecided && opener == Some(b'[') && (depth == 0 || key.is_some()) {
                 first.note_array(KeyPath::new(key.map(|key| key.1)));
             }
             first.has_ended = depth == 0 && opener.is_none();
@@ -268,13 +268,13 @@ impl<'a> Framer<'a> {
 
     fn close(&mut self, at: usize) -> Result<(), Halt> {
         let depth = self.place.open.len();
-        let is_survey = *self.framing == Framing::Survey;
+        let is_undecided = *self.framing == Framing::Undecided;
         let held_records = self.place.on_path == depth && self.place.open.last() == Some(&Container::List);
-        if depth == 1 && !is_survey && !std::mem::take(&mut self.place.has_records) {
+        if depth == 1 && !is_undecided && !std::mem::take(&mut self.place.has_records) {
             return Err(self.no_array(at).into());
         }
         if let Some(first) = self.first.as_mut().filter(|first| !first.has_ended) {
-            if !is_survey && !held_records {
+            if !is_undecided && !held_records {
                 first.push(&self.text[at..=at]);
             }
             first.has_ended = depth == 1;

@@ -1,23 +1,23 @@
-//! Moves the ends of each span to record edges, handing the unfinished record on to the next. Runs in input order.
+//! Moves the ends of each window to record boundaries, handing the unfinished record on to the next. Runs in input order.
 
-use super::edges::{Edge, Scan, Survey};
+use super::boundaries::{Boundary, Prescan, Scan};
 use super::framing::Framing;
-use super::spans::{Bytes, Ending, HEADROOM, Piece};
+use super::windows::{Bytes, Ending, HEADROOM, Piece};
 
 /// The size at which an unfinished record is first parsed, in case it only goes on because it is broken.
 const FIRST_PROBE: usize = 8 << 20;
 
-pub(super) struct Cutter<'a> {
+pub(crate) struct WindowSplitter<'a> {
     framing: &'a Framing,
     max_record_size: usize,
     tail: Option<Tail>,
     /// An input whose fault has been found, so that the rest of it is dropped.
     abandoned: Option<u64>,
-    /// The last span ended in an overlong line, whose rest is passed over.
+    /// The last window ended in an overlong line, whose rest is passed over.
     is_skipping: bool,
 }
 
-/// The bytes after the last edge.
+/// The bytes after the last boundary.
 struct Tail {
     len: usize,
     /// Empty for resident input, where the bytes stay in place.
@@ -27,21 +27,21 @@ struct Tail {
     next_probe: usize,
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> WindowSplitter<'a> {
     pub fn new(framing: &'a Framing, max_record_size: usize) -> Self {
         Self { framing, max_record_size, tail: None, abandoned: None, is_skipping: false }
     }
 
-    /// Puts the tail before the first piece, and takes a new one off the last, which `survey` is about if it is open.
+    /// Puts the tail before the first piece, and takes a new one off the last, which `prescan` is about if it is open.
     /// `is_broken` tells whether a piece that is still unfinished has a fault already.
     pub fn cut(
         &mut self,
         pieces: &mut Vec<Piece<'_>>,
         buffer: &mut [u8],
-        survey: Option<Survey>,
+        prescan: Option<Prescan>,
         is_broken: impl FnOnce(&Piece<'_>, &[u8]) -> bool,
     ) {
-        // The last piece of an abandoned input stays, since it tells the ledger how much was dropped.
+        // The last piece of an abandoned input stays, since it tells the merge state how much was dropped.
         if pieces
             .first()
             .is_some_and(|piece| Some(piece.input.ordinal) == self.abandoned && piece.ending == Ending::Open)
@@ -63,17 +63,17 @@ impl<'a> Cutter<'a> {
             }
             prepend(tail, first, buffer);
         }
-        let (Some(survey), Some(piece)) = (survey, pieces.last_mut()) else { return };
+        let (Some(prescan), Some(piece)) = (prescan, pieces.last_mut()) else { return };
         let text = piece.text(buffer);
-        let edge = match survey {
-            Survey::Line(at) => {
-                at.map(|at| Edge { at: tail_len + at, depth: 0 }).inspect(|edge| scan = Scan::at(edge.at))
+        let boundary = match prescan {
+            Prescan::Line(at) => {
+                at.map(|at| Boundary { at: tail_len + at, depth: 0 }).inspect(|boundary| scan = Scan::at(boundary.at))
             }
-            Survey::Depths { start, summaries } => {
-                scan.last_edge(text, piece.depth, (tail_len + start, &summaries), self.framing)
+            Prescan::Depths { start, summaries } => {
+                scan.last_boundary(text, piece.depth, (tail_len + start, &summaries), self.framing)
             }
         };
-        if let Some(Edge { at, depth }) = edge {
+        if let Some(Boundary { at, depth }) = boundary {
             let bytes = if piece.input.resident.is_some() { Vec::new() } else { text[at..].to_vec() };
             scan.at -= at;
             self.tail = Some(Tail { len: text.len() - at, bytes, depth, scan, next_probe: FIRST_PROBE });
