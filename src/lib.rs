@@ -20,7 +20,6 @@ mod append;
 pub mod arrow;
 mod error;
 mod frame;
-pub mod hints;
 mod index;
 pub mod ion;
 mod json;
@@ -32,7 +31,7 @@ mod sequencer;
 mod simd;
 pub mod sink;
 pub mod source;
-mod stage;
+mod tally;
 mod tape;
 pub mod transform;
 
@@ -41,6 +40,8 @@ pub use index::{Backend, Bitmaps};
 pub use key_path::KeyPath;
 pub use pipeline::*;
 pub use tape::{Item, Rules, Tape, Value, Values};
+#[doc(inline)]
+pub use transform::hints;
 
 /// The GPU backend's adapters.
 #[cfg(feature = "gpu")]

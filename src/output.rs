@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::error::{Error, Fault, Result};
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::TapeRef;
 
 /// One worker's share of an output format. State that spans windows lives behind a lock that the workers share.

@@ -10,7 +10,7 @@ use super::survey::Survey;
 use crate::error::{Fault, Result};
 use crate::output::Writer;
 use crate::sequencer::lock;
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::TapeRef;
 
 /// What the workers of an inference pass share.

@@ -18,7 +18,7 @@ use super::{Compression, ZSTD_LEVEL};
 use crate::error::{Error, Fault, Result};
 use crate::output::{Destination, Writer};
 use crate::sequencer::lock;
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::TapeRef;
 
 const MAGIC: &[u8] = b"ARROW1";

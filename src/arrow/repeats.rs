@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use crate::legacy::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef};
-use crate::stage::Tally;
+use crate::tally::Tally;
 
 #[derive(Default)]
 pub(super) struct Repeats {

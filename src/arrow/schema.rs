@@ -12,7 +12,7 @@ use super::survey::Survey;
 use super::{avro, saved, sparse};
 use crate::error::{Error, Result, printable};
 use crate::key_path;
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::Tape;
 
 /// The one column of a table whose records are not all objects.

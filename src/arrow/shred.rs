@@ -14,7 +14,7 @@ use crate::error::{Error, Fault, Result};
 use crate::key_path;
 use crate::legacy::JsonText;
 use crate::legacy::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, flag};
-use crate::stage::Tally;
+use crate::tally::Tally;
 
 /// Arrow's offsets and Parquet's page sizes have 31 bits. This leaves room for levels and for compression that fails.
 const MOST_BYTES: usize = 1792 << 20;

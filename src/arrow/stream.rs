@@ -9,7 +9,7 @@ use super::layout::Layout;
 use super::shred::Shredder;
 use crate::error::{Fault, Result};
 use crate::output::Writer;
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::TapeRef;
 
 pub(crate) struct BatchSender<'a> {

@@ -7,7 +7,7 @@ use crate::append;
 use crate::error::Fault;
 use crate::index::{Backend, Engine};
 use crate::simd::{Isa, with_isa};
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::{Record, TapeRef, mismatch};
 
 /// The leaves that are checked of a record that outlasts its sample.

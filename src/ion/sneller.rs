@@ -1,7 +1,7 @@
 //! What the Sneller dialect does differently: its query engine reads a subset of Ion, and misreads the rest.
 
 use crate::error::{Fault, FaultKind};
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::{Record, Seconds};
 
 pub(super) const MAX_DEPTH: usize = 64;

@@ -10,7 +10,7 @@ use crate::error::{Error, Fault, Position, Result};
 use crate::index::Engine;
 use crate::output::{Destination, Writer, Zstd};
 use crate::sequencer::lock;
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::{TapeRef, mismatch};
 
 /// Where chunks go.

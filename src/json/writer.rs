@@ -6,7 +6,7 @@ use super::Printer;
 use crate::error::{Fault, Result};
 use crate::output::{Destination, Writer, Zstd};
 use crate::sequencer::lock;
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::TapeRef;
 
 /// What the workers that write one NDJSON output share.

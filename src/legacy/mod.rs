@@ -9,7 +9,7 @@ pub(crate) use buffer::{Entry, Record, Tag, TapeBuffer, TapeRef, flag};
 pub(crate) use json::JsonText;
 
 use crate::error::Fault;
-pub(crate) use crate::stage::Tally;
+pub(crate) use crate::tally::Tally;
 use crate::tape;
 pub(crate) use crate::tape::{ByPath, Forms, Item, PathId, Paths, ROOT, Rules, Tape, Timestamp, Value, escape};
 
@@ -27,78 +27,6 @@ pub(crate) fn of_number(number: tape::Number) -> (Tag, u64) {
         tape::Number::Float(float) => (Tag::Float, float.to_bits()),
         tape::Number::BigInt => (Tag::BigInt, 0),
         tape::Number::Decimal => (Tag::Decimal, 0),
-    }
-}
-
-pub(crate) trait Stage {
-    fn begin_window(&mut self) {}
-    fn discard_window(&mut self) {}
-    fn apply<'a>(
-        &'a mut self,
-        text: &[u8],
-        tape: &'a mut TapeBuffer,
-        warnings: &mut Tally,
-        failed: &mut Vec<Fault>,
-    ) -> &'a mut TapeBuffer;
-}
-
-pub(crate) struct Adapted<'a>(pub Box<dyn Stage + 'a>);
-
-impl crate::stage::Stage for Adapted<'_> {
-    fn begin_window(&mut self) {
-        self.0.begin_window();
-    }
-
-    fn discard_window(&mut self) {
-        self.0.discard_window();
-    }
-
-    fn apply<'a>(
-        &'a mut self,
-        text: &[u8],
-        tape: &'a mut tape::TapeBuffer,
-        warnings: &mut Tally,
-        failed: &mut Vec<Fault>,
-    ) -> &'a mut tape::TapeBuffer {
-        let mut old = expand(tape::TapeRef { text, buffer: tape });
-        let old = self.0.apply(text, &mut old, warnings, failed);
-        tape.entries.clear();
-        tape.records.clear();
-        (tape.paths, tape.side) = (std::mem::take(&mut old.paths), old.side.clone());
-        for record in &old.records {
-            let (first, mut depth, mut kept) = (tape.entries.len(), 0, 0);
-            let mut entries = TapeRef { text, buffer: old }.entries_of(record).iter();
-            while let Some(entry) = entries.next() {
-                let range = entry.start as usize..entry.start as usize + entry.len as usize;
-                let leaf = |tag| tape::Entry::new(tag, kept, entry.path, range.clone());
-                let content = || TapeRef { text, buffer: old }.content(entry);
-                let new = match entry.tag {
-                    Tag::Object | Tag::List if entry.value == 1 => {
-                        entries.next();
-                        leaf(if entry.tag == Tag::Object { tape::Tag::EmptyObject } else { tape::Tag::EmptyList })
-                    }
-                    Tag::Object | Tag::List => {
-                        depth += 1;
-                        continue;
-                    }
-                    Tag::End => {
-                        (depth, kept) = (depth - 1, depth - 1);
-                        continue;
-                    }
-                    Tag::Escaped if entry.flags & flag::MADE != 0 => tape.made_string(kept, entry.path, content()),
-                    Tag::Escaped => leaf(tape::Tag::Escaped),
-                    Tag::String => leaf(tape::Tag::String),
-                    Tag::Null => leaf(tape::Tag::Null),
-                    Tag::False => leaf(tape::Tag::False),
-                    Tag::True => leaf(tape::Tag::True),
-                    _ => leaf(tape::number::tag_of(content()).unwrap_or(tape::Tag::Scientific)),
-                };
-                tape.entries.push(new.with_flags(entry.flags << 4));
-                kept = depth;
-            }
-            tape.records.push(tape::Record::new(first..tape.entries.len(), record.start as usize..record.end as usize));
-        }
-        tape
     }
 }
 

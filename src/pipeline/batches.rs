@@ -7,8 +7,9 @@ use crate::error::{Fault, Position};
 use crate::frame::{Consumer, FirstDocument, Halt, Place};
 use crate::key_path::KeyPath;
 use crate::output::Writer;
-use crate::stage::{Stage, Tally};
+use crate::tally::Tally;
 use crate::tape::{DecodedStrings, Item, Record, TapeBuffer, TapeRef, Value};
+use crate::transform::Stage;
 
 /// What reading a piece came to.
 #[derive(Default)]
@@ -57,9 +58,8 @@ impl Consumer for Batches<'_, '_> {
         if self.recovers && !stages.is_empty() {
             sources.clone_from(&tape.records);
         }
-        let mut tape = tape;
         for stage in stages.iter_mut() {
-            tape = stage.apply(text, tape, warnings, failed);
+            stage.apply(text, tape, warnings, failed);
         }
         if self.objects_only {
             keep_objects(text, tape, &mut outcome.rejects);

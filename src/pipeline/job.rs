@@ -15,7 +15,7 @@ use crate::output::Writer;
 use crate::sequencer::{Sequencer, lock};
 use crate::sink::check_parts;
 use crate::source::{ByteSource, Inputs};
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::TapeRef;
 
 /// The bytes of JSON in a window, unless a format asks for another size.

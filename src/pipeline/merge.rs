@@ -6,7 +6,7 @@ use super::{Options, Reject, Report};
 use crate::error::{Error, Fault, FaultKind, Position, Result, printable};
 use crate::frame::{Ending, FirstDocument, Framing, Halt, Input, Piece, Place};
 use crate::key_path::KeyPath;
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::expected;
 use crate::tape::grammar::Container;
 

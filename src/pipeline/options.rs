@@ -4,11 +4,11 @@ use std::io;
 use std::sync::Arc;
 
 use crate::frame::{LineDetector, Records};
-use crate::hints::Hints;
 use crate::index::Backend;
 use crate::ion::IonOptions;
-use crate::stage::Stage;
 use crate::tape::Rules;
+use crate::transform::Stage;
+use crate::transform::hints::Hints;
 use crate::transform::{Flatten, Jolt};
 
 /// How input is read, checked and transformed. Start from the default: `Options { threads: 2, ..Options::default() }`.
@@ -49,12 +49,7 @@ impl Options {
     pub(super) fn stages(&self) -> Vec<Box<dyn Stage + '_>> {
         let flatten = self.flatten.as_ref();
         let after_jolt = self.hints.as_ref().map(|hints| hints.stage(flatten)).or_else(|| flatten.map(Flatten::stage));
-        self.jolt
-            .iter()
-            .map(Jolt::stage)
-            .chain(after_jolt)
-            .map(|stage| Box::new(crate::legacy::Adapted(stage)) as _)
-            .collect()
+        self.jolt.iter().map(Jolt::stage).chain(after_jolt).collect()
     }
 }
 

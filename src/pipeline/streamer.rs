@@ -9,7 +9,7 @@ use crate::error::{Fault, Result};
 use crate::output::Writer;
 use crate::sequencer::lock;
 use crate::source::ByteSource;
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::{DecodedStrings, TapeRef, Value};
 
 /// Streams the records out of documents of any size, in order and in bounded memory, on the calling thread.

@@ -13,7 +13,7 @@ use crate::arrow::{BatchSender, Compression, Inference, Inferred, IpcOutput, Lay
 use crate::error::{Error, Fault, Result};
 use crate::output::{Destination, Writer};
 use crate::source::ByteSource;
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::TapeRef;
 
 /// The windows from which a schema is guessed.

@@ -8,9 +8,10 @@ use crate::index::Engine;
 
 use crate::output::Writer;
 use crate::source::CutShort;
-use crate::stage::{Stage, Tally};
+use crate::tally::Tally;
 use crate::tape::number::MAX_LEN;
 use crate::tape::{LastKeyWins, Parser, TapeBuffer, is_space};
+use crate::transform::Stage;
 
 /// The bytes that are cross-checked at the start of the run, at the start of each window, and somewhere in each window.
 /// The reference is some 20 times slower than the fast path, so this costs about 1% of a 4 MiB window.

@@ -37,6 +37,11 @@ impl<T: Copy + Default> Memo<T> {
         (found == pair).then_some(answer)
     }
 
+    pub fn set(&mut self, group: u32, id: u32, answer: T) {
+        let (pair, slot) = locate(group, id);
+        self.slots[slot] = (pair, answer);
+    }
+
     pub fn clear(&mut self) {
         self.slots.fill((NO_PAIR, T::default()));
     }

@@ -1,31 +1,33 @@
-//! Reshapes records on their way to a writer: [`Jolt`] specs, and the field flattener.
+//! Reshapes records on their way to a writer: [`Jolt`] specs, the field flattener, and [`hints`].
 
 mod flatten;
+pub mod hints;
 mod jolt;
 mod memo;
 mod relocate;
 mod reserve;
+mod stage;
 
 pub use flatten::Flatten;
-pub(crate) use flatten::Flattener;
 pub use jolt::Jolt;
+pub(crate) use stage::Stage;
 
 use crate::error::{Position, Result};
 use crate::index::Backend;
-use crate::legacy::JsonText;
-use crate::legacy::{Rules, Tape, TapeRef};
-use crate::legacy::{Stage, Tally};
+use crate::json::Printer;
+use crate::tally::Tally;
+use crate::tape::{Rules, Tape, TapeRef};
 
 /// Runs `stage` on each top-level value of `json`, and gives the results with a newline between two.
-pub(crate) fn apply_to_text(stage: &mut dyn Stage, json: &[u8], rules: Rules, warnings: &mut Tally) -> Result<String> {
-    let mut input = crate::legacy::expand(Tape::parse_with(json, Backend::Auto, rules)?.as_ref());
+fn apply_to_text(stage: &mut dyn Stage, json: &[u8], rules: Rules, warnings: &mut Tally) -> Result<String> {
+    let mut tape = Tape::parse_with(json, Backend::Auto, rules)?.buffer;
     let mut failed = Vec::new();
-    let buffer = stage.apply(json, &mut input, warnings, &mut failed);
+    stage.apply(json, &mut tape, warnings, &mut failed);
     if let Some(fault) = failed.into_iter().next() {
         return Err(fault.locate("<memory>", json, Position::START));
     }
     let mut out = Vec::new();
-    JsonText::default().write_lines(TapeRef { text: json, buffer }, &mut out);
+    Printer::default().write_lines(TapeRef { text: json, buffer: &tape }, &mut out);
     out.pop();
     Ok(String::from_utf8_lossy(&out).into_owned())
 }

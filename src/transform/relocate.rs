@@ -1,38 +1,47 @@
-//! Gives the entries of a moved value the paths of its new place.
+//! Gives the leaves of a moved value the paths of its new place.
 
 use super::memo::Memo;
-use crate::legacy::{Entry, PathId, Paths, Tag};
+use crate::tape::{PathId, Paths};
 
-/// Maps a new parent and an old path to the new path, in the same table.
+/// Maps the paths below one path to those below another, in the same table.
 #[derive(Default)]
-pub(super) struct Relocator(Memo<PathId>);
+pub(super) struct Relocator {
+    /// For a destination and an old path: where the value came from, and the new path.
+    known: Memo<(PathId, PathId)>,
+    unknown_steps: Vec<PathId>,
+}
 
 impl Relocator {
     /// For when paths have lost their meaning.
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.known.clear();
     }
 
-    /// Moves the container that has exactly these entries to the path `to`. Keys keep their spelling.
-    #[inline]
-    pub fn relocate(&mut self, entries: &mut [Entry], to: PathId, paths: &mut Paths) {
-        if entries[0].path == to {
-            return;
-        }
-        entries[0].path = to;
-        let mut parent = to;
-        for entry in &mut entries[1..] {
-            if entry.tag == Tag::End {
-                entry.path = parent;
-                parent = paths.parent(parent);
-                continue;
+    /// What `path`, which starts with `from`, becomes when that value moves to `to`. Keys keep their spelling.
+    #[inline(always)]
+    pub fn relocate(&mut self, path: PathId, from: PathId, to: PathId, paths: &mut Paths) -> PathId {
+        self.look_up(path, from, to).unwrap_or_else(|| self.learn(path, from, to, paths))
+    }
+
+    #[inline(always)]
+    fn look_up(&self, path: PathId, from: PathId, to: PathId) -> Option<PathId> {
+        self.known.get(to, path).and_then(|(source, moved)| (source == from).then_some(moved))
+    }
+
+    #[cold]
+    fn learn(&mut self, mut path: PathId, from: PathId, to: PathId, paths: &mut Paths) -> PathId {
+        let mut moved = loop {
+            if let Some(moved) = (path == from).then_some(to).or_else(|| self.look_up(path, from, to)) {
+                break moved;
             }
-            let old = entry.path;
-            entry.path = self.0.get_or(parent, old, || same_step(paths, parent, old));
-            if entry.is_container() {
-                parent = entry.path;
-            }
+            self.unknown_steps.push(path);
+            path = paths.parent(path);
+        };
+        while let Some(old) = self.unknown_steps.pop() {
+            moved = same_step(paths, moved, old);
+            self.known.set(to, old, (from, moved));
         }
+        moved
     }
 }
 

@@ -96,3 +96,18 @@ fn misfits_are_counted_by_path_across_threads() {
     let warning = |path| format!("values at {path} that do not fit the hint int: 200000");
     assert_eq!(warnings, [warning("\"a.b\""), warning("p.n")]);
 }
+
+#[test]
+fn amounts_stay_exact() {
+    check("number", r#""99999999999999.99", 99999999999999.99"#, "99999999999999.99, 99999999999999.99", "true");
+    check("string", "99999999999999.99", r#""99999999999999.99""#, "[]");
+}
+
+#[test]
+fn a_container_is_one_misfit_whatever_it_holds() {
+    let json = r#"{"a":{"b":[1,[2]],"c":3}} {"a":{"c":4}} {"a":{"b":[]}}"#;
+    let (text, warnings) = to_ndjson(json, r#"{"a":"int","a.b":"int","a.c":"ignore"}"#, Options::default());
+    assert_eq!(text, "{\"a\":{\"b\":[1,[2]]}}\n{\"a\":{}}\n{\"a\":{\"b\":[]}}\n");
+    let warning = |path, count| format!("values at {path} that do not fit the hint int: {count}");
+    assert_eq!(warnings, [warning("a", 3), warning("a.b", 2)]);
+}

@@ -105,3 +105,9 @@ fn keys_that_are_ids() {
         Options { flatten: Some(Flatten::default()), ..with(compile(&[("shift", r#"{"id*":{"a":"n&(1,1)"}}"#)])) };
     assert!(convert(input, options).unwrap() == lines(&|n| format!("{{\"n{n}.x\":[{{\"y\":{n}}}]}}\n")));
 }
+
+#[test]
+fn keys_count_when_a_container_is_copied() {
+    let wide = format!(r#"{{"o":{{"{}":1}},"l":[{}0]}}"#, "x".repeat(100_000), "0,".repeat(50_000));
+    too_much(&[("shift", r#"{"l":{"*":{"@(2,o)":"[]"}}}"#)], &wide);
+}

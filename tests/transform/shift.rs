@@ -14,7 +14,7 @@ fn moved_values_keep_their_text() {
 #[test]
 fn a_key_matches_in_any_spelling_and_its_last_value_wins() {
     shift(r#"{"k":{"x":"out"}}"#, r#"{"\u006b":{"\u0078":1}}"#, r#"{"out":1}"#);
-    shift(r#"{"@":""}"#, r#"{"k":1,"l":[{"a":1,"b":2,"a":3}],"\u006b":2}"#, r#"{"k":2,"l":[{"a":3,"b":2}]}"#);
+    shift(r#"{"@":""}"#, r#"{"k":1,"l":[{"a":1,"b":2,"a":3}],"\u006b":2}"#, r#"{"\u006b":2,"l":[{"a":3,"b":2}]}"#);
 }
 
 #[test]
@@ -121,4 +121,11 @@ fn a_missing_level_or_capture_fails_the_record() {
     assert!(matches!(&error, tapemill::Error::Unfit(data) if data.line == 2), "{error}");
     check_failure(&[("shift", r#"{"*":"&(0,1)"}"#)], r#"{"a":1}"#, "capture 1");
     check_failure(&[("shift", r#"{"@2":"x"}"#)], "{}", "level 2");
+}
+
+#[test]
+fn values_are_tested_and_become_keys_by_their_content() {
+    let spec = r##"{"a":{"x":{"#1":"@(3,k)"}},"n":{"99999999999999.99":{"@1":"l[@(3,i)]"}}}"##;
+    let input = r#"{"a":"\u0078","k":"\u006b","n":99999999999999.99,"i":"\u0031"}"#;
+    check("shift", spec, input, r#"{"k":"1","l":[null,99999999999999.99]}"#);
 }

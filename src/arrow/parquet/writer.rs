@@ -17,7 +17,7 @@ use crate::arrow::shred::{Cells, Shredder};
 use crate::error::{Fault, Result};
 use crate::output::Writer;
 use crate::sequencer::lock;
-use crate::stage::Tally;
+use crate::tally::Tally;
 use crate::tape::TapeRef;
 
 /// How one leaf's values in this window will be written.

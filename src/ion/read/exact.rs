@@ -3,54 +3,12 @@
 use std::cmp::Ordering;
 
 use super::value::{Long, Value};
-use crate::tape::number::{self, Parts};
+use crate::tape::{Exact, number};
 
-/// A finite number as `±0.digits × 10^scale`, without zeros at either end of the digits. Powers are never multiplied
-/// out.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::ion) struct Exact {
-    sign: i8,
-    scale: i128,
-    digits: Vec<u8>,
-}
-
-impl Exact {
-    fn new(negative: bool, mut digits: Vec<u8>, power: i64) -> Self {
-        let Some(first) = digits.iter().position(|&digit| digit != b'0') else {
-            return Self { sign: 0, scale: 0, digits: Vec::new() };
-        };
-        digits.drain(..first);
-        let scale = i128::from(power) + digits.len() as i128;
-        while digits.pop_if(|digit| *digit == b'0').is_some() {}
-        Self { sign: if negative { -1 } else { 1 }, scale, digits }
-    }
-
-    /// The value of a JSON number, unless its exponent is beyond 64 bits.
-    pub fn parse(text: &[u8]) -> Option<Self> {
-        let parts = Parts::of(text)?;
-        Some(Self::new(parts.negative, parts.digits().collect(), parts.power()?))
-    }
-
-    pub fn of_long(long: Long<'_>) -> Self {
-        let mut digits = Vec::new();
-        long.push_digits(&mut digits);
-        Self::new(long.negative, digits, long.power.unwrap_or(0))
-    }
-
-    fn of_int(int: i64) -> Self {
-        Self::new(int < 0, itoa::Buffer::new().format(int.unsigned_abs()).into(), 0)
-    }
-
-    /// `None` if it is not finite.
-    fn of_float(float: f64) -> Option<Self> {
-        // No double has more than 767 significant digits.
-        Self::parse(format!("{float:.767e}").as_bytes())
-    }
-
-    fn compare(&self, other: &Self) -> Ordering {
-        let magnitudes = (self.scale, &self.digits).cmp(&(other.scale, &other.digits));
-        self.sign.cmp(&other.sign).then(if self.sign < 0 { magnitudes.reverse() } else { magnitudes })
-    }
+fn exact_of(long: Long<'_>) -> Exact {
+    let mut digits = Vec::new();
+    long.push_digits(&mut digits);
+    Exact::new(long.negative, digits, long.power.unwrap_or(0))
 }
 
 /// A number that many others are compared with.
@@ -72,9 +30,8 @@ impl Number {
     }
 
     pub fn of_long(long: Long<'_>) -> Option<Self> {
-        let exact = Exact::of_long(long);
-        let sign = if long.negative { "-" } else { "" };
-        let near = format!("{sign}0.{}0e{}", str::from_utf8(&exact.digits).ok()?, exact.scale).parse().ok()?;
+        let exact = exact_of(long);
+        let near = exact.to_f64()?;
         Some(Self::new(exact, near))
     }
 
@@ -91,7 +48,7 @@ impl Number {
             Value::Int(int) => Some((int as f64).partial_cmp(&self.near)?.then_with(|| {
                 if int.unsigned_abs() <= 1 << 53 { self.near_order } else { Exact::of_int(int).compare(&self.exact) }
             })),
-            Value::Long(long) => Some(Exact::of_long(long).compare(&self.exact)),
+            Value::Long(long) => Some(exact_of(long).compare(&self.exact)),
             _ => None,
         }
     }

@@ -2,18 +2,17 @@
 
 use std::cell::Cell;
 
-use super::doc::{Doc, Name, Val};
+use super::doc::{Doc, Kind, Name, Val};
 use super::failure::{Failure, Fallible};
 use super::number::Number;
 use super::spec::{Lookup, Position, Reference, Segment, Slot, StarPattern, Template, TemplatePart};
-use crate::legacy::Tag;
 
 /// What a child was matched by.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Key {
     Name(Name),
     Position(u32),
-    /// A string, such as a scalar's text.
+    /// A decoded string, such as a scalar's text.
     Text(Val),
 }
 
@@ -44,7 +43,7 @@ pub(super) fn each_child<'d>(
                 None => return Ok(()),
             },
             None if position > 0 || doc.is_null(value) => return Ok(()),
-            None => (Key::Text(doc.text_of(value)?), doc.null),
+            None => (Key::Text(doc.text_of(value)?), Val::NULL),
         };
         position += 1;
         visit(doc, key, child)?;
@@ -149,9 +148,9 @@ impl<'a> Frame<'a> {
 
     fn looked_up_name(&self, doc: &mut Doc<'_>, lookup: &Lookup) -> Fallible<Option<Name>> {
         let Some(value) = self.look_up(doc, lookup)? else { return Ok(None) };
-        let scalar = match doc.tag(value) {
-            Tag::Null | Tag::Object | Tag::List => return Ok(None),
-            Tag::Float | Tag::Decimal => match doc.number(value).and_then(Number::truncated) {
+        let scalar = match doc.kind(value) {
+            Kind::Null | Kind::Object | Kind::List => return Ok(None),
+            Kind::Number => match doc.number(value).and_then(Number::truncated) {
                 Some(whole) => doc.make_number(&whole)?,
                 None => return Ok(None),
             },
@@ -168,10 +167,12 @@ impl<'a> Frame<'a> {
                 Key::Position(position) if reference.group == 0 => return Ok(Some(position)),
                 _ => self.with_capture(doc, *reference, |text| text.parse().ok())?,
             },
-            Position::Lookup(lookup) => self.look_up(doc, lookup)?.and_then(|value| match doc.str(value) {
-                Some(text) => text.parse().ok(),
-                None => doc.number(value)?.truncated()?.as_i64()?.try_into().ok(),
-            }),
+            Position::Lookup(lookup) => match self.look_up(doc, lookup)? {
+                Some(string) if doc.is_string(string) => {
+                    doc.decode(string).map(|()| doc.content(string).parse().ok())?
+                }
+                found => found.and_then(|value| doc.number(value)?.truncated()?.as_i64()?.try_into().ok()),
+            },
         };
         Ok(number.and_then(|int: i32| int.try_into().ok()))
     }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use self::ops::NamedOperation;
 use self::spec::{Compiler, Constant};
 use crate::error::Result;
-use crate::legacy::Stage;
+use crate::transform::Stage;
 
 /// A compiled chain of [Jolt](https://github.com/bazaarvoice/jolt) operations.
 ///

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use num_bigint::{BigInt, Sign};
 
-use crate::tape::number::MAX_LEN;
+use crate::tape::number::{self, MAX_LEN, Parts};
+use crate::tape::{self, Exact};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Number {
@@ -13,6 +14,9 @@ pub(super) enum Number {
     /// Beyond 64 bits.
     Big(Box<BigInt>),
     Double(f64),
+    /// The JSON text of a number that Java would change by reading it as a double, such as `99999999999999.99`. It is of
+    /// that kind too, and is rounded only by arithmetic.
+    Decimal(Box<str>),
 }
 
 impl Number {
@@ -26,7 +30,7 @@ impl Number {
         i64::try_from(&big).map_or_else(|_| Self::Big(Box::new(big)), Self::Long)
     }
 
-    /// Reads a string as `Long.parseLong` does, or else as `Double.parseDouble`. A longer integer stays exact.
+    /// Reads a string as `Long.parseLong` does, or else as `Double.parseDouble`. What neither would hold stays exact.
     #[inline]
     pub fn parse(text: &str) -> Option<Self> {
         if text.len() > MAX_LEN {
@@ -41,6 +45,10 @@ impl Number {
             return text.parse().ok().map(Self::from_big);
         }
         let text = text.trim_matches(|c| c <= ' ');
+        let json = text.strip_prefix('+').filter(|rest| !rest.starts_with('-')).unwrap_or(text);
+        if number::parse(json.as_bytes()) == Some(tape::Number::Decimal) {
+            return Some(Self::Decimal(json.into()));
+        }
         let magnitude = match unsigned(text) {
             "NaN" => f64::NAN,
             "Infinity" => f64::INFINITY,
@@ -69,6 +77,7 @@ impl Number {
             Self::Long(long) => long as f64,
             Self::Big(ref big) => big.to_string().parse().unwrap_or(f64::NAN),
             Self::Double(double) => double,
+            Self::Decimal(ref text) => text.parse().unwrap_or(f64::NAN),
         }
     }
 
@@ -79,6 +88,7 @@ impl Number {
             Self::Int(int) => Some(Self::Long(int.into())),
             Self::Double(double) if double.abs() < 9e18 => Some(Self::Long(double as i64)),
             Self::Double(double) => format!("{double:.0}").parse().ok().map(Self::from_big),
+            Self::Decimal(text) => whole_part(&text).map(Self::from_big),
             integer => Some(integer),
         }
     }
@@ -105,6 +115,10 @@ impl Number {
         if let Self::Big(big) = self { (**big).clone() } else { self.as_i64().unwrap_or_default().into() }
     }
 
+    pub fn is_integer(&self) -> bool {
+        !matches!(self, Self::Double(_) | Self::Decimal(_))
+    }
+
     pub fn is_negative(&self) -> bool {
         if let Self::Big(big) = self { big.sign() == Sign::Minus } else { self.to_f64().is_sign_negative() }
     }
@@ -112,6 +126,15 @@ impl Number {
     /// Compares values exactly, across kinds. As in Java, -0.0 is below 0.0, and NaN above everything.
     pub fn compare(&self, other: &Self) -> Ordering {
         match (self, other) {
+            (Self::Decimal(_), _) | (_, Self::Decimal(_)) => {
+                // Rounding keeps the order, so only a tie needs the digits. An infinity has none, and is the farther.
+                let (a, b) = (Self::Double(self.to_f64()), Self::Double(other.to_f64()));
+                a.compare(&b).then_with(|| match (self.exact(), other.exact()) {
+                    (Some(a), Some(b)) => a.compare(&b),
+                    (a, b) if self.is_negative() => a.is_some().cmp(&b.is_some()),
+                    (a, b) => b.is_some().cmp(&a.is_some()),
+                })
+            }
             (Self::Double(a), Self::Double(b)) if a.is_nan() || b.is_nan() => a.is_nan().cmp(&b.is_nan()),
             (Self::Double(a), Self::Double(b)) => a.total_cmp(b),
             (&Self::Double(double), integer) => match self.clone().truncated() {
@@ -127,13 +150,19 @@ impl Number {
         }
     }
 
+    fn exact(&self) -> Option<Exact> {
+        let mut text = Vec::new();
+        self.write(&mut text);
+        Exact::parse(&text)
+    }
+
     /// 0 to 3, from int to double.
     pub fn kind(&self) -> u8 {
         match self {
             Self::Int(_) => 0,
             Self::Long(_) => 1,
             Self::Big(_) => 2,
-            Self::Double(_) => 3,
+            Self::Double(_) | Self::Decimal(_) => 3,
         }
     }
 
@@ -145,12 +174,22 @@ impl Number {
             Self::Long(long) => out.extend_from_slice(itoa::Buffer::new().format(long).as_bytes()),
             Self::Big(ref big) => out.extend_from_slice(big.to_string().as_bytes()),
             Self::Double(double) => write_double(double, out),
+            Self::Decimal(ref text) => out.extend_from_slice(text.as_bytes()),
         }
     }
 }
 
 fn unsigned(text: &str) -> &str {
     text.strip_prefix(['+', '-']).unwrap_or(text)
+}
+
+/// A JSON number without its fraction, unless that is longer than a number may be.
+fn whole_part(text: &str) -> Option<BigInt> {
+    let parts = Parts::of(text.as_bytes())?;
+    let len = (parts.digits().count() as i64).saturating_add(parts.power()?).max(0);
+    let len = usize::try_from(len).ok().filter(|&len| len <= MAX_LEN)?;
+    let digits: Vec<_> = parts.digits().map(|digit| digit - b'0').chain(std::iter::repeat(0)).take(len).collect();
+    BigInt::from_radix_be(if parts.negative { Sign::Minus } else { Sign::Plus }, &digits, 10)
 }
 
 fn write_double(double: f64, out: &mut Vec<u8>) {

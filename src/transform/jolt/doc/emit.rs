@@ -1,107 +1,131 @@
-//! Writes a result back as tape entries.
+//! Writes a result as tape entries.
 
 use std::ops::Range;
 
-use super::scalars::made_string;
-use super::{Doc, Val, mark};
-use crate::legacy::{Entry, PathId, ROOT, Tag, flag};
-use crate::transform::jolt::failure::{Fallible, deeper};
+use super::value::{Body, Bounds, Kind};
+use super::{Doc, VALUE_BYTES, Val};
+use crate::tape::{Entry, PathId, ROOT, Tag, escape, flag, number};
+use crate::transform::jolt::failure::{Failure, Fallible, deeper};
+
+/// Where a value is written.
+#[derive(Clone, Copy)]
+struct Target {
+    path: PathId,
+    depth: usize,
+    /// The containers that its first leaf keeps.
+    kept: usize,
+}
 
 impl Doc<'_> {
     /// Appends a record's entries. A shared value is written each time, and so is paid for each time, text included.
     #[inline]
     pub fn emit(&mut self, root: Val, out: &mut Vec<Entry>) -> Fallible {
-        let cost = self.emit_value(root, ROOT, 0, out)?;
-        self.spend(cost)
+        let text_len = self.emit_value(root, Target { path: ROOT, depth: 0, kept: 0 }, out)?;
+        self.spend(text_len)
     }
 
     /// Gives the bytes of text that are still to be paid for.
     #[inline(always)]
-    fn emit_value(&mut self, value: Val, path: PathId, depth: usize, out: &mut Vec<Entry>) -> Fallible<usize> {
-        let entry = self.entry(value);
-        if entry.is_container() {
-            return self.emit_container(value, path, depth, out).map(|()| 0);
-        }
-        out.push(Entry { path, ..if entry.flags & mark::WIDE == 0 { *entry } else { unmarked(entry) } });
-        Ok(text_len(entry))
+    fn emit_value(&mut self, value: Val, to: Target, out: &mut Vec<Entry>) -> Fallible<usize> {
+        let entry = match self.value(value).body {
+            Body::Leaf(leaf) | Body::Decoded { leaf, .. } => self.leaves[leaf as usize],
+            Body::Closed { .. } | Body::Open(_) => return self.emit_container(value, to, out).map(|()| 0),
+            _ => self.made_leaf(value)?,
+        };
+        out.push(entry.with_path(to.path).with_kept(to.kept));
+        Ok(entry.range().len())
     }
 
-    /// Writes members for as long as they are scalars with known paths, and gives their count and their bytes of text.
-    #[inline(always)]
-    fn emit_plain_members(&self, cells: Range<usize>, object: PathId, out: &mut Vec<Entry>) -> (usize, usize) {
-        let (members, mut count, mut len) = (&self.arena.containers.members[cells], 0, 0);
-        out.reserve(members.len());
-        for (member, slot) in members.iter().zip(out.spare_capacity_mut()) {
-            let entry = self.entry(member.value);
-            let is_plain = !entry.is_container() && entry.flags & mark::WIDE == 0;
-            let Some((path, name_len)) = self.arena.member_paths.get(object, member.name).filter(|_| is_plain) else {
-                break;
-            };
-            slot.write(*entry).path = path;
-            (count, len) = (count + 1, len + name_len as usize + text_len(entry));
-        }
-        // SAFETY: so many slots have been written.
-        unsafe { out.set_len(out.len() + count) };
-        (count, len)
-    }
-
-    fn emit_container(&mut self, container: Val, path: PathId, depth: usize, out: &mut Vec<Entry>) -> Fallible {
-        let (entry, open) = (*self.entry(container), out.len());
-        if entry.flags & mark::OPENED == 0 && self.is_untouched(container) {
-            self.spend(entry.span() * size_of::<Entry>() + entry.len as usize)?;
-            out.extend_from_slice(&self.entries[container.0 as usize..][..entry.span()]);
-            self.arena.relocator.relocate(&mut out[open..], path, self.paths);
-            return Ok(());
-        }
-        let (depth, mut members) = (deeper(depth)?, self.cells(container));
-        // Paid now, so that a container inside itself is not written out at every level first.
-        self.spend(members.len() * size_of::<Entry>())?;
-        out.push(Entry::new(entry.tag, path, self.record.start as usize, entry.len as usize, 0));
-        let mut cost = 2 * size_of::<Entry>();
-        if entry.tag == Tag::Object {
-            loop {
-                let (count, text_len) = self.emit_plain_members(members.clone(), path, out);
-                cost += text_len;
-                let Some(at) = members.nth(count) else { break };
-                let arena = &mut self.arena;
-                let member = arena.containers.members[at];
-                let (path, name_len) = arena.member_paths.get_or(path, member.name, || {
-                    let name = arena.names.text(member.name);
-                    (self.paths.member(path, name), name.len() as u32)
-                });
-                cost += name_len as usize + self.emit_value(member.value, path, depth, out)?;
-            }
-        } else {
-            let path = self.paths.element(path);
-            for at in members {
-                cost += self.emit_value(self.arena.containers.members[at].value, path, depth, out)?;
-            }
-        }
-        out[open].value = (out.len() - open) as u64;
-        out.push(Entry::new(Tag::End, path, 0, 0, 0));
-        self.spend(cost)
-    }
-
-    /// Whether nothing inside an input container has been opened.
+    /// The entry of a made scalar or an empty container, without its place.
     #[inline]
-    fn is_untouched(&self, container: Val) -> bool {
-        let inside = &self.entries[container.0 as usize..][..self.entry(container).span()];
-        self.arena.containers.last_opened < container.0 || inside.iter().all(|entry| entry.flags & mark::OPENED == 0)
+    fn made_leaf(&mut self, value: Val) -> Fallible<Entry> {
+        let made = |tag, text: Bounds| Entry::new(tag, 0, ROOT, text.range()).with_flags(flag::MADE);
+        let start = self.side.len();
+        let tag = match (self.value(value).body, self.kind(value)) {
+            (Body::Excerpt(text), _) => return Ok(Entry::new(Tag::String, 0, ROOT, text.range())),
+            (Body::Spelled(tag, text), _) => return Ok(made(tag, text)),
+            (Body::Text(content), _) if !escape::is_needed(&self.side[content.range()]) => {
+                return Ok(made(Tag::String, content));
+            }
+            (Body::Text(content), _) => {
+                self.arena.scratch.clear();
+                escape::write(&self.side[content.range()], &mut self.arena.scratch);
+                self.side.extend_from_slice(&self.arena.scratch);
+                Tag::Escaped
+            }
+            (Body::Int(_) | Body::Long(_), _) => self.append_text(value).map(|()| Tag::Integer)?,
+            // NaN and the infinities become strings, as Java writes them.
+            (Body::Double(_), _) => {
+                self.append_text(value).map(|()| number::tag_of(&self.side[start..]).unwrap_or(Tag::String))?
+            }
+            (_, Kind::False) => Tag::False,
+            (_, Kind::True) => Tag::True,
+            (_, Kind::Object) => Tag::EmptyObject,
+            (_, Kind::List) => Tag::EmptyList,
+            _ => Tag::Null,
+        };
+        Ok(made(tag, self.side_since(start)?))
     }
-}
 
-/// At least a scalar's length. An input string with escapes counts twice, which spares a branch.
-#[inline(always)]
-fn text_len(entry: &Entry) -> usize {
-    entry.len as usize + (entry.value >> 32) as usize * usize::from(entry.tag == Tag::Escaped)
-}
+    fn emit_container(&mut self, container: Val, to: Target, out: &mut Vec<Entry>) -> Fallible {
+        if let Body::Closed { path, leaves, was_written } = &mut self.arena.values[container.0 as usize].body {
+            let (from, leaves) = (*path, leaves.range());
+            // The first copy is no larger than the input.
+            if std::mem::replace(was_written, true) {
+                self.spend(self.size_of_leaves(leaves.clone(), from))?;
+            }
+            return self.emit_leaves(leaves, from, to, out);
+        }
+        let (depth, cells, mut kept) = (deeper(to.depth)?, self.cells(container), to.kept);
+        if cells.is_empty() {
+            out.push(self.made_leaf(container)?.with_path(to.path).with_kept(kept));
+        }
+        // Paid now, so that a container inside itself is not written out at every level first.
+        self.spend((cells.len() + 1) * VALUE_BYTES)?;
+        let (element, mut text_len) = (self.is_list(container).then(|| self.paths.element(to.path)), 0);
+        for cell in cells {
+            let arena = &mut self.arena;
+            let member = arena.containers.members[cell];
+            let (path, name_len) = element.map(|path| (path, 0)).unwrap_or_else(|| {
+                arena.member_paths.get_or(to.path, member.name, || {
+                    let name = arena.names.text(member.name);
+                    (self.paths.member(to.path, name), name.len() as u32)
+                })
+            });
+            text_len += name_len as usize + self.emit_value(member.value, Target { path, depth, kept }, out)?;
+            kept = depth;
+        }
+        self.spend(text_len)
+    }
 
-/// A made long is any integer from here on. NaN and the infinities become strings, as Java writes them.
-#[inline]
-fn unmarked(entry: &Entry) -> Entry {
-    if entry.tag == Tag::Int {
-        Entry { flags: flag::MADE, ..*entry }
-    } else {
-        made_string(entry.start as usize, entry.len as usize)
+    /// Copies the leaves of a container that stood at the path `from`.
+    #[inline]
+    fn emit_leaves(&mut self, leaves: Range<usize>, from: PathId, to: Target, out: &mut Vec<Entry>) -> Fallible {
+        let first = out.len();
+        out.extend_from_slice(&self.leaves[leaves]);
+        if from != to.path {
+            let (from_depth, mut deepest) = (self.paths.depth(from), 0);
+            for leaf in &mut out[first..] {
+                let path = self.arena.relocator.relocate(leaf.path, from, to.path, self.paths);
+                let kept = (leaf.kept() + to.depth).saturating_sub(from_depth);
+                (*leaf, deepest) = (leaf.with_path(path).with_kept(kept), deepest.max(kept));
+            }
+            if deepest > Entry::MOST_DEPTH {
+                return Err(Failure::TooDeep);
+            }
+        }
+        out[first] = out[first].with_kept(to.kept);
+        Ok(())
+    }
+
+    /// The bytes that a copy of the container at `path` takes, with its keys.
+    fn size_of_leaves(&self, leaves: Range<usize>, path: PathId) -> usize {
+        let paths = &*self.paths;
+        let size = |leaf: &Entry| {
+            let new_steps = paths.depth(leaf.path) + 1 - leaf.kept().max(paths.depth(path) + 1);
+            let upward = std::iter::successors(Some(leaf.path), |&path| Some(paths.parent(path))).take(new_steps);
+            leaf.range().len() + upward.map(|path| VALUE_BYTES + paths.name(path).map_or(0, str::len)).sum::<usize>()
+        };
+        self.leaves[leaves].iter().map(size).sum()
     }
 }

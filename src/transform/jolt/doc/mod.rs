@@ -1,41 +1,36 @@
 //! The record that is being transformed.
 //!
-//! Every value is a tape entry, and new ones are appended to the input's. A container is read where it lies until it
-//! has to change. It is then *opened*: its children are listed in the arena, and its entry points there. As in Java,
-//! values are shared and not copied, so a change shows wherever the container stands.
+//! A container of the input stays on the tape until a step looks inside. It is then *opened*: its children become values,
+//! and are listed in the arena. As in Java, values are shared and not copied, so a change shows wherever the container
+//! stands.
+//!
+//! Work and memory are paid for with *fuel*, which stops a spec that would make a record's result explode.
 
 mod containers;
 mod emit;
-mod index;
+mod input;
 mod names;
 mod nodes;
 mod pool;
 mod scalars;
+mod value;
 
 pub(super) use containers::OpenObject;
 pub(super) use names::{Name, Names};
 pub(super) use nodes::{Cell, Member};
-pub(super) use pool::{Pool, Pooled};
+pub(super) use pool::Pool;
+pub(super) use value::{Kind, Val};
 
-use self::index::Index;
 use self::nodes::Containers;
+use self::value::{Body, Value};
 use super::failure::{Failure, Fallible};
-use crate::legacy::{Entry, PathId, Paths, Record, Tag, TapeBuffer};
-use crate::stage::Tally;
+use crate::tally::Tally;
+use crate::tape::{ByPath, Entry, PathId, Paths, Record, TapeBuffer};
 use crate::transform::memo::Memo;
 use crate::transform::relocate::Relocator;
 
-/// A value, as the index of its entry.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Val(u32);
-
-/// Flags that never leave this module.
-mod mark {
-    /// The container's children are in the arena, and `start` is its node.
-    pub const OPENED: u8 = 1 << 7;
-    /// The integer is a long whatever its size, or the double is one that JSON can only hold as a string.
-    pub const WIDE: u8 = 1 << 6;
-}
+/// What a value counts as, besides its text.
+const VALUE_BYTES: usize = 24;
 
 /// How many visits to a value cost as much as a byte of memory.
 const VISITS_A_BYTE: i64 = 16;
@@ -52,26 +47,28 @@ pub(super) struct Arena {
     expansions: Memo<(Name, u32)>,
     /// For text that is being put together.
     pub text: String,
-    index: Index,
+    scratch: Vec<u8>,
+    /// The epoch of the paths that the tables below are for.
+    epoch: u64,
+    /// The name of each path's last key.
+    key_names: ByPath<Name>,
+    values: Vec<Value>,
     containers: Containers,
     /// The path of a member in a result, and the length of its name.
     member_paths: Memo<(PathId, u32)>,
     relocator: Relocator,
 }
 
-/// It owns the buffers for the length of a batch, which saves a load on every access.
+/// It owns the arena and the side buffer for the length of a batch, which saves a load on every access.
 pub(super) struct Doc<'a> {
     text: &'a [u8],
-    entries: Vec<Entry>,
+    leaves: &'a [Entry],
     side: Vec<u8>,
     paths: &'a mut Paths,
     pub arena: Arena,
     pub warnings: &'a mut Tally,
-    /// The first entry after the input's. The rest of the [`Pool`] follows it.
-    pub null: Val,
-    /// The first entry after those.
-    first_made: usize,
-    record: Record,
+    /// How many values are from the [`Pool`].
+    pooled: usize,
     /// Visits that are left. What is taken must depend on the record alone, and never on what is cached.
     fuel: i64,
 }
@@ -85,31 +82,26 @@ impl<'a> Doc<'a> {
         (known, pool): (&Names, &Pool),
         warnings: &'a mut Tally,
     ) -> Self {
-        if !arena.index.is_for(&tape.paths) || arena.names.is_crowded(known) {
+        let TapeBuffer { entries, side, paths, .. } = tape;
+        if arena.epoch != paths.epoch() || arena.names.is_crowded(known) {
+            arena.epoch = paths.epoch();
             arena.names.clone_from(known);
-            arena.index.reset(&tape.paths);
+            arena.key_names.clear();
             arena.choices.clear();
             arena.expansions.clear();
             arena.member_paths.clear();
             arena.relocator.clear();
         }
-        arena.index.begin_batch(tape, &mut arena.names);
-        let null = Val(tape.entries.len() as u32);
-        pool.append_to(tape);
-        let (first_made, record) = (tape.entries.len(), Record { entry: 0, start: 0, end: 0 });
-        let (entries, side) = (std::mem::take(&mut tape.entries), std::mem::take(&mut tape.side));
-        Self { text, entries, side, paths: &mut tape.paths, arena, warnings, null, first_made, record, fuel: 0 }
+        arena.key_names.update(paths, |_, path| paths.name(path).map_or(0, |name| arena.names.intern(name)));
+        let mut doc =
+            Self { text, leaves: entries, side: std::mem::take(side), paths, arena, warnings, pooled: 0, fuel: 0 };
+        doc.load_pool(pool);
+        doc
     }
 
-    /// Ends the batch, and gives back the arena, the input's entries and the side buffer.
-    pub fn into_buffers(self) -> (Arena, Vec<Entry>, Vec<u8>) {
-        (self.arena, self.entries, self.side)
-    }
-
-    /// How many entries a record has.
-    #[inline]
-    pub fn span(&self, record: Record) -> usize {
-        self.entry(Val(record.entry)).span()
+    /// Ends the batch, and gives back the arena and the side buffer.
+    pub fn into_buffers(self) -> (Arena, Vec<u8>) {
+        (self.arena, self.side)
     }
 
     /// Runs `work`, and takes back the text that it made if it fails.
@@ -122,15 +114,11 @@ impl<'a> Doc<'a> {
     /// Forgets the last record's values, and gives this one's root.
     #[inline]
     pub fn begin(&mut self, record: Record, allowance: u64) -> Val {
-        self.record = record;
-        self.entries.truncate(self.first_made);
+        self.arena.values.truncate(self.pooled);
         self.arena.containers.clear();
-        if self.arena.index.scan(&self.entries, record.entry as usize) {
-            let repeats = self.drop_repeated_keys(Val(record.entry));
-            self.warnings.add(Tally::REPEATED_KEYS, repeats);
-        }
         self.allow(allowance);
-        Val(record.entry)
+        let (root, _) = input::read_value(&self.leaves[record.entries()], record.first as usize, 0, self.paths);
+        self.add(root.kind, root.body)
     }
 
     /// Sets the bytes that may still be taken.
@@ -185,44 +173,44 @@ impl<'a> Doc<'a> {
     }
 
     #[inline(always)]
-    fn entry(&self, value: Val) -> &Entry {
-        &self.entries[value.0 as usize]
+    fn value(&self, value: Val) -> &Value {
+        &self.arena.values[value.0 as usize]
     }
 
     #[inline(always)]
-    fn add(&mut self, entry: Entry) -> Val {
-        self.owe(size_of::<Entry>());
-        self.entries.push(entry);
-        Val(self.entries.len() as u32 - 1)
+    fn add(&mut self, kind: Kind, body: Body) -> Val {
+        self.owe(VALUE_BYTES);
+        self.arena.values.push(Value { kind, body });
+        Val(self.arena.values.len() as u32 - 1)
     }
 
     #[inline(always)]
-    pub fn tag(&self, value: Val) -> Tag {
-        self.entry(value).tag
+    pub fn kind(&self, value: Val) -> Kind {
+        self.value(value).kind
     }
 
     #[inline(always)]
     pub fn is_null(&self, value: Val) -> bool {
-        self.tag(value) == Tag::Null
+        self.kind(value) == Kind::Null
     }
 
     #[inline(always)]
     pub fn is_list(&self, value: Val) -> bool {
-        self.tag(value) == Tag::List
+        self.kind(value) == Kind::List
     }
 
     #[inline(always)]
     pub fn is_object(&self, value: Val) -> bool {
-        self.tag(value) == Tag::Object
+        self.kind(value) == Kind::Object
     }
 
     #[inline(always)]
     pub fn is_container(&self, value: Val) -> bool {
-        self.entry(value).is_container()
+        self.kind(value).is_container()
     }
 
     #[inline(always)]
     pub fn is_string(&self, value: Val) -> bool {
-        matches!(self.tag(value), Tag::String | Tag::Escaped)
+        self.kind(value) == Kind::String
     }
 }

@@ -3,10 +3,12 @@
 use foldhash::HashMap;
 
 use super::{Name, Val};
-use crate::legacy::Entry;
 
-/// Up to this many members or entries are searched one by one.
-pub(super) const FEW: usize = 32;
+/// Hashing pays only in an object with more members than this. Others are searched one by one.
+const MOST_SEARCHED: usize = 128;
+
+/// Room for this many more children comes with each node.
+pub(super) const SPARE: usize = 8;
 
 /// A child of a container. An element's name means nothing.
 #[derive(Debug, Clone, Copy)]
@@ -36,8 +38,6 @@ pub(super) struct Containers {
     pub used: usize,
     positions: HashMap<(u32, Name), u32>,
     tables: u32,
-    /// The last input entry that has been opened.
-    pub last_opened: u32,
 }
 
 /// A place in the arena that holds a child. It lasts until its container grows or is rearranged.
@@ -55,22 +55,17 @@ impl Containers {
     #[inline]
     pub fn clear(&mut self) {
         self.nodes.clear();
-        (self.used, self.last_opened) = (0, 0);
+        self.used = 0;
         if self.tables > 0 {
             (self.positions, self.tables) = Default::default();
         }
     }
 
     #[inline(always)]
-    pub fn node(&self, opened: &Entry) -> &Node {
-        &self.nodes[opened.start as usize]
-    }
-
-    #[inline(always)]
     pub fn take_room(&mut self, room: usize) -> u32 {
         self.used += room;
         if self.used > self.members.len() {
-            self.members.resize(self.used + 256, Member { name: 0, value: Val(0) });
+            self.members.resize(self.used + 256, Member { name: 0, value: Val::NULL });
         }
         (self.used - room) as u32
     }
@@ -81,7 +76,7 @@ impl Containers {
         if node.names & 1 << (name % 64) == 0 {
             return None;
         }
-        if node.len as usize > FEW {
+        if node.len as usize > MOST_SEARCHED {
             return self.find_by_hash(id, name);
         }
         let position = self.members[node.range()].iter().position(|member| member.name == name)?;
@@ -92,10 +87,6 @@ impl Containers {
     fn find_by_hash(&mut self, id: usize, name: Name) -> Option<Cell> {
         let node = &mut self.nodes[id];
         let members = &self.members[node.range()];
-        // Hashing pays only in an object that is large, not in one that is just past few.
-        if members.len() <= 4 * FEW {
-            return Some(Cell(node.start + members.iter().position(|member| member.name == name)? as u32));
-        }
         if node.hashed == 0 {
             self.tables += 1;
             node.table = self.tables;

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Arena, Doc, Name, Val, mark};
-use crate::legacy::{Entry, ROOT, Tag, flag};
+use super::value::{Body, Bounds, Kind, Value};
+use super::{Arena, Doc, Name, Val};
+use crate::append::Appender;
+use crate::tape::{self, Entry, Tag, flag, number, unescape};
 use crate::transform::jolt::failure::{Failure, Fallible, deeper};
 use crate::transform::jolt::number::Number;
 
@@ -11,52 +13,86 @@ use crate::transform::jolt::number::Number;
 #[derive(Clone, Copy)]
 pub(crate) struct Draft(usize);
 
-/// Bytes that a short copy moves, whatever its length, with no call and no branch on the length.
-const SHORT: usize = 32;
-
+/// Whether the text of a value is in the side buffer and not in the input, and where. A computed number has none.
 #[inline(always)]
-pub(super) fn made_string(start: usize, len: usize) -> Entry {
-    Entry { flags: flag::MADE, ..Entry::new(Tag::Escaped, ROOT, 0, 0, start as u64 | (len as u64) << 32) }
+fn locate(value: &Value, leaves: &[Entry]) -> (bool, Range<usize>) {
+    match value.body {
+        Body::Leaf(leaf) => {
+            let leaf = &leaves[leaf as usize];
+            debug_assert_ne!(leaf.tag(), Tag::Escaped, "a string must be decoded before it is read");
+            (leaf.has(flag::MADE), leaf.range())
+        }
+        Body::Excerpt(text) => (false, text.range()),
+        Body::Decoded { content: text, .. } | Body::Text(text) | Body::Spelled(_, text) => (true, text.range()),
+        _ => (true, 0..0),
+    }
 }
 
-/// Whether a scalar's content is in the side buffer and not in the input, and where.
-#[inline(always)]
-fn locate(entry: &Entry) -> (bool, Range<usize>) {
-    let (start, len) = match entry.tag {
-        Tag::Escaped => (entry.value as u32 as usize, (entry.value >> 32) as usize),
-        _ => (entry.start as usize, entry.len as usize),
-    };
-    (entry.tag == Tag::Escaped || entry.flags & flag::MADE != 0, start..start + len)
-}
-
-#[inline(always)]
-fn content<'a>(text: &'a [u8], side: &'a [u8], entry: &Entry) -> &'a str {
-    let (is_in_side, range) = locate(entry);
-    // SAFETY: the parser has checked the input's strings, and made ones are put together from whole characters.
-    unsafe { std::str::from_utf8_unchecked(&(if is_in_side { side } else { text })[range]) }
+/// The parser has checked the input's strings, and made ones are put together from whole characters.
+#[inline]
+fn as_str(content: &[u8]) -> &str {
+    simdutf8::basic::from_utf8(content).unwrap_or("\u{FFFD}")
 }
 
 impl Doc<'_> {
-    /// A string's content, or a number's text.
+    /// Makes a string's content readable. A string that is only moved never needs this.
     #[inline(always)]
-    pub fn content(&self, scalar: Val) -> &str {
-        content(self.text, &self.side, self.entry(scalar))
+    pub fn decode(&mut self, value: Val) -> Fallible {
+        match self.value(value).body {
+            Body::Leaf(leaf) if self.leaves[leaf as usize].tag() == Tag::Escaped => self.unescape(value, leaf),
+            _ => Ok(()),
+        }
     }
 
+    #[inline(never)]
+    fn unescape(&mut self, string: Val, leaf: u32) -> Fallible {
+        let (entry, start) = (&self.leaves[leaf as usize], self.side.len());
+        self.spend(entry.range().len())?;
+        if entry.has(flag::MADE) {
+            let text = self.side[entry.range()].to_vec();
+            unescape::append(&text, 0..text.len(), &mut Appender::new(&mut self.side));
+        } else {
+            unescape::append(self.text, entry.range(), &mut Appender::new(&mut self.side));
+        }
+        self.arena.values[string.0 as usize].body = Body::Decoded { leaf, content: self.side_since(start)? };
+        Ok(())
+    }
+
+    /// The content of a string that has been [decoded](Self::decode), as UTF-8.
     #[inline(always)]
+    pub fn bytes(&self, string: Val) -> &[u8] {
+        let (is_in_side, range) = locate(self.value(string), self.leaves);
+        &(if is_in_side { &self.side } else { self.text })[range]
+    }
+
+    /// [`Self::bytes`], if the value is a string.
+    #[inline(always)]
+    pub fn string_bytes(&self, value: Val) -> Option<&[u8]> {
+        if self.is_string(value) { Some(self.bytes(value)) } else { None }
+    }
+
+    /// [`Self::bytes`] as a `str`, which takes time in proportion to the length.
+    #[inline]
+    pub fn content(&self, string: Val) -> &str {
+        as_str(self.bytes(string))
+    }
+
+    /// [`Self::content`], if the value is a string.
+    #[inline]
     pub fn str(&self, value: Val) -> Option<&str> {
-        if self.is_string(value) { Some(self.content(value)) } else { None }
+        self.string_bytes(value).map(as_str)
     }
 
-    /// A string's content, with the arena at hand.
-    #[inline(always)]
-    pub fn content_and_arena(&mut self, scalar: Val) -> (&str, &mut Arena) {
-        (content(self.text, &self.side, &self.entries[scalar.0 as usize]), &mut self.arena)
+    /// [`Self::content`], with the arena at hand.
+    #[inline]
+    pub fn content_and_arena(&mut self, string: Val) -> (&str, &mut Arena) {
+        let (is_in_side, range) = locate(self.value(string), self.leaves);
+        (as_str(&(if is_in_side { &self.side } else { self.text })[range]), &mut self.arena)
     }
 
     /// A string's content as a key.
     pub fn intern(&mut self, string: Val) -> Fallible<Name> {
-        self.spend(self.content(string).len())?;
+        self.spend(self.bytes(string).len())?;
         let (text, arena) = self.content_and_arena(string);
         Ok(arena.names.intern(text))
     }
@@ -64,15 +100,21 @@ impl Doc<'_> {
     /// The value of a number.
     #[inline]
     pub fn number(&self, value: Val) -> Option<Number> {
-        let entry = self.entry(value);
-        match entry.tag {
-            Tag::Int if entry.flags & mark::WIDE != 0 => Some(Number::Long(entry.value as i64)),
-            Tag::Int => Some(Number::narrowest(entry.value as i64)),
+        let tag = match self.value(value).body {
+            Body::Int(int) => return Some(Number::Int(int)),
+            Body::Long(long) => return Some(Number::Long(long)),
+            Body::Double(double) => return Some(Number::Double(double)),
+            Body::Spelled(tag, _) => tag,
+            Body::Leaf(leaf) if self.kind(value) == Kind::Number => self.leaves[leaf as usize].tag(),
+            _ => return None,
+        };
+        let (is_in_side, range) = locate(self.value(value), self.leaves);
+        match number::decode(tag, if is_in_side { &self.side } else { self.text }, range) {
+            tape::Number::Int(int) => Some(Number::narrowest(int)),
             // The tape has `-0` as a float, and Java as an integer.
-            Tag::Float if entry.value == 1 << 63 && entry.len == 2 => Some(Number::Int(0)),
-            Tag::Float => Some(Number::Double(f64::from_bits(entry.value))),
-            Tag::BigInt | Tag::Decimal => Number::parse(self.content(value)),
-            _ => None,
+            tape::Number::Float(_) if tag == Tag::Integer => Some(Number::Int(0)),
+            tape::Number::Float(double) => Some(Number::Double(double)),
+            tape::Number::BigInt | tape::Number::Decimal => Number::parse(self.content(value)),
         }
     }
 
@@ -85,36 +127,29 @@ impl Doc<'_> {
     /// The value of a number whose kind is int.
     #[inline(always)]
     pub fn int(&self, value: Val) -> Option<i32> {
-        let entry = self.entry(value);
-        if entry.tag == Tag::Int && entry.flags & mark::WIDE == 0 {
-            return (entry.value as i64).try_into().ok();
+        if let Body::Int(int) = self.value(value).body {
+            return Some(int);
         }
         if let Number::Int(int) = self.number(value)? { Some(int) } else { None }
     }
 
     #[inline]
     pub fn make_number(&mut self, number: &Number) -> Fallible<Val> {
-        let start = self.side.len();
-        number.write(&mut self.side);
-        let (tag, value, is_wide) = match *number {
-            Number::Int(int) => (Tag::Int, i64::from(int) as u64, false),
-            Number::Long(long) => (Tag::Int, long as u64, true),
-            Number::Big(_) => (Tag::BigInt, 0, false),
-            Number::Double(double) => (Tag::Float, double.to_bits(), !double.is_finite()),
+        let body = match *number {
+            Number::Int(int) => Body::Int(int),
+            Number::Long(long) => Body::Long(long),
+            Number::Double(double) => Body::Double(double),
+            Number::Big(ref big) => return self.copy_number(&big.to_string()),
+            Number::Decimal(ref text) => return self.copy_number(text),
         };
-        let len = self.side_since(start)?;
-        self.owe(len);
-        let flags = flag::MADE | if is_wide { mark::WIDE } else { 0 };
-        Ok(self.add(Entry { flags, ..Entry::new(tag, ROOT, start, len, value) }))
+        Ok(self.add(Kind::Number, body))
     }
 
-    /// A number that keeps this text, which the tape's parser has read as `tag` and `value`.
-    #[inline]
-    pub fn copy_number(&mut self, text: &str, tag: Tag, value: u64) -> Fallible<Val> {
-        let Draft(start) = self.draft();
+    /// A number that keeps this JSON text.
+    pub fn copy_number(&mut self, text: &str) -> Fallible<Val> {
+        let (start, tag) = (self.side.len(), number::tag_of(text.as_bytes()).ok_or(Failure::LongNumber)?);
         self.append_str(text)?;
-        let len = self.side_since(start)?;
-        Ok(self.add(Entry { flags: flag::MADE, ..Entry::new(tag, ROOT, start, len, value) }))
+        Ok(self.add(Kind::Number, Body::Spelled(tag, self.side_since(start)?)))
     }
 
     #[inline]
@@ -127,15 +162,12 @@ impl Doc<'_> {
     /// A part of a string, between two character boundaries. It shares the whole one's text.
     #[inline(always)]
     pub fn substring(&mut self, string: Val, part: Range<usize>) -> Val {
-        let (len, whole) = (self.content(string)[part.clone()].len(), *self.entry(string));
-        let start = locate(&whole).1.start + part.start;
-        if whole.tag == Tag::String {
-            self.add(Entry::new(Tag::String, ROOT, start, len, 0))
-        } else if len == self.content(string).len() {
-            string
-        } else {
-            self.add(made_string(start, len))
+        let (is_in_side, whole) = locate(self.value(string), self.leaves);
+        if part.len() == whole.len() {
+            return string;
         }
+        let part = Bounds::new(whole.start + part.start..whole.start + part.end);
+        self.add(Kind::String, if is_in_side { Body::Text(part) } else { Body::Excerpt(part) })
     }
 
     #[inline(always)]
@@ -143,22 +175,21 @@ impl Doc<'_> {
         Draft(self.side.len())
     }
 
+    /// What has been appended to a draft. It must stay UTF-8.
     #[inline(always)]
-    pub fn drafted(&mut self, draft: Draft) -> &mut str {
-        // SAFETY: only whole characters are appended.
-        unsafe { std::str::from_utf8_unchecked_mut(&mut self.side[draft.0..]) }
+    pub fn drafted(&mut self, draft: Draft) -> &mut [u8] {
+        &mut self.side[draft.0..]
     }
 
     #[inline(always)]
     pub fn finish(&mut self, Draft(start): Draft) -> Fallible<Val> {
-        let len = self.side_since(start)?;
-        Ok(self.add(made_string(start, len)))
+        Ok(self.add(Kind::String, Body::Text(self.side_since(start)?)))
     }
 
     #[inline(always)]
-    fn side_since(&self, start: usize) -> Fallible<usize> {
+    pub(super) fn side_since(&self, start: usize) -> Fallible<Bounds> {
         let end = self.side.len();
-        if u32::try_from(end).is_ok() { Ok(end - start) } else { Err(Failure::TooLarge) }
+        if u32::try_from(end).is_ok() { Ok(Bounds::new(start..end)) } else { Err(Failure::TooLarge) }
     }
 
     #[inline(always)]
@@ -170,67 +201,58 @@ impl Doc<'_> {
 
     #[inline]
     pub fn append_repeated(&mut self, c: char, count: usize) -> Fallible {
-        if !c.is_ascii() || count > SHORT {
+        if !c.is_ascii() {
             return self.append_str(&c.to_string().repeat(count));
         }
-        let end = self.side.len() + count;
-        self.side.extend_from_slice(&[c as u8; SHORT]);
-        self.side.truncate(end);
+        self.side.resize(self.side.len() + count, c as u8);
         self.spend(count)
     }
 
-    /// Appends a part of a scalar's content, between two character boundaries.
+    /// Appends a part of a string's content, between two character boundaries.
     #[inline(always)]
-    pub fn append_part(&mut self, scalar: Val, part: Range<usize>) -> Fallible {
-        assert!(self.content(scalar).get(part.clone()).is_some(), "a part of a string splits a character");
-        let (is_in_side, whole) = locate(self.entry(scalar));
-        self.append_located(is_in_side, whole.start + part.start..whole.start + part.end)
+    pub fn append_part(&mut self, string: Val, part: Range<usize>) -> Fallible {
+        let (is_in_side, whole) = locate(self.value(string), self.leaves);
+        self.append_located((is_in_side, whole.start + part.start..whole.start + part.end))
     }
 
     #[inline(always)]
-    fn append_content(&mut self, scalar: Val) -> Fallible {
-        let (is_in_side, range) = locate(self.entry(scalar));
-        self.append_located(is_in_side, range)
-    }
-
-    #[inline(always)]
-    fn append_located(&mut self, is_in_side: bool, range: Range<usize>) -> Fallible {
+    fn append_located(&mut self, (is_in_side, range): (bool, Range<usize>)) -> Fallible {
         self.spend(range.len())?;
-        let (home, end) = (if is_in_side { &self.side } else { self.text }, self.side.len() + range.len());
-        match home[range.start..].first_chunk::<SHORT>() {
-            Some(&bytes) if range.len() <= SHORT => {
-                self.side.extend_from_slice(&bytes);
-                self.side.truncate(end);
-            }
-            _ if is_in_side => self.side.extend_from_within(range),
-            _ => self.side.extend_from_slice(&self.text[range]),
+        if is_in_side {
+            self.side.extend_from_within(range);
+        } else {
+            self.side.extend_from_slice(&self.text[range]);
         }
         Ok(())
     }
 
-    /// Appends what Java's `toString` gives.
+    /// Appends what Java's `toString` gives. A string must have been decoded.
     #[inline(always)]
     pub fn append_text(&mut self, value: Val) -> Fallible {
-        match self.tag(value) {
-            Tag::String | Tag::Escaped | Tag::Int => self.append_content(value),
-            _ => self.append_nested_text(value, 0),
+        if self.is_string(value) {
+            self.append_located(locate(self.value(value), self.leaves))
+        } else {
+            self.append_any(value, 0)
         }
     }
 
-    fn append_nested_text(&mut self, value: Val, depth: usize) -> Fallible {
-        let is_object = match self.tag(value) {
-            Tag::Null | Tag::End => return self.append_str("null"),
-            Tag::False => return self.append_str("false"),
-            Tag::True => return self.append_str("true"),
-            Tag::String | Tag::Escaped | Tag::Int | Tag::BigInt => {
-                return self.append_content(value);
+    fn append_any(&mut self, value: Val, depth: usize) -> Fallible {
+        let is_object = match self.kind(value) {
+            Kind::Null => return self.append_str("null"),
+            Kind::False => return self.append_str("false"),
+            Kind::True => return self.append_str("true"),
+            Kind::String => {
+                // Decoding appends the content, so that it becomes a part of the draft without a further copy.
+                let before = self.side.len();
+                self.decode(value)?;
+                return if self.side.len() == before { self.append_text(value) } else { Ok(()) };
             }
-            Tag::Float | Tag::Decimal => {
+            Kind::Number => {
                 let start = self.side.len();
                 self.number(value).inspect(|number| number.write(&mut self.side));
                 return self.spend(self.side.len() - start);
             }
-            tag => tag == Tag::Object,
+            kind => kind == Kind::Object,
         };
         self.append_str(if is_object { "{" } else { "[" })?;
         let (mut children, mut separator) = (self.children(value), "");
@@ -241,16 +263,16 @@ impl Doc<'_> {
                 self.side.extend_from_slice(self.arena.names.text(child.name).as_bytes());
                 self.append_str("=")?;
             }
-            self.append_nested_text(child.value, deeper(depth)?)?;
+            self.append_any(child.value, deeper(depth)?)?;
         }
         self.append_str(if is_object { "}" } else { "]" })
     }
 
-    /// The value's text, as a string.
+    /// The value's text, as a string that is decoded.
     #[inline]
     pub fn text_of(&mut self, value: Val) -> Fallible<Val> {
         if self.is_string(value) {
-            return Ok(value);
+            return self.decode(value).map(|()| value);
         }
         let draft = self.draft();
         self.append_text(value)?;

@@ -3,8 +3,7 @@
 use foldhash::HashMap;
 
 use super::{CallResult, head_and_items, items, need};
-use crate::legacy::Tag;
-use crate::transform::jolt::doc::{Doc, Name, Val};
+use crate::transform::jolt::doc::{Doc, Kind, Name, Val};
 use crate::transform::jolt::failure::{Fallible, deeper};
 use crate::transform::jolt::number::Number;
 use crate::transform::jolt::spec::{java_len, java_order};
@@ -14,7 +13,7 @@ pub(super) fn size(doc: &mut Doc<'_>, arguments: &[Val]) -> CallResult {
         [] => return Ok(None),
         [container] if doc.is_container(container) => doc.len(container),
         [scalar] => {
-            let len = java_len(need!(doc.str(scalar)));
+            let len = java_len(need!(doc.string_bytes(scalar)));
             doc.visit(len / 16)?;
             len
         }
@@ -68,10 +67,10 @@ pub(super) fn sort(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> CallResult {
     doc.visit(count * count.ilog2() as usize)?;
     let items = &mut arguments[..];
     if items.iter().all(|&item| doc.is_string(item)) {
-        doc.visit(items.iter().map(|&item| doc.content(item).len()).sum())?;
-        items.sort_by(|&a, &b| java_order(doc.content(a), doc.content(b)));
-    } else if items.iter().all(|&item| matches!(doc.tag(item), Tag::False | Tag::True)) {
-        items.sort_by_key(|&item| doc.tag(item) == Tag::True);
+        doc.visit(items.iter().map(|&item| doc.bytes(item).len()).sum())?;
+        items.sort_by(|&a, &b| java_order(doc.bytes(a), doc.bytes(b)));
+    } else if items.iter().all(|&item| matches!(doc.kind(item), Kind::False | Kind::True)) {
+        items.sort_by_key(|&item| doc.kind(item) == Kind::True);
     } else if count > 1 {
         let numbered = items.iter().map(|&item| Some((doc.number(item)?, item))).collect::<Option<Vec<_>>>();
         let mut numbered = need!(numbered.filter(|all| all.iter().all(|(number, _)| number.kind() == all[0].0.kind())));
@@ -125,7 +124,7 @@ pub(super) fn squash_duplicates(doc: &mut Doc<'_>, arguments: &[Val]) -> CallRes
 enum Identity {
     Keyword(u8),
     Number(u8, Vec<u8>),
-    String(String),
+    String(Vec<u8>),
     List(Vec<(Name, usize)>),
     Object(Vec<(Name, usize)>),
 }
@@ -145,16 +144,16 @@ fn class(doc: &mut Doc<'_>, value: Val, classes: &mut HashMap<Identity, usize>, 
             Identity::Object(parts)
         }
     } else if let Some(number) = doc.number(value) {
-        // Every digit of a long fraction counts, as the first of two equal values stands for both.
-        let mut text = if doc.tag(value) == Tag::Decimal { doc.content(value).into() } else { Vec::new() };
+        let mut text = Vec::new();
         number.write(&mut text);
         doc.spend(text.len())?;
         Identity::Number(number.kind(), text)
     } else if doc.is_string(value) {
-        doc.spend(doc.content(value).len())?;
-        Identity::String(doc.content(value).to_owned())
+        doc.decode(value)?;
+        doc.spend(doc.bytes(value).len())?;
+        Identity::String(doc.bytes(value).to_vec())
     } else {
-        Identity::Keyword(doc.tag(value) as u8)
+        Identity::Keyword(doc.kind(value) as u8)
     };
     let next = classes.len();
     Ok(*classes.entry(identity).or_insert(next))

@@ -2,19 +2,12 @@
 
 use super::rounding::{Basis, Rounding};
 use super::{CallResult, items, need};
-use crate::tape::number::MAX_LEN;
 use crate::transform::jolt::doc::{Doc, Val};
-use crate::transform::jolt::failure::Failure;
 use crate::transform::jolt::number::Number;
 
 #[inline(always)]
 fn give(doc: &mut Doc<'_>, number: Option<Number>) -> CallResult {
-    let number = need!(number);
-    let value = doc.make_number(&number)?;
-    if matches!(number, Number::Big(_)) && doc.content(value).len() > MAX_LEN {
-        return Err(Failure::LongNumber);
-    }
-    Ok(Some(value))
+    doc.make_number(&need!(number)).map(Some)
 }
 
 pub(super) fn to_integer(doc: &mut Doc<'_>, value: Val) -> CallResult {
@@ -32,6 +25,7 @@ pub(super) fn to_double(doc: &mut Doc<'_>, value: Val) -> CallResult {
 pub(super) fn abs(doc: &mut Doc<'_>, value: Val) -> CallResult {
     let number = match need!(doc.numeric(value)) {
         Number::Double(double) => Number::Double(double.abs()),
+        Number::Decimal(text) => Number::Decimal(text.trim_start_matches('-').into()),
         Number::Int(int) => Number::narrowest(i64::from(int).abs()),
         integer if integer.is_negative() => difference(&Number::Int(0), &integer),
         integer => integer,
@@ -101,8 +95,8 @@ pub(super) fn long_subtract(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
 }
 
 pub(super) fn double_subtract(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
-    let Some((Number::Double(a), Number::Double(b))) = pair(doc, items, Doc::number) else { return Ok(None) };
-    give(doc, Some(Number::Double(a - b)))
+    let (a, b) = need!(pair(doc, items, Doc::number).filter(|(a, b)| !a.is_integer() && !b.is_integer()));
+    give(doc, Some(Number::Double(a.to_f64() - b.to_f64())))
 }
 
 fn quotient(doc: &Doc<'_>, items: &[Val]) -> Option<f64> {
@@ -117,8 +111,8 @@ pub(super) fn divide(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
 /// Two integers give an integer.
 fn product(doc: &Doc<'_>, items: &[Val]) -> Option<Number> {
     Some(match pair(doc, items, Doc::numeric)? {
-        (a @ Number::Double(_), b) | (a, b @ Number::Double(_)) => Number::Double(a.to_f64() * b.to_f64()),
-        (a, b) => a.exactly(&b, i64::checked_mul, |a, b| a * b),
+        (a, b) if a.is_integer() && b.is_integer() => a.exactly(&b, i64::checked_mul, |a, b| a * b),
+        (a, b) => Number::Double(a.to_f64() * b.to_f64()),
     })
 }
 

@@ -171,6 +171,7 @@ impl Function {
     #[inline(always)]
     pub fn call(self, doc: &mut Doc<'_>, scratch: &mut Scratch) -> CallResult {
         let arguments = &mut scratch.arguments;
+        arguments.iter().try_for_each(|&argument| doc.decode(argument))?;
         match self.0 {
             Each(convert) => match arguments[..] {
                 [value] if doc.is_null(value) => Ok(None),
@@ -192,11 +193,14 @@ impl Function {
     }
 }
 
-/// Replaces the last argument, a list, with its items.
+/// Replaces the last argument, a list, with its items, and decodes them as the arguments have been.
 fn spread_last(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Fallible {
     if let Some(list) = arguments.pop() {
         let mut children = doc.children(list);
-        arguments.extend(std::iter::from_fn(|| doc.next(&mut children)).map(|child| child.value));
+        while let Some(child) = doc.next(&mut children) {
+            doc.decode(child.value)?;
+            arguments.push(child.value);
+        }
     }
     doc.visit(arguments.len())
 }

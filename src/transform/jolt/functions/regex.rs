@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::strings::after_next_char;
 use super::{Cache, CallResult, Scratch, head_and_items, items, map, need};
 use crate::transform::jolt::doc::{Doc, Val};
 use crate::transform::jolt::failure::{Failure, Fallible};
@@ -79,6 +78,11 @@ impl Regex {
     }
 }
 
+/// Where a search goes on after an empty match at `at`.
+fn after_next_char(text: &str, at: usize) -> Option<usize> {
+    text[at..].chars().next().map(|c| at + c.len_utf8())
+}
+
 type Groups = Vec<Option<Range<usize>>>;
 
 pub(super) fn split(doc: &mut Doc<'_>, Scratch { arguments, regexes, .. }: &mut Scratch) -> CallResult {
@@ -95,7 +99,8 @@ pub(super) fn split(doc: &mut Doc<'_>, Scratch { arguments, regexes, .. }: &mut 
 }
 
 fn split_one(doc: &mut Doc<'_>, string: Val, regex: &Regex) -> CallResult {
-    let len = need!(doc.str(string)).len();
+    let text = need!(doc.str(string)).to_owned();
+    let len = text.len();
     doc.visit(len)?;
     // Empty pieces wait for one that is not, so that those at the end are dropped.
     let (pieces, mut waiting) = (doc.list_of(&[]), 0);
@@ -112,7 +117,7 @@ fn split_one(doc: &mut Doc<'_>, string: Val, regex: &Regex) -> CallResult {
         Ok(())
     };
     let (mut from, mut start) = (Some(0), 0);
-    while let Some(found) = regex.next(doc.content(string), &mut from, None)? {
+    while let Some(found) = regex.next(&text, &mut from, None)? {
         if found.end > 0 {
             add(doc, start..found.start)?;
             start = found.end;
@@ -124,13 +129,14 @@ fn split_one(doc: &mut Doc<'_>, string: Val, regex: &Regex) -> CallResult {
 
 pub(super) fn replace_all(doc: &mut Doc<'_>, Scratch { arguments, regexes, .. }: &mut Scratch) -> CallResult {
     let &[string, java, replacement] = need!(items(doc, arguments)?) else { return Ok(None) };
-    let len = need!(doc.str(string)).len();
+    let text = need!(doc.str(string)).to_owned();
+    let len = text.len();
     let regex = need!(Regex::cached(doc, java, regexes));
     let parts = replacement_parts(need!(doc.str(replacement)), regex);
     let has_groups = parts.iter().flatten().any(|part| matches!(part, Part::Group(_)));
-    doc.visit(len + doc.content(replacement).len())?;
+    doc.visit(len + doc.bytes(replacement).len())?;
     let (draft, mut from, mut copied, mut groups) = (doc.draft(), Some(0), 0, Groups::new());
-    while let Some(found) = regex.next(doc.content(string), &mut from, has_groups.then_some(&mut groups))? {
+    while let Some(found) = regex.next(&text, &mut from, has_groups.then_some(&mut groups))? {
         doc.append_part(string, copied..found.start)?;
         for part in need!(&parts) {
             doc.visit(1)?;

@@ -1,15 +1,14 @@
 //! Functions on text. Lengths and offsets count UTF-16 units, as in Java.
 
 use super::{CallResult, need};
-use crate::legacy::Tag;
-use crate::transform::jolt::doc::{Doc, Val};
+use crate::transform::jolt::doc::{Doc, Kind, Val};
 use crate::transform::jolt::spec::java_len;
 use crate::transform::memo::Memo;
 
 /// `toUpper` or `toLower`.
 pub(super) fn change_case<const UPPER: bool>(doc: &mut Doc<'_>, value: Val) -> CallResult {
     let draft = doc.draft();
-    if need!(doc.str(value)).is_ascii() {
+    if need!(doc.string_bytes(value)).is_ascii() {
         doc.append_text(value)?;
     } else {
         let mut changed = std::mem::take(&mut doc.arena.text);
@@ -58,7 +57,7 @@ fn only(mut chars: impl ExactSizeIterator<Item = char>) -> Option<char> {
 }
 
 pub(super) fn trim(doc: &mut Doc<'_>, value: Val) -> CallResult {
-    let text = need!(doc.str(value)).as_bytes();
+    let text = need!(doc.string_bytes(value));
     let (len, start) = (text.len(), text.iter().take_while(|&&byte| byte <= b' ').count());
     let end = len - text[start..].iter().rev().take_while(|&&byte| byte <= b' ').count();
     doc.visit(len - (end - start))?;
@@ -76,10 +75,10 @@ pub(super) fn concat(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
 }
 
 pub(super) fn join(doc: &mut Doc<'_>, separator: Val, items: &[Val]) -> CallResult {
-    need!(doc.str(separator));
+    need!(doc.string_bytes(separator));
     let draft = doc.draft();
     for (n, &item) in items.iter().enumerate() {
-        if !doc.is_null(item) && doc.str(item) != Some("") {
+        if !doc.is_null(item) && doc.string_bytes(item) != Some(b"") {
             doc.append_text(item)?;
             if n + 1 < items.len() {
                 doc.append_text(separator)?;
@@ -93,15 +92,15 @@ pub(super) fn join(doc: &mut Doc<'_>, separator: Val, items: &[Val]) -> CallResu
 pub(super) fn substring(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     let &[string, from, to] = items else { return Ok(None) };
     let bound = |value| usize::try_from(doc.int(value)?).ok();
-    let (text, from, to) = (need!(doc.str(string)), need!(bound(from)), need!(bound(to)));
+    let (text, from, to) = (need!(doc.string_bytes(string)), need!(bound(from)), need!(bound(to)));
     if from >= to || to > text.len() {
         return Ok(None);
     }
     let mut part = from..to;
-    if !text.as_bytes()[..to].is_ascii() {
+    if !text[..to].is_ascii() {
         let mut units = 0;
         part = 0..0;
-        for (at, c) in text.char_indices() {
+        for (at, c) in doc.content(string).char_indices() {
             if units >= to {
                 break;
             }
@@ -121,8 +120,12 @@ pub(super) fn pad<const LEFT: bool>(doc: &mut Doc<'_>, string: Val, items: &[Val
     const WIDEST: i32 = 500;
     let &[width, fill, ..] = items else { return Ok(None) };
     let width = need!(doc.int(width).filter(|width| (1..=WIDEST).contains(width))) as usize;
-    let fill = need!(doc.str(fill).filter(|fill| fill.len() < 4).and_then(|fill| fill.parse::<char>().ok()));
-    let text = need!(doc.str(string));
+    let fill = match *need!(doc.string_bytes(fill)) {
+        [ascii] => ascii.into(),
+        [_, _] | [_, _, _] => need!(doc.content(fill).parse().ok()),
+        _ => return Ok(None),
+    };
+    let text = need!(doc.string_bytes(string));
     // A unit takes at most three bytes.
     let missing = if text.len() > 3 * width { 0 } else { width.saturating_sub(java_len(text)) };
     if missing == 0 {
@@ -142,27 +145,22 @@ pub(super) fn pad<const LEFT: bool>(doc: &mut Doc<'_>, string: Val, items: &[Val
 pub(super) fn replace(doc: &mut Doc<'_>, items: &[Val]) -> CallResult {
     let &[string, old, new] = items else { return Ok(None) };
     need!(items.iter().all(|&item| doc.is_string(item)).then_some(()));
-    doc.visit(doc.content(string).len() / 8)?;
-    let (draft, mut copied, mut from) = (doc.draft(), 0, Some(0));
-    while let Some(found) = from.and_then(|from| Some(from + doc.content(string)[from..].find(doc.content(old))?)) {
-        doc.append_part(string, copied..found)?;
+    let (text, old) = (doc.content(string).to_owned(), doc.content(old).to_owned());
+    doc.visit(text.len() / 8)?;
+    let (draft, mut copied) = (doc.draft(), 0);
+    for (found, _) in text.match_indices(&old) {
+        doc.append_str(&text[copied..found])?;
         doc.append_text(new)?;
-        copied = found + doc.content(old).len();
-        from = if copied > found { Some(copied) } else { after_next_char(doc.content(string), found) };
+        copied = found + old.len();
     }
-    doc.append_part(string, copied..doc.content(string).len())?;
+    doc.append_str(&text[copied..])?;
     doc.finish(draft).map(Some)
-}
-
-/// Where a search goes on after an empty match at `at`.
-pub(super) fn after_next_char(text: &str, at: usize) -> Option<usize> {
-    text[at..].chars().next().map(|c| at + c.len_utf8())
 }
 
 pub(super) fn to_boolean(doc: &mut Doc<'_>, value: Val) -> CallResult {
     Ok(match doc.str(value) {
-        Some(text) if text.eq_ignore_ascii_case("true") => Some(doc.boolean(true)),
-        Some(text) if text.eq_ignore_ascii_case("false") => Some(doc.boolean(false)),
-        _ => matches!(doc.tag(value), Tag::True | Tag::False).then_some(value),
+        Some(text) if text.eq_ignore_ascii_case("true") => Some(Val::of_bool(true)),
+        Some(text) if text.eq_ignore_ascii_case("false") => Some(Val::of_bool(false)),
+        _ => matches!(doc.kind(value), Kind::True | Kind::False).then_some(value),
     })
 }

@@ -90,7 +90,7 @@ impl Count {
         };
         let adjusted = match (self, doc.is_list(value)) {
             (Self::One, false) | (Self::Many, true) => return Ok(value),
-            (Self::One, true) => doc.element(value, 0).unwrap_or(doc.null),
+            (Self::One, true) => doc.element(value, 0).unwrap_or(Val::NULL),
             (Self::Many, false) if doc.is_null(value) => doc.list_of(&[]),
             (Self::Many, false) => {
                 let list = doc.list_of(&[value]);

@@ -1,7 +1,6 @@
 //! `default`: fills in what is missing or null.
 
-use crate::legacy::Tag;
-use crate::transform::jolt::doc::{Cell, Doc, Val};
+use crate::transform::jolt::doc::{Cell, Doc, Kind, Val};
 use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::spec::{Compiler, Constant, Object, Parsed, Slot, alternatives, java_order, refuse};
 
@@ -14,7 +13,7 @@ pub(super) struct Defaults {
 
 struct Branch {
     /// The kind of container that the keys are for.
-    tag: Tag,
+    kind: Kind,
     /// In the order in which they apply.
     entries: Vec<(Selector, Action)>,
     /// The highest plain index.
@@ -36,12 +35,12 @@ enum Action {
 
 impl Defaults {
     pub fn compile(spec: &Object, compiler: &mut Compiler) -> Parsed<Self> {
-        let for_objects = Branch::compile(spec, Tag::Object, compiler)?;
-        Ok(Self { for_objects, for_lists: Branch::compile(spec, Tag::List, compiler).ok() })
+        let for_objects = Branch::compile(spec, Kind::Object, compiler)?;
+        Ok(Self { for_objects, for_lists: Branch::compile(spec, Kind::List, compiler).ok() })
     }
 
     pub fn run(&self, doc: &mut Doc<'_>, record: Val) -> Fallible<Val> {
-        let record = if doc.is_null(record) { doc.container(Tag::Object) } else { record };
+        let record = if doc.is_null(record) { doc.container(Kind::Object) } else { record };
         let branch = if doc.is_list(record) { self.for_lists.as_ref() } else { Some(&self.for_objects) };
 
         branch.ok_or(Failure::NamesForList)?.fill(doc, record)?;
@@ -50,12 +49,13 @@ impl Defaults {
 }
 
 impl Branch {
-    fn compile(spec: &Object, tag: Tag, compiler: &mut Compiler) -> Parsed<Self> {
+    fn compile(spec: &Object, kind: Kind, compiler: &mut Compiler) -> Parsed<Self> {
         let mut entries = Vec::new();
         compiler.each(spec, |compiler, field| {
-            let (key, inner) = field.key.strip_suffix("[]").map_or((&*field.key, Tag::Object), |key| (key, Tag::List));
+            let (key, inner) =
+                field.key.strip_suffix("[]").map_or((&*field.key, Kind::Object), |key| (key, Kind::List));
             let mut slot = |key: &str| match key.parse::<i32>().map(u32::try_from) {
-                _ if tag == Tag::Object => Ok(Slot::Member(compiler.names.intern(key))),
+                _ if kind == Kind::Object => Ok(Slot::Member(compiler.names.intern(key))),
                 Ok(Ok(position)) => Ok(Slot::Element(position)),
                 _ => refuse(format!("`{key}` is not an index, as it must be under a key that ends in `[]`")),
             };
@@ -77,15 +77,15 @@ impl Branch {
             entries.push((rank, (selector, action)));
             Ok(())
         })?;
-        entries.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then_with(|| java_order(&a.1, &b.1)));
+        entries.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then_with(|| java_order(a.1.as_bytes(), b.1.as_bytes())));
         let entries: Vec<_> = entries.into_iter().map(|(_, entry)| entry).collect();
         let index =
             |entry: &(Selector, _)| if let Selector::One(Slot::Element(at)) = entry.0 { Some(at) } else { None };
-        Ok(Self { tag, padding: entries.iter().filter_map(index).max(), entries })
+        Ok(Self { kind, padding: entries.iter().filter_map(index).max(), entries })
     }
 
     fn fill(&self, doc: &mut Doc<'_>, container: Val) -> Fallible {
-        if doc.tag(container) != self.tag {
+        if doc.kind(container) != self.kind {
             return Ok(());
         }
         if let Some(highest) = self.padding {
@@ -122,7 +122,7 @@ impl Action {
         if doc.is_null(doc.get(cell)) {
             let filler = match self {
                 Self::Value(value) => value.copy_to(doc)?,
-                Self::Descend(branch) => doc.container(branch.tag),
+                Self::Descend(branch) => doc.container(branch.kind),
             };
             doc.set(cell, filler);
         }

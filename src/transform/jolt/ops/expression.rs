@@ -1,6 +1,6 @@
 //! The values in a modify spec: constants, `@` and `^` lookups, and `=` calls.
 
-use crate::transform::jolt::doc::{Doc, Name, OpenObject, Pooled, Val};
+use crate::transform::jolt::doc::{Doc, Name, OpenObject, Val};
 use crate::transform::jolt::failure::Fallible;
 use crate::transform::jolt::frame::Frame;
 use crate::transform::jolt::functions::{Function, Scratch};
@@ -24,7 +24,7 @@ enum Expression {
 }
 
 enum Operand {
-    Pooled(Pooled),
+    Pooled(Val),
     Constant(Constant),
     /// `@(1,name)`, which most lookups are.
     Sibling(Name),
@@ -71,13 +71,13 @@ impl Alternatives {
                 Expression::Call(function, operands) => {
                     for operand in operands {
                         let found = match (operand, object) {
-                            (&Operand::Pooled(pooled), _) => Some(doc.pooled(pooled)),
+                            (&Operand::Pooled(pooled), _) => Some(pooled),
                             (&Operand::Sibling(name), Some(object)) => doc.member_of(object, name),
                             _ => operand.evaluate(doc, frame, context)?,
                         };
                         match found {
                             Some(found) => scratch.arguments.push(found),
-                            None if operands.len() > 1 => scratch.arguments.push(doc.null),
+                            None if operands.len() > 1 => scratch.arguments.push(Val::NULL),
                             None => {}
                         }
                     }
@@ -142,8 +142,8 @@ fn literal(text: &str) -> Constant {
 impl Operand {
     fn constant(constant: Constant, compiler: &mut Compiler) -> Self {
         let pooled = match &constant {
-            Constant::String(text) => compiler.pool.add(text, None),
-            Constant::Number(text, tag, value) => compiler.pool.add(text, Some((*tag, *value))),
+            Constant::String(text) => compiler.pool.add_string(text),
+            Constant::Number(text) => compiler.pool.add_number(text),
             _ => None,
         };
         pooled.map_or(Self::Constant(constant), Self::Pooled)
@@ -174,7 +174,7 @@ impl Operand {
     #[inline(never)]
     fn evaluate(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, context: &Constant) -> Fallible<Option<Val>> {
         let found = match self {
-            Self::Pooled(pooled) => return Ok(Some(doc.pooled(*pooled))),
+            Self::Pooled(pooled) => return Ok(Some(*pooled)),
             Self::Constant(constant) => return constant.copy_to(doc).map(Some),
             Self::Sibling(name) => return Ok(frame.below.and_then(|below| doc.member(below.value, *name))),
             Self::Lookup(lookup) => frame.look_up(doc, lookup),

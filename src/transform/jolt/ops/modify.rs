@@ -5,8 +5,7 @@ use std::cell::Cell;
 use foldhash::{HashMap, HashSet};
 
 use super::expression::Alternatives;
-use crate::legacy::Tag;
-use crate::transform::jolt::doc::{Doc, Member, Name, OpenObject, Val};
+use crate::transform::jolt::doc::{Doc, Kind, Member, Name, OpenObject, Val};
 use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::frame::{Frame, Key};
 use crate::transform::jolt::functions::Scratch;
@@ -31,7 +30,7 @@ pub(super) struct Modify {
 
 struct Branch {
     /// The kind of container that the keys are for, unless the only one is `*`.
-    expects: Option<Tag>,
+    expects: Option<Kind>,
     /// Literals and `[n]`, in spec order.
     fixed: Vec<(Key, Clause)>,
     /// Patterns only.
@@ -101,19 +100,19 @@ impl Branch {
                     KeyForm::Literal(text) => {
                         let name = compiler.names.intern(&text);
                         fixed.push((Key::Name(name), entry));
-                        (slots.insert(Slot::Member(name)), Some(Tag::Object))
+                        (slots.insert(Slot::Member(name)), Some(Kind::Object))
                     }
                     KeyForm::Brackets(Segment::Fixed(slot @ Slot::Element(position))) => {
                         fixed.push((Key::Position(position), entry));
-                        (slots.insert(slot), Some(Tag::List))
+                        (slots.insert(slot), Some(Kind::List))
                     }
                     KeyForm::StarPattern(pattern) => {
                         patterns.push((pattern.clone(), entry));
-                        (pattern_texts.insert(pattern.text.clone()), (!pattern.is_any()).then_some(Tag::Object))
+                        (pattern_texts.insert(pattern.text.clone()), (!pattern.is_any()).then_some(Kind::Object))
                     }
                     _ => return refuse("a key in a modify spec must be a name, a pattern with `*`, or `[n]`"),
                 };
-                if implies.is_some_and(|tag| *expects.get_or_insert(tag) != tag) {
+                if implies.is_some_and(|kind| *expects.get_or_insert(kind) != kind) {
                     return refuse("`[n]` cannot stand beside a name, or beside a pattern other than `*`");
                 }
                 if is_new { Ok(()) } else { refuse(format!("`{key}` means the same as an earlier key")) }
@@ -130,14 +129,14 @@ impl Branch {
 
     /// Works on the value of the top frame.
     fn walk(&self, doc: &mut Doc<'_>, frame: &Frame<'_>, inputs: &mut Inputs<'_>) -> Fallible {
-        let (value, tag) = (frame.value, doc.tag(frame.value));
-        if tag == Tag::Null || self.expects.is_some_and(|expected| expected != tag) {
+        let (value, kind) = (frame.value, doc.kind(frame.value));
+        if kind == Kind::Null || self.expects.is_some_and(|expected| expected != kind) {
             return Ok(());
         }
         doc.visit(1 + self.fixed.len())?;
         match doc.open_object(value) {
             Some(object) => self.walk_object(doc, frame, object, inputs),
-            None if tag == Tag::List => self.walk_list(doc, frame, inputs),
+            None if kind == Kind::List => self.walk_list(doc, frame, inputs),
             None => {
                 let key = Key::Text(doc.text_of(value)?);
                 self.run_pattern(doc, frame, key, None, inputs)
@@ -245,7 +244,7 @@ impl Clause {
         if self.needs_slot && old.is_none() {
             return Ok(());
         }
-        let mut frame = Frame { below: Some(below), key, pattern, value: old.unwrap_or(doc.null), ..*below };
+        let mut frame = Frame { below: Some(below), key, pattern, value: old.unwrap_or(Val::NULL), ..*below };
         let may_write = match self.mode {
             Mode::Overwrite => true,
             Mode::Default => doc.is_null(frame.value),
@@ -262,8 +261,8 @@ impl Clause {
             Action::Write(_) => Ok(()),
             Action::Descend(branch) => {
                 let can_make = may_write && doc.is_null(frame.value) && !matches!(key, Key::Text(_));
-                if let Some(tag) = branch.expects.filter(|_| can_make) {
-                    frame.value = doc.container(tag);
+                if let Some(kind) = branch.expects.filter(|_| can_make) {
+                    frame.value = doc.container(kind);
                     store(doc, below.value, key, lacking, frame.value)?;
                 }
                 branch.walk(doc, &frame, inputs)

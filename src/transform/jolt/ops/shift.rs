@@ -5,8 +5,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
-use crate::legacy::Tag;
-use crate::transform::jolt::doc::{Doc, Member, Name, Val};
+use crate::transform::jolt::doc::{Doc, Kind, Member, Name, Val};
 use crate::transform::jolt::failure::{Failure, Fallible};
 use crate::transform::jolt::frame::{Frame, Key, each_child};
 use crate::transform::jolt::spec::{
@@ -63,7 +62,7 @@ impl Shift {
     pub fn run(&self, doc: &mut Doc<'_>, record: Val, slots: &mut Vec<Slot>) -> Fallible<Val> {
         let counters = [Cell::new(0), Cell::new(0)];
         let bottom = Frame::root(None, self.root, record, &counters[0]);
-        let mut output = Output { root: doc.null, slots };
+        let mut output = Output { root: Val::NULL, slots };
         self.branch.walk(doc, &Frame::root(Some(&bottom), self.root, record, &counters[1]), &mut output)?;
         Ok(output.root)
     }
@@ -123,7 +122,7 @@ impl Branch {
         }
         templates.sort_by_cached_key(|(template, _)| {
             let text = written_in_full(template);
-            (Reverse(java_len(&text)), text.encode_utf16().collect::<Vec<_>>())
+            (Reverse(java_len(text.as_bytes())), text.encode_utf16().collect::<Vec<_>>())
         });
         let texts = || literals.iter().map(|&(name, _)| compiler.names.text(name));
         let overlaps = texts().any(|text| patterns.iter().any(|(pattern, _): &(StarPattern, _)| pattern.matches(text)));
@@ -301,8 +300,8 @@ fn write(doc: &mut Doc<'_>, root: &mut Val, slots: &[Slot], value: Val) -> Falli
         None => *root = value,
     };
     for (n, &slot) in slots.iter().enumerate() {
-        let needed = if let Slot::Member(_) = slot { Tag::Object } else { Tag::List };
-        if doc.tag(here) != needed {
+        let needed = if let Slot::Member(_) = slot { Kind::Object } else { Kind::List };
+        if doc.kind(here) != needed {
             if !doc.is_null(here) {
                 return Ok(());
             }
@@ -316,13 +315,13 @@ fn write(doc: &mut Doc<'_>, root: &mut Val, slots: &[Slot], value: Val) -> Falli
             },
             Slot::Member(name) => doc.make_member(here, name),
             Slot::Element(position) => doc.make_element(here, position)?,
-            Slot::Append => doc.push(here, doc.null),
+            Slot::Append => doc.push(here, Val::NULL),
         };
         (here, cell) = (doc.get(next), Some(next));
     }
-    let merged = match doc.tag(here) {
-        Tag::Null => value,
-        Tag::List => {
+    let merged = match doc.kind(here) {
+        Kind::Null => value,
+        Kind::List => {
             doc.push(here, value);
             return Ok(());
         }

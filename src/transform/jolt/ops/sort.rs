@@ -15,10 +15,10 @@ pub(super) fn sorted(doc: &mut Doc<'_>, value: Val, pending: &mut Vec<Member>, d
     if doc.is_object(value) {
         pending[first..].sort_unstable_by(|a, b| {
             let (a, b) = (doc.arena.names.text(a.name), doc.arena.names.text(b.name));
-            b.starts_with('~').cmp(&a.starts_with('~')).then_with(|| java_order(a, b))
+            b.starts_with('~').cmp(&a.starts_with('~')).then_with(|| java_order(a.as_bytes(), b.as_bytes()))
         });
     }
-    let copy = doc.container(doc.tag(value));
+    let copy = doc.container(doc.kind(value));
     for at in first..pending.len() {
         let Member { name, value } = pending[at];
         let value = sorted(doc, value, pending, deeper(depth)?)?;

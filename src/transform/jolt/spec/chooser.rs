@@ -48,7 +48,7 @@ impl<T> KeyChooser<T> {
                 None => self.choose(None, itoa::Buffer::new().format(position)),
             },
             Key::Text(string) => {
-                doc.visit(doc.content(string).len() / 16 * (1 + self.patterns.len()))?;
+                doc.visit(doc.bytes(string).len() / 16 * (1 + self.patterns.len()))?;
                 let text = doc.content(string);
                 self.choose(if self.literals.is_empty() { None } else { doc.arena.names.find(text) }, text)
             }

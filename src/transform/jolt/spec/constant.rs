@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use crate::error::{Error, Result};
 use crate::index::scalar::Strings;
-use crate::legacy::{Item, Tag, Tape, Value};
-use crate::transform::jolt::doc::{Doc, Member, Name, Names, Val};
+use crate::tape::{Item, Tape, Value};
+use crate::transform::jolt::doc::{Doc, Kind, Member, Name, Names, Val};
 use crate::transform::jolt::failure::Fallible;
 use crate::transform::jolt::number::Number;
 
@@ -16,8 +16,8 @@ use crate::transform::jolt::number::Number;
 pub(crate) enum Constant {
     Null,
     Bool(bool),
-    /// A JSON number's text, with the tag and value of its entry.
-    Number(Arc<str>, Tag, u64),
+    /// A JSON number's text.
+    Number(Arc<str>),
     /// A number among a function's arguments, where JSON's rules do not hold.
     Argument(Number),
     String(Arc<str>),
@@ -62,10 +62,10 @@ impl Constant {
         Ok(tape.values().next().map_or(Self::Null, |value| Self::from_tape(value, names)))
     }
 
-    /// An integer is spelled once here, and not for each record.
+    /// An integer gets a text, with which it can join the pool of constants.
     pub fn of_number(number: Number) -> Self {
         match number.as_i64() {
-            Some(integer) => Self::Number(integer.to_string().into(), Tag::Int, integer as u64),
+            Some(integer) => Self::Number(integer.to_string().into()),
             None => Self::Argument(number),
         }
     }
@@ -88,10 +88,7 @@ impl Constant {
                 }
                 Self::Object(Arc::new(object))
             }
-            _ => {
-                let (tag, bits) = crate::legacy::of_number(value.tape.number(&value.entries[0]));
-                Self::Number(value.number_text().unwrap_or_default().into(), tag, bits)
-            }
+            _ => Self::Number(value.number_text().unwrap_or_default().into()),
         }
     }
 
@@ -99,14 +96,14 @@ impl Constant {
     #[inline]
     pub fn copy_to(&self, doc: &mut Doc<'_>) -> Fallible<Val> {
         match self {
-            Self::Null => Ok(doc.null),
-            Self::Bool(truth) => Ok(doc.boolean(*truth)),
-            Self::Number(text, tag, value) => doc.copy_number(text, *tag, *value),
+            Self::Null => Ok(Val::NULL),
+            Self::Bool(truth) => Ok(Val::of_bool(*truth)),
+            Self::Number(text) => doc.copy_number(text),
             Self::Argument(number) => doc.make_number(number),
             Self::String(text) => doc.make_string(text),
-            Self::List(elements) => copy_container(doc, Tag::List, elements.iter().map(|element| (0, element))),
+            Self::List(elements) => copy_container(doc, Kind::List, elements.iter().map(|element| (0, element))),
             Self::Object(object) => {
-                copy_container(doc, Tag::Object, object.fields.iter().map(|field| (field.name, &field.value)))
+                copy_container(doc, Kind::Object, object.fields.iter().map(|field| (field.name, &field.value)))
             }
         }
     }
@@ -115,10 +112,10 @@ impl Constant {
 #[inline(never)]
 fn copy_container<'c>(
     doc: &mut Doc<'_>,
-    tag: Tag,
+    kind: Kind,
     children: impl Iterator<Item = (Name, &'c Constant)>,
 ) -> Fallible<Val> {
-    let container = doc.container(tag);
+    let container = doc.container(kind);
     for (name, child) in children {
         doc.visit(1)?;
         let value = child.copy_to(doc)?;

@@ -66,24 +66,24 @@ impl Compiler {
     }
 }
 
-/// Orders two texts by their UTF-16 units, as Java does.
-pub(super) fn java_order(a: &str, b: &str) -> std::cmp::Ordering {
+/// Orders two UTF-8 texts by their UTF-16 units, as Java does.
+pub(super) fn java_order(a: &[u8], b: &[u8]) -> std::cmp::Ordering {
     // Only U+E000 to U+FFFF are elsewhere than in UTF-8: after the characters that take four bytes.
-    let rank = |byte: u8| u16::from(byte) + if matches!(byte, 0xEE | 0xEF) { 0x100 } else { 0 };
-    a.bytes().map(rank).cmp(b.bytes().map(rank))
+    let rank = |&byte: &u8| u16::from(byte) + if matches!(byte, 0xEE | 0xEF) { 0x100 } else { 0 };
+    a.iter().map(rank).cmp(b.iter().map(rank))
 }
 
-/// A text's length in UTF-16 units.
+/// A UTF-8 text's length in UTF-16 units.
 #[inline]
-pub(super) fn java_len(text: &str) -> usize {
+pub(super) fn java_len(text: &[u8]) -> usize {
     const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
     // One for each byte that starts a character, and one more if that has four bytes.
     let difference = |word: u64| {
         let count = |marks: u64| (((marks & HIGH_BITS) >> 7).wrapping_mul(HIGH_BITS >> 7) >> 56) as usize;
         count(word & word << 1 & word << 2 & word << 3).wrapping_sub(count(word & !(word << 1)))
     };
-    let (words, rest) = text.as_bytes().as_chunks();
-    let last = match text.as_bytes().last_chunk() {
+    let (words, rest) = text.as_chunks();
+    let last = match text.last_chunk() {
         Some(last) => u64::from_le_bytes(*last) >> 8 >> (56 - 8 * rest.len()),
         None => rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
     };

@@ -34,8 +34,8 @@ impl StarPattern {
 
     /// The order in which patterns are tried: by more stars, up to three, then the longer, then by text.
     pub fn priority(&self, other: &Self) -> Ordering {
-        let rank = |pattern: &Self| Reverse((pattern.parts.len().min(4), java_len(&pattern.text)));
-        rank(self).cmp(&rank(other)).then_with(|| java_order(&self.text, &other.text))
+        let rank = |pattern: &Self| Reverse((pattern.parts.len().min(4), java_len(pattern.text.as_bytes())));
+        rank(self).cmp(&rank(other)).then_with(|| java_order(self.text.as_bytes(), other.text.as_bytes()))
     }
 
     #[inline]

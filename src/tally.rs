@@ -1,42 +1,8 @@
-//! What the pipeline asks of a step between the tape and the writer, and how any step reports a warning.
+//! How any part of a job reports a warning.
 
 use std::collections::BTreeMap;
 
-use crate::error::Fault;
 use crate::key_path::Coverage;
-use crate::tape::{LastKeyWins, TapeBuffer};
-
-/// One worker's copy of a transform: Jolt, the flattener or the hints.
-pub(crate) trait Stage {
-    /// Starts on a window, or on the same one again.
-    fn begin_window(&mut self) {}
-
-    /// The warnings about this window have been thrown away, as it is about to be read again.
-    fn discard_window(&mut self) {}
-
-    /// Changes `tape` in place, or fills a tape of its own over the same `text`, and gives whichever holds the result.
-    /// Each record keeps its `start` and `end`. One that fails is left out, with a fault at its `start` in `failed`.
-    fn apply<'a>(
-        &'a mut self,
-        text: &[u8],
-        tape: &'a mut TapeBuffer,
-        warnings: &mut Tally,
-        failed: &mut Vec<Fault>,
-    ) -> &'a mut TapeBuffer;
-}
-
-impl Stage for LastKeyWins {
-    fn apply<'a>(
-        &'a mut self,
-        _: &[u8],
-        tape: &'a mut TapeBuffer,
-        warnings: &mut Tally,
-        _: &mut Vec<Fault>,
-    ) -> &'a mut TapeBuffer {
-        warnings.add(Tally::REPEATED_KEYS, self.resolve(tape));
-        tape
-    }
-}
 
 /// Counts of things worth a warning, by message. Each is printed as `message: count`.
 #[derive(Debug, Default)]

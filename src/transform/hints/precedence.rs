@@ -1,5 +1,6 @@
 //! Decides which of the rules that match a value applies to it. `docs/hints.md` explains these decisions to users.
 
+use super::prune::Dropping;
 use super::rule::{Effect, Rule};
 use crate::key_path::{Matcher, PatternId, Progress, Segment, Step, Strictness};
 
@@ -29,8 +30,8 @@ pub(super) struct Verdict {
     /// The rule is meant for everything below some path, so the containers that it meets are no misfits.
     pub passes_containers: bool,
     /// Whether an object or a list survives although `effect` is to ignore it.
-    pub keeps_object: bool,
-    pub keeps_list: bool,
+    keeps_object: bool,
+    keeps_list: bool,
     /// The `ignore` rules that are in force.
     ignoring: Vec<RuleId>,
     /// Each rule that matches, with the rule that takes the value from it, if any does.
@@ -129,6 +130,13 @@ impl RuleSet {
             id < ignore && !self.beats(ignore, id) && !hides_anywhere && !(is_list && matches!(next, Segment::Key(_)))
         };
         self.rule(ignore).path.has_wildcard() && self.matcher.unfinished(progress).any(names_something)
+    }
+}
+
+impl Verdict {
+    pub fn dropping(&self) -> Dropping {
+        let ignore = self.effect.ignore;
+        Dropping { scalars: ignore, objects: ignore && !self.keeps_object, lists: ignore && !self.keeps_list }
     }
 }
 

@@ -1,20 +1,17 @@
-//! The verdict for each path of a worker's tape, and the warnings about rules: misfits, and rules that had no effect.
+//! The verdict for each path of a worker's tape, and the search for rules that have no effect.
 
-use super::cast::Cast;
 use super::precedence::{RuleSet, Verdict};
 use super::rule_cache::{AT_ROOT, RuleCache, StateId};
 use crate::key_path::{self, Step, Watch};
-use crate::legacy::{ByPath, Entry, PathId, Paths, ROOT};
-use crate::stage::Tally;
-use crate::transform::Flattener;
+use crate::tally::Tally;
+use crate::tape::{ByPath, Entry, PathId, Paths, ROOT};
+use crate::transform::flatten::Flattener;
 
 #[derive(Clone, Copy)]
 struct Known {
     state: StateId,
     /// Whether the watch has been told of the path. A table of paths also holds some that are in no record.
     is_watched: bool,
-    /// The values in this batch that did not fit their hint.
-    misfits: u64,
 }
 
 pub(super) struct Verdicts<'h> {
@@ -24,20 +21,12 @@ pub(super) struct Verdicts<'h> {
     epoch: u64,
     known: ByPath<Known>,
     watch: Watch,
-    misfit_paths: Vec<PathId>,
 }
 
 impl<'h> Verdicts<'h> {
     pub fn new(rules: &'h RuleSet) -> Self {
         let watch = Watch::new(rules.rules.iter().map(|rule| (&rule.subject, &rule.path)));
-        Self {
-            rules,
-            cache: RuleCache::new(rules),
-            epoch: 0,
-            known: ByPath::default(),
-            watch,
-            misfit_paths: Vec::new(),
-        }
+        Self { rules, cache: RuleCache::new(rules), epoch: 0, known: ByPath::default(), watch }
     }
 
     /// Judges the paths that are new. `flattener` is the one that has just flattened the tape.
@@ -52,7 +41,7 @@ impl<'h> Verdicts<'h> {
                 None if path == ROOT => AT_ROOT,
                 None => self.cache.step(known[paths.parent(path) as usize].state, Step::last_of(path, paths)),
             };
-            Known { state, is_watched: false, misfits: 0 }
+            Known { state, is_watched: false }
         });
     }
 
@@ -108,24 +97,6 @@ impl<'h> Verdicts<'h> {
         if let Step::Key(key) = last {
             let is_hidden = self.cache.is_buried(state) || self.cache.verdict(state).effect.ignore;
             self.watch.note_path(key, is_hidden, describe);
-        }
-    }
-
-    #[cold]
-    pub fn count_misfit(&mut self, path: PathId, is_container: bool) {
-        if !(is_container && self.of(path).passes_containers) {
-            let known = &mut self.known[path as usize];
-            self.misfit_paths.extend((known.misfits == 0).then_some(path));
-            known.misfits += 1;
-        }
-    }
-
-    pub fn report_misfits(&mut self, paths: &Paths, warnings: &mut Tally) {
-        for path in std::mem::take(&mut self.misfit_paths) {
-            let place = key_path::describe(Step::upward_from(path, paths));
-            let hint = self.of(path).effect.cast.map_or("", Cast::name);
-            let count = std::mem::take(&mut self.known[path as usize].misfits);
-            warnings.add(&format!("values at {place} that do not fit the hint {hint}"), count);
         }
     }
 }

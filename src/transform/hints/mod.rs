@@ -3,9 +3,10 @@
 mod apply;
 mod cast;
 mod precedence;
+mod prune;
+mod retype;
 mod rule;
 mod rule_cache;
-mod step;
 mod verdicts;
 
 use std::sync::Arc;
@@ -14,8 +15,9 @@ use apply::HintStage;
 use precedence::RuleSet;
 
 use crate::error::Result;
-use crate::legacy::{Stage, Tally};
+use crate::tally::Tally;
 use crate::tape::Rules;
+use crate::transform::Stage;
 use crate::transform::{Flatten, apply_to_text};
 
 /// A list of rules, of which the first whose path matches a value is the one that applies to it. An `ignore`

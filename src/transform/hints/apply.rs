@@ -1,0 +1,56 @@
+//! Runs the hints on each batch: judges its paths, drops what is ignored, and then changes types.
+
+use super::precedence::RuleSet;
+use super::prune::Pruner;
+use super::retype::Retyper;
+use super::verdicts::Verdicts;
+use crate::error::Fault;
+use crate::tally::Tally;
+use crate::tape::TapeBuffer;
+use crate::transform::Stage;
+use crate::transform::flatten::{Flatten, Flattener};
+
+/// One worker's hints. A pass that no rule needs is left out.
+pub(super) struct HintStage<'h> {
+    flattener: Option<Flattener<'h>>,
+    verdicts: Verdicts<'h>,
+    pruner: Option<Pruner>,
+    retyper: Option<Retyper>,
+}
+
+impl<'h> HintStage<'h> {
+    pub fn new(rules: &'h RuleSet, flatten: Option<&'h Flatten>) -> Self {
+        let effects = || rules.rules.iter().map(|rule| rule.effect);
+        Self {
+            flattener: flatten.map(Flattener::keeping_origins),
+            verdicts: Verdicts::new(rules),
+            pruner: effects().any(|effect| effect.ignore).then(Pruner::default),
+            retyper: effects().any(|effect| effect.no_index || effect.cast.is_some()).then(Retyper::default),
+        }
+    }
+}
+
+impl Stage for HintStage<'_> {
+    fn begin_window(&mut self) {
+        self.flattener.iter_mut().for_each(Stage::begin_window);
+    }
+
+    fn discard_window(&mut self) {
+        self.verdicts.watch_again();
+    }
+
+    fn apply(&mut self, text: &[u8], tape: &mut TapeBuffer, warnings: &mut Tally, failed: &mut Vec<Fault>) {
+        let Self { flattener, verdicts, pruner, retyper } = self;
+        if let Some(flattener) = flattener {
+            flattener.apply(text, tape, warnings, failed);
+        }
+        verdicts.update(&tape.paths, flattener.as_ref());
+        verdicts.watch(&tape.entries, &tape.paths, flattener.as_ref(), warnings);
+        if let Some(pruner) = pruner {
+            pruner.prune(tape, |path| verdicts.of(path).dropping());
+        }
+        if let Some(retyper) = retyper {
+            retyper.retype(text, tape, verdicts, warnings, failed);
+        }
+    }
+}

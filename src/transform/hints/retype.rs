@@ -1,0 +1,134 @@
+//! Applies casts and `no_index` to a tape, in place, and counts the values that do not fit.
+
+use super::cast::Cast;
+use super::verdicts::Verdicts;
+use crate::error::{Fault, FaultKind};
+use crate::key_path::{self, Step};
+use crate::tally::Tally;
+use crate::tape::number::MAX_LEN;
+use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeBuffer, flag};
+
+/// Offsets into the side buffer have 32 bits, and no cast makes a longer text than a number may be.
+const FULL_SIDE: usize = u32::MAX as usize - MAX_LEN;
+
+#[derive(Default)]
+pub(super) struct Retyper {
+    plans: ByPath<Plan>,
+    misfits: Misfits,
+    scratch: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+struct Plan {
+    /// A bit for each tag that needs a closer look.
+    due_tags: u16,
+    cast: Option<Cast>,
+    is_unindexed: bool,
+    /// Whether a container here counts as a misfit.
+    wants_scalar: bool,
+    /// The innermost path around this one that wants a scalar.
+    misfit_around: Option<PathId>,
+}
+
+/// The values in this batch that did not fit their hint.
+#[derive(Default)]
+struct Misfits {
+    counts: ByPath<u64>,
+    paths: Vec<PathId>,
+}
+
+impl Retyper {
+    pub fn retype(
+        &mut self,
+        text: &[u8],
+        tape: &mut TapeBuffer,
+        verdicts: &Verdicts<'_>,
+        warnings: &mut Tally,
+        failed: &mut Vec<Fault>,
+    ) {
+        let Self { plans, misfits, scratch } = self;
+        let TapeBuffer { entries, side, paths, .. } = tape;
+        let plans = &*plans.update(paths, |earlier, path| Plan::new(earlier, paths, path, verdicts));
+        misfits.counts.update(paths, |_, _| 0);
+        let mut done = entries.len();
+        for (at, entry) in entries.iter_mut().enumerate() {
+            let plan = &plans[entry.path as usize];
+            if plan.due_tags & 1 << entry.tag() as u8 == 0 {
+                continue;
+            }
+            if plan.misfit_around.is_some() {
+                misfits.count_opened(entry, plans, paths);
+            }
+            if let Some(cast) = plan.cast {
+                if side.len() > FULL_SIDE {
+                    done = at;
+                    break;
+                }
+                match cast.apply(*entry, text, side, scratch) {
+                    Some(changed) => *entry = changed,
+                    None if plan.wants_scalar || !is_container(entry) => misfits.count(entry.path),
+                    None => {}
+                }
+            }
+            if plan.is_unindexed && (entry.tag().is_number() || super::cast::may_be_time(entry)) {
+                *entry = entry.with_flags(flag::UNINDEXED);
+            }
+        }
+        misfits.report(plans, paths, warnings);
+        refuse_from(done, tape, failed);
+    }
+}
+
+fn is_container(entry: &Entry) -> bool {
+    matches!(entry.tag(), Tag::EmptyObject | Tag::EmptyList)
+}
+
+/// Leaves out the record that has the entry at `at`, if there is one, and those after it.
+fn refuse_from(at: usize, tape: &mut TapeBuffer, failed: &mut Vec<Fault>) {
+    let sound = tape.records.partition_point(|record| record.entries().end <= at);
+    for record in tape.records.drain(sound..) {
+        tape.entries.truncate(record.first as usize);
+        let cause = "a record with too many values for hints (--records splits a large document)";
+        failed.push(Fault::new(FaultKind::Limit, record.start as usize, cause));
+    }
+}
+
+impl Plan {
+    fn new(earlier: &[Self], paths: &Paths, path: PathId, verdicts: &Verdicts<'_>) -> Self {
+        let (verdict, parent) = (verdicts.of(path), paths.parent(path));
+        let (cast, is_unindexed) = (verdict.effect.cast, verdict.effect.no_index);
+        let around = |outer: &Self| if outer.wants_scalar { Some(parent) } else { outer.misfit_around };
+        let misfit_around = if path == ROOT { None } else { around(&earlier[parent as usize]) };
+        let due_tags = match cast {
+            _ if is_unindexed || misfit_around.is_some() => u16::MAX,
+            Some(cast) => cast.leaves_alone().iter().fold(u16::MAX, |tags, &tag| tags & !(1 << tag as u8)),
+            None => 0,
+        };
+        Self { due_tags, cast, is_unindexed, wants_scalar: cast.is_some() && !verdict.passes_containers, misfit_around }
+    }
+}
+
+impl Misfits {
+    #[cold]
+    fn count(&mut self, path: PathId) {
+        self.paths.extend((self.counts[path as usize] == 0).then_some(path));
+        self.counts[path as usize] += 1;
+    }
+
+    /// Counts the containers that open at this leaf where a scalar is wanted.
+    #[cold]
+    fn count_opened(&mut self, leaf: &Entry, plans: &[Plan], paths: &Paths) {
+        let around = |path: &PathId| plans[*path as usize].misfit_around;
+        let outward = std::iter::successors(around(&leaf.path), around);
+        outward.take_while(|&path| paths.depth(path) >= leaf.kept()).for_each(|path| self.count(path));
+    }
+
+    fn report(&mut self, plans: &[Plan], paths: &Paths, warnings: &mut Tally) {
+        for path in self.paths.drain(..) {
+            let place = key_path::describe(Step::upward_from(path, paths));
+            let hint = plans[path as usize].cast.map_or("", Cast::name);
+            let count = std::mem::take(&mut self.counts[path as usize]);
+            warnings.add(&format!("values at {place} that do not fit the hint {hint}"), count);
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! What the pipeline asks of a transform.
+
+use crate::error::Fault;
+use crate::tally::Tally;
+use crate::tape::{LastKeyWins, TapeBuffer};
+
+/// One worker's copy of a transform, such as Jolt, the flattener or the hints.
+pub(crate) trait Stage {
+    /// Starts on a window, or on the same one again.
+    fn begin_window(&mut self) {}
+
+    /// The warnings about this window have been thrown away, as it is about to be read again.
+    fn discard_window(&mut self) {}
+
+    /// Changes the records of a batch, whose input is `text`. Each keeps its `start` and `end`. One that fails is left
+    /// out, with a fault at its `start` in `failed`.
+    fn apply(&mut self, text: &[u8], tape: &mut TapeBuffer, warnings: &mut Tally, failed: &mut Vec<Fault>);
+}
+
+impl Stage for LastKeyWins {
+    fn apply(&mut self, _: &[u8], tape: &mut TapeBuffer, warnings: &mut Tally, _: &mut Vec<Fault>) {
+        warnings.add(Tally::REPEATED_KEYS, self.resolve(tape));
+    }
+}
