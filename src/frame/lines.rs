@@ -50,7 +50,7 @@ impl LineDetector {
     /// The answer, where it takes no reading.
     pub fn stated_for(self, name: &str) -> Option<bool> {
         let name = name.to_ascii_lowercase();
-        let name = [".gz", ".zst"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
+        let name = [".gz", ".zst", ".bz2", ".xz"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
         self.stated.or((name.ends_with(".ndjson") || name.ends_with(".jsonl")).then_some(true))
     }
 }

@@ -18,6 +18,7 @@ const MOST_PIECES: usize = 4096;
 pub(crate) struct Input<'a> {
     pub ordinal: u64,
     pub name: String,
+    pub plain_name: String,
     pub start_offset: u64,
     /// Each line must hold whole values.
     pub by_lines: bool,
@@ -179,7 +180,7 @@ impl<'a> Windows<'a> {
     }
 
     fn start(&mut self, text: Text<'a>) -> Result<Open<'a>> {
-        let Text { name, start_offset, mut by_lines, body } = text;
+        let Text { name, plain_name, start_offset, mut by_lines, body } = text;
         let cut = Arc::new(OnceLock::new());
         let (resident, mut stream): (_, Option<Box<dyn Read + Send + 'a>>) = match body {
             Body::Resident(resident) => (Some(resident), None),
@@ -202,7 +203,7 @@ impl<'a> Windows<'a> {
         }
         self.inputs += 1;
         Ok(Open {
-            input: Arc::new(Input { ordinal: self.inputs, name, start_offset, by_lines, resident }),
+            input: Arc::new(Input { ordinal: self.inputs, name, plain_name, start_offset, by_lines, resident }),
             stream,
             offset: 0,
             cut,
@@ -233,7 +234,7 @@ impl<R: Read> Read for UpToCut<R> {
 fn cut_before_its_text<'a>(error: Error) -> Result<Text<'a>> {
     let Error::Io { name, source } = &error else { return Err(error) };
     let Some(cut) = CutShort::of(source) else { return Err(error) };
-    Ok(Text { name: name.clone(), start_offset: 0, by_lines: false, body: Body::stream(cut) })
+    Ok(Text { name: name.clone(), plain_name: name.clone(), start_offset: 0, by_lines: false, body: Body::stream(cut) })
 }
 
 fn suggest_recovery(error: io::Error) -> io::Error {

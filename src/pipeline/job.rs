@@ -45,7 +45,6 @@ impl<'a> Job<'a> {
         check_parts(inputs.listing())?;
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         let threads = NonZero::new(options.threads).map_or_else(cores, NonZero::get).min(1024);
-        let notes = inputs.warnings();
         Ok(Self {
             inputs,
             options,
@@ -54,7 +53,7 @@ impl<'a> Job<'a> {
             objects_only: false,
             window: WINDOW,
             framing: Framing::of(&options.records),
-            notes,
+            notes: Vec::new(),
         })
     }
 
@@ -70,7 +69,7 @@ impl<'a> Job<'a> {
         }
         let (merge, result) = self.pass(again, make_writer);
         let mut report = result.and_then(|()| merge.into_report())?;
-        report.warnings.splice(..0, self.notes.iter().cloned());
+        report.warnings.splice(..0, self.inputs.warnings().into_iter().chain(self.notes.iter().cloned()));
         Ok(Report { backend: self.engine.backend, ..report })
     }
 

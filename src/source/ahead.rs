@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use super::{Body, Input, Resident, Text};
+use super::body::Failed;
+use super::texts::Opened;
+use super::{Body, Input, Resident};
 use crate::error::Result;
 use crate::sequencer::lock;
 
@@ -36,8 +38,8 @@ impl Ahead {
     pub fn open_some<'a>(
         &self,
         inputs: &[Input<'a>],
-        open: impl Fn(&Input<'a>) -> Result<Text<'a>> + Sync,
-    ) -> Vec<Result<Text<'a>>> {
+        open: impl Fn(&Input<'a>) -> Result<Opened<'a>> + Sync,
+    ) -> Vec<Result<Opened<'a>>> {
         let threads = self.threads;
         let (lanes, growth) =
             if inputs[0].content.is_remote() { (threads.max(REMOTE_LANES), 1) } else { (threads, GROWTH) };
@@ -54,7 +56,7 @@ impl Ahead {
             let (mut lane, mut texts) = (Lane { arena: self.free_arena(), len: 0 }, Vec::new());
             while let Some((n, input)) = next() {
                 let (mut text, start) = (open(input), lane.len);
-                let (loaded, len) = match text.as_mut().map(|text| &mut text.body) {
+                let (loaded, len) = match text.as_mut().map(|opened| &mut opened.text.body) {
                     Ok(Body::Stream(stream)) => (Some(lane.load(stream, most_each)), lane.len - start),
                     Ok(Body::Resident(resident)) => (None, resident.bytes().len()),
                     Err(_) => (None, 0),
@@ -137,11 +139,12 @@ struct Loaded {
 }
 
 impl Loaded {
-    /// Puts what was read back before the rest of `text`.
-    fn join<'a>(self, text: Text<'a>, arena: &Arc<Vec<u8>>) -> Text<'a> {
+    /// Puts what was read back before the rest of the body.
+    fn join<'a>(self, mut opened: Opened<'a>, arena: &Arc<Vec<u8>>) -> Opened<'a> {
         let read = Body::Resident(Arc::new(Share { arena: arena.clone(), range: self.range }));
-        let body = if self.is_whole { read } else { Body::stream(read.into_reader().chain(text.body.into_reader())) };
-        Text { body, ..text }
+        opened.text.body =
+            if self.is_whole { read } else { Body::stream(read.into_reader().chain(opened.text.body.into_reader())) };
+        opened
     }
 }
 
@@ -157,14 +160,5 @@ impl Resident for Share {
 
     fn counts_as_stored(&self) -> bool {
         false
-    }
-}
-
-/// Holds an error back until the text before it is read, since that may have an earlier fault.
-struct Failed(Option<io::Error>);
-
-impl Read for Failed {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        Err(self.0.take().unwrap_or_else(|| io::Error::other("an earlier read failed")))
     }
 }

@@ -61,8 +61,8 @@ impl<'a> Body<'a> {
                     Ok(read) if read == len => stream,
                     // A terminal gives its end only once.
                     Ok(_) => Box::new(io::empty()),
-                    // The bytes before a cut may still be wanted.
-                    Err(error) => Box::new(CutShort::of(&error).ok_or(error)?),
+                    Err(error) if head.is_empty() && CutShort::of(&error).is_none() => return Err(error),
+                    Err(error) => Box::new(Failed(Some(error))),
                 };
                 Ok((head.clone(), Self::stream(Cursor::new(head).chain(rest))))
             }
@@ -122,5 +122,14 @@ impl Read for ResidentReader<'_> {
             self.released = self.at;
         }
         Ok(len)
+    }
+}
+
+/// Holds an error back until the text before it is read, since that may have an earlier fault.
+pub(super) struct Failed(pub Option<io::Error>);
+
+impl Read for Failed {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(self.0.take().unwrap_or_else(|| io::Error::other("an earlier read failed")))
     }
 }

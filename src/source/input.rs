@@ -30,12 +30,15 @@ pub(crate) const SIGNATURE: &str = r#"{"writer":"tapemill","#;
 /// Lies in a folder of parts while some may be missing.
 pub(crate) const INCOMPLETE: &str = "_INCOMPLETE";
 
+/// The warning about names in folders and archives that are not read.
+pub(super) fn hidden_names(count: u64) -> Option<String> {
+    (count > 0).then(|| format!("names skipped because they start with `.` or `_`: {count}"))
+}
+
 impl<'a> Listing<'a> {
     /// What a user should know about names that are not read.
     pub fn warnings(&self) -> Vec<String> {
-        let skipped = self.skipped;
-        let skipped = (skipped > 0).then(|| format!("names skipped because they start with `.` or `_`: {skipped}"));
-        skipped.into_iter().collect()
+        hidden_names(self.skipped).into_iter().collect()
     }
 
     /// The inputs of a job, which must have some.

@@ -1,4 +1,4 @@
-//! Where JSON comes from: files, globs, readers and object stores, decompressed and decoded.
+//! Where JSON comes from: files, globs, readers and object stores, unpacked, decompressed and decoded.
 //!
 //! | Source | Reads |
 //! |---|---|
@@ -23,9 +23,11 @@
 //! ```
 
 mod ahead;
+mod archive;
 mod body;
 #[cfg(feature = "cloud")]
 pub(crate) mod cloud;
+mod compression;
 mod concat;
 mod credentials;
 mod decode;
@@ -46,9 +48,10 @@ use std::io::Read;
 
 pub(crate) use ahead::in_parallel;
 pub(crate) use body::{Body, Resident};
+pub(crate) use compression::CutShort;
 pub use concat::Concat;
 pub use credentials::Credentials;
-pub(crate) use decode::{CutShort, decompress};
+pub(crate) use decode::decompress;
 pub(crate) use file::FileId;
 pub(crate) use input::{Address, INCOMPLETE, MANIFEST, SIGNATURE};
 pub use input::{Input, Listing};

@@ -100,11 +100,7 @@ impl ByteSource for Split<'_> {
         let listing = |input| Listing { is_split: true, ..Listing::from(input) };
         let Some(range) = &self.range else { return Ok(listing(input)) };
         let lines = whole_lines(&input, range).map_err(|error| Error::io(&input.name, error))?;
-        let name = match lines.start {
-            0 => input.name,
-            start => format!("{} (lines counted from byte {start})", input.name),
-        };
-        Ok(listing(Input { name, content: input.content, lines: Some(lines) }))
+        Ok(listing(Input { lines: Some(lines), ..input }))
     }
 
     fn authorize(&self, credentials: &Credentials) -> Box<dyn ByteSource + '_> {

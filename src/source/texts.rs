@@ -1,22 +1,29 @@
 //! A source as the pipeline sees it: a series of UTF-8 texts.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::ahead::Ahead;
-use super::{Body, ByteSource, Input, Listing, decode};
+use super::archive::{Names, PassedOver, Tar, zip};
+use super::decode::{self, Archive, Decoded};
+use super::{Body, ByteSource, Input, Listing};
 use crate::error::{Error, Result};
 
 /// The inputs of one job.
 pub(crate) struct Inputs<'a> {
     listing: Listing<'a>,
     stored_bytes_read: AtomicU64,
+    passed_over: PassedOver,
 }
 
-/// One input, decompressed and decoded.
+/// One input or member of an archive, decompressed and decoded.
 pub(crate) struct Text<'a> {
+    /// For messages.
     pub name: String,
+    /// The same for all splits of an input.
+    pub plain_name: String,
     /// Of the body's first byte in the input: after a UTF-8 byte-order mark, or at a split's start.
     pub start_offset: u64,
     /// A byte-range split, in which each line must hold whole values.
@@ -26,7 +33,11 @@ pub(crate) struct Text<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn new(source: &'a dyn ByteSource) -> Result<Self> {
-        Ok(Self { listing: Listing::to_read(source)?, stored_bytes_read: AtomicU64::new(0) })
+        Ok(Self {
+            listing: Listing::to_read(source)?,
+            stored_bytes_read: AtomicU64::new(0),
+            passed_over: PassedOver::default(),
+        })
     }
 
     pub fn listing(&self) -> &Listing<'a> {
@@ -37,8 +48,9 @@ impl<'a> Inputs<'a> {
         &self.listing.inputs
     }
 
+    /// About the names that are not read, in folders and in the archives of the last pass.
     pub fn warnings(&self) -> Vec<String> {
-        self.listing.warnings()
+        self.passed_over.warnings(self.listing.skipped)
     }
 
     /// The stored size of all inputs, unless one is a stream.
@@ -59,16 +71,93 @@ impl<'a> Inputs<'a> {
     /// Starts a pass. If it is to be followed by another, streams keep what is read from them.
     pub fn texts(&self, again: bool, threads: usize) -> impl Iterator<Item = Result<Text<'_>>> + Send {
         self.stored_bytes_read.store(0, Ordering::Relaxed);
-        let mut waiting: &[Input<'_>] = self.list();
-        waiting.iter().for_each(|input| input.content.expect_again(again));
-        let (ahead, mut ready) = (Ahead::new(threads), VecDeque::new());
-        std::iter::from_fn(move || {
-            if ready.is_empty() && !waiting.is_empty() {
-                ready = ahead.open_some(waiting, |input| open(input, &self.stored_bytes_read)).into();
-                waiting = &waiting[ready.len()..];
+        self.passed_over.reset();
+        self.list().iter().for_each(|input| input.content.expect_again(again));
+        Texts { inputs: self, ahead: Ahead::new(threads), levels: vec![Level::listed(Cow::Borrowed(self.list()))] }
+    }
+}
+
+/// One pass over the inputs, and the members of those that are archives.
+struct Texts<'a> {
+    inputs: &'a Inputs<'a>,
+    ahead: Ahead,
+    /// The job's inputs, and then each archive that is open inside the one before.
+    levels: Vec<Level<'a>>,
+}
+
+enum Level<'a> {
+    Listed { inputs: Cow<'a, [Input<'a>]>, opened: usize, ready: VecDeque<Result<Opened<'a>>> },
+    Tar(Tar<'a>),
+}
+
+/// An input or a member, which may itself be an archive.
+pub(super) struct Opened<'a> {
+    pub text: Text<'a>,
+    archive: Option<Archive>,
+    /// Set for a zip archive that can be read at any position, in place of its body.
+    stored: Option<Input<'a>>,
+}
+
+impl<'a> Level<'a> {
+    fn listed(inputs: Cow<'a, [Input<'a>]>) -> Self {
+        Self::Listed { inputs, opened: 0, ready: VecDeque::new() }
+    }
+}
+
+impl<'a> Iterator for Texts<'a> {
+    type Item = Result<Text<'a>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match self.next_opened()? {
+                Ok(Opened { text: Text { name, body, .. }, archive: Some(archive), stored }) => {
+                    if let Err(error) = self.enter(archive, &name, body, stored) {
+                        return Some(Err(Error::io(name, error)));
+                    }
+                }
+                other => return Some(other.map(|opened| opened.text)),
             }
-            ready.pop_front()
-        })
+        }
+    }
+}
+
+impl<'a> Texts<'a> {
+    fn next_opened(&mut self) -> Option<Result<Opened<'a>>> {
+        loop {
+            // An archive's bytes count as progress, and not those of its members.
+            let progress = (self.levels.len() == 1).then_some(&self.inputs.stored_bytes_read);
+            let next = match self.levels.last_mut()? {
+                Level::Tar(tar) => tar.next().map(|member| open(&member?, None)),
+                Level::Listed { inputs, opened, ready } => {
+                    if ready.is_empty() && *opened < inputs.len() {
+                        *ready = self.ahead.open_some(&inputs[*opened..], |input| open(input, progress)).into();
+                        *opened += ready.len();
+                    }
+                    ready.pop_front()
+                }
+            };
+            if next.is_some() {
+                return next;
+            }
+            self.levels.pop();
+        }
+    }
+
+    fn enter(&mut self, archive: Archive, name: &str, body: Body<'a>, stored: Option<Input<'a>>) -> io::Result<()> {
+        // An archive can be made to hold itself.
+        const MOST_NESTED: usize = 4;
+        if self.levels.len() > MOST_NESTED {
+            return Err(io::Error::other(format!("archives are nested more than {MOST_NESTED} deep")));
+        }
+        let names = Names::new(name, &self.inputs.passed_over);
+        self.levels.push(match (archive, stored) {
+            (Archive::Tar, _) => Level::Tar(Tar::new(body, names)),
+            (Archive::Zip, Some(stored)) => {
+                Level::listed(zip::members(stored, names, Some(&self.inputs.stored_bytes_read))?.into())
+            }
+            (Archive::Zip, None) => Level::listed(zip::members(zip::spool(body)?, names, None)?.into()),
+        });
+        Ok(())
     }
 }
 
@@ -87,15 +176,42 @@ pub fn read_text(source: &dyn ByteSource) -> Result<Vec<u8>> {
     Ok(all)
 }
 
-fn open<'a>(input: &Input<'a>, progress: &'a AtomicU64) -> Result<Text<'a>> {
-    let counted = |body: Body<'a>| Body::stream(Counted { reader: body.into_reader(), progress });
+/// `progress` is given for the job's own inputs, and not for members of archives.
+fn open<'a>(input: &Input<'a>, progress: Option<&'a AtomicU64>) -> Result<Opened<'a>> {
+    let counted = |body| counted(body, progress);
     let decoded = input.open().and_then(|body| match (body, input.start()) {
         (body, 0) => decode::decode(&input.name, body, input.size().unwrap_or(u64::MAX), counted),
-        (body @ Body::Stream(_), start) => Ok((counted(body), start)),
-        resident => Ok(resident),
+        (body @ Body::Stream(_), _) => Ok((counted(body), Decoded::Text { mark_len: 0 })),
+        (resident, _) => Ok((resident, Decoded::Text { mark_len: 0 })),
     });
-    let (body, start_offset) = decoded.map_err(|error| Error::io(&input.name, error))?;
-    Ok(Text { name: input.name.clone(), start_offset, by_lines: input.lines.is_some(), body })
+    let (body, decoded) = decoded.map_err(|error| Error::io(&input.name, error))?;
+    let (start_offset, by_lines) = (input.start(), input.lines.is_some());
+    let name = match start_offset {
+        0 => input.name.clone(),
+        start => format!("{} (lines counted from byte {start})", input.name),
+    };
+    let mut text = Text { name, plain_name: input.name.clone(), start_offset, by_lines, body };
+    let (archive, stored) = match decoded {
+        Decoded::Text { mark_len } => {
+            text.start_offset += mark_len;
+            (None, None)
+        }
+        Decoded::Archive(archive) => (Some(archive), None),
+        Decoded::StoredZip if progress.is_some() && input.size().is_some() => {
+            text.body = Body::stream(io::empty());
+            (Some(Archive::Zip), Some(input.clone()))
+        }
+        Decoded::StoredZip => (Some(Archive::Zip), None),
+    };
+    Ok(Opened { text, archive, stored })
+}
+
+/// `body` as a stream whose bytes are added to `progress`.
+pub(super) fn counted<'a>(body: Body<'a>, progress: Option<&'a AtomicU64>) -> Body<'a> {
+    match progress {
+        Some(progress) => Body::stream(Counted { reader: body.into_reader(), progress }),
+        None => body,
+    }
 }
 
 struct Counted<'a, R> {

@@ -30,6 +30,18 @@ fn zstd(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+pub fn bzip2(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+pub fn xz(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
 #[test]
 fn every_wrapping_gives_the_same_records_however_it_arrives() {
     let text = rows(0..300);
@@ -43,7 +55,13 @@ fn every_wrapping_gives_the_same_records_however_it_arrives() {
         // The first member or frame ends inside the byte-order mark.
         let (a, b) = plain.split_at(1);
         let skippable = vec![0x50, 0x2A, 0x4D, 0x18, 1, 0, 0, 0, 7];
-        for stored in [plain.clone(), [gzip(a), gzip(""), gzip(b)].concat(), [skippable, zstd(a), zstd(b)].concat()] {
+        for stored in [
+            plain.clone(),
+            [gzip(a), gzip(""), gzip(b)].concat(),
+            [skippable, zstd(a), zstd(b)].concat(),
+            [bzip2(a), bzip2(b)].concat(),
+            [xz(a), xz(b)].concat(),
+        ] {
             let source = Concat::default()
                 .then(&stored)
                 .then(Reader::new("trickle", Trickle(&stored, fastrand::Rng::with_seed(n as u64))))
@@ -63,12 +81,14 @@ fn zstd_may_have_the_longest_window() {
 #[test]
 fn a_compressed_stream_that_is_cut_or_damaged_is_an_error() {
     let text = rows(0..20);
-    for (format, stored) in [("gzip", gzip(&text)), ("zstd", zstd(text.as_bytes()))] {
+    for (format, stored) in
+        [("gzip", gzip(&text)), ("zstd", zstd(text.as_bytes())), ("bzip2", bzip2(&text)), ("xz", xz(&text))]
+    {
         for len in 4..stored.len() {
             assert_fails(ndjson(&&stored[..len]), &format!("the {format} stream is cut short"));
         }
         let mut damaged = stored.clone();
-        *damaged.last_mut().unwrap() ^= 1;
+        damaged[stored.len() - 2] ^= 1;
         assert_fails(ndjson(&Concat::default().then(&stored).then(&damaged)), "stream is damaged");
         assert_fails(ndjson(&[&stored[..], b"{\"appended\":true}\n"].concat()), format);
     }
@@ -76,7 +96,7 @@ fn a_compressed_stream_that_is_cut_or_damaged_is_an_error() {
 
 #[test]
 fn other_wrappings_are_named() {
-    assert_fails(ndjson(b"BZh91AY&SY"), "bzip2");
+    assert_fails(ndjson(b"\x04\x22\x4D\x18"), "LZ4");
     assert_fails(ndjson(b"PAR1"), "Parquet");
     assert_fails(ndjson(b"\xFF\xFE\0\0{\0\0\0}\0\0\0"), "UTF-32");
     assert_fails(ndjson(&gzip(gzip("{}"))), "compressed twice");

@@ -1,5 +1,6 @@
 //! Inputs and outputs on the local machine: folders, compression, encodings, splits, atomic files and parts.
 
+mod archives;
 mod decoding;
 #[cfg(all(unix, feature = "cli"))]
 mod files;
