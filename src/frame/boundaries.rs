@@ -3,19 +3,23 @@
 //! Every boundary is exact if the text before it is valid. If it is not, the worker before the boundary finds the fault.
 
 use super::framing::Framing;
+use super::separators::RECORD_SEPARATOR;
 use crate::error::Result;
-use crate::index::scalar::{Class, Strings};
+use crate::index::scalar::Strings;
 use crate::index::{Indexer, SECTION, Summary};
 use crate::tape::{is_space, skip_space};
 
 /// How far back, and at how many line ends, a top-level boundary is looked for before the window is summarised.
 const LINE_SEARCH: (usize, usize) = (256 * 1024, 64);
 
+/// The number of sections at the end of a window in which a shallow boundary is preferred to the last one.
+const NEAR_THE_END: usize = 8;
+
 /// What a worker can tell about its window without knowing what came before.
 pub(crate) enum Prescan {
     /// The last top-level boundary, if the input is read by lines or has one at a late line end.
     Line(Option<usize>),
-    /// Summaries of all from `start` on, which is known not to be escaped.
+    /// Summaries of the text from `start` on, which is the first byte that no backslash before the window can escape.
     Depths { start: usize, summaries: Vec<Summary> },
 }
 
@@ -68,20 +72,29 @@ impl Scan {
         Self { at, ..Self::default() }
     }
 
-    /// Scans on to `end`, and gives the last top-level boundary and the last comma boundary no deeper than `deepest`.
+    /// Scans on to `end`, and gives the last top-level boundary and the last one after a comma no deeper than `deepest`.
+    ///
+    /// A top-level boundary is at the start of a line or of a value. The end of a value would not do, as the comma that
+    /// may follow it is only allowed there.
     fn advance(&mut self, text: &[u8], end: usize, deepest: usize) -> (Option<usize>, Option<Boundary>) {
         let (mut top, mut comma) = (None, None);
-        for (at, &byte) in (self.at + 1..).zip(&text[self.at..end]) {
-            let class = self.strings.step(byte);
-            if self.strings.inside {
+        for (at, &byte) in (self.at..).zip(&text[self.at..end]) {
+            let is_in_string = self.strings.inside;
+            self.strings.step(byte);
+            if is_in_string {
                 continue;
             }
-            self.depth += i64::from(matches!(byte, b'{' | b'[')) - i64::from(matches!(byte, b'}' | b']'));
-            if self.depth <= 0 && (class == Class::Quote || matches!(byte, b'}' | b']') || is_space(byte)) {
-                top = Some(at);
-            } else if byte == b',' && (1..=deepest as i64).contains(&self.depth) {
-                comma = Some(Boundary { at, depth: self.depth as usize });
+            if self.depth <= 0 {
+                let starts_word = || is_space(text[at - 1]) && !is_space(byte) && byte != b',';
+                if byte == b'\n' {
+                    top = Some(at + 1);
+                } else if at > 0 && (matches!(byte, b'{' | b'[' | b'"' | RECORD_SEPARATOR) || starts_word()) {
+                    top = Some(at);
+                }
+            } else if byte == b',' && self.depth <= deepest as i64 {
+                comma = Some(Boundary { at: at + 1, depth: self.depth as usize });
             }
+            self.depth += i64::from(matches!(byte, b'{' | b'[')) - i64::from(matches!(byte, b'}' | b']'));
         }
         self.at = end;
         (top, comma)
@@ -107,13 +120,22 @@ impl Scan {
             let strings = Strings { inside: self.strings.inside ^ summary.odd_quotes, escaped };
             *self = Self { at: self.at + section.len(), strings, depth: self.depth + i64::from(depth.change) };
         }
-        let reaching = |depth: usize| sections.iter().rev().filter(move |section| section.2 <= depth as i64).copied();
-        let top = reaching(0).find_map(|(mut scan, end, _)| scan.advance(text, end, 0).0);
+        let top = (sections.iter().rev())
+            .filter(|&&(.., least)| least <= 0)
+            .find_map(|&(mut scan, end, _)| scan.advance(text, end, 0).0);
         let after = top.unwrap_or(0);
-        let deepest = framing.cut_depth((top.is_some() || first_depth == 0).then(|| &text[after..]));
-        let comma = reaching(deepest)
-            .take_while(|&(_, end, _)| deepest > 0 && end > after)
-            .find_map(|(mut scan, end, _)| scan.advance(text, end, deepest).1);
-        comma.filter(|comma| comma.at > after).or(top.map(|at| Boundary { at, depth: 0 }))
+        let deepest = framing.depth((top.is_some() || first_depth == 0).then(|| &text[after..]));
+        let last_comma = |deepest: usize, most_sections: usize| {
+            (sections.iter().rev().take(most_sections))
+                .take_while(|&&(_, end, _)| deepest > 0 && end > after)
+                .filter(|&&(.., least)| least <= deepest as i64)
+                .find_map(|&(mut scan, end, _)| scan.advance(text, end, deepest).1)
+                .filter(|comma| comma.at > after)
+        };
+        // The next worker guesses that it starts on the way to the records. Under `?`, much of the text lies beside
+        // that way, and a shallow comma is likelier to be on it.
+        let shallower = if framing.nesting().path.first_wildcard().is_some() { 1..deepest } else { 0..0 };
+        let comma = shallower.into_iter().find_map(|depth| last_comma(depth, NEAR_THE_END));
+        comma.or_else(|| last_comma(deepest, usize::MAX)).or(top.map(|at| Boundary { at, depth: 0 }))
     }
 }

@@ -1,11 +1,11 @@
 //! What is learnt about the first document: its text without the records, or which of its members are arrays.
 
-use super::framing::Framing;
+use super::framing::Records;
 use crate::key_path::KeyPath;
 
 #[derive(Debug, Default)]
 pub(crate) struct FirstDocument {
-    /// Compact JSON, less the comma that may be due before it.
+    /// Compact JSON. For a piece that is not the first, it is the part of the document that lies in that piece.
     text: Vec<u8>,
     /// The first two members that are arrays, and `data` if it is one. The root path stands for the document itself.
     arrays: Vec<KeyPath>,
@@ -13,13 +13,8 @@ pub(crate) struct FirstDocument {
 }
 
 impl FirstDocument {
-    /// Appends a key with its colon, a value or a bracket, and the comma that it needs.
     pub fn push(&mut self, token: &[u8]) {
-        let follows_a_value = self.text.last().is_some_and(|last| !b"{[:".contains(last));
-        if follows_a_value && token.first().is_some_and(|first| !b"}]".contains(first)) {
-            self.text.push(b',');
-        }
-        self.text.extend_from_slice(token);
+        push_token(&mut self.text, token);
     }
 
     pub fn note_array(&mut self, path: KeyPath) {
@@ -37,17 +32,26 @@ impl FirstDocument {
         }
     }
 
-    /// The framing that `--records auto` takes, once the rest of the document cannot change it.
-    pub fn decided(&self) -> Option<Framing> {
+    /// What `--records auto` takes, once the rest of the document cannot change it.
+    pub fn decided(&self) -> Option<Records> {
         let preferred = self.arrays.iter().find(|path| path.keys().is_empty() || path.keys() == ["data"]);
-        preferred.map(|path| Framing::Path(path.clone())).or(self.has_ended.then(|| self.best_so_far()))
+        preferred.map(|path| Records::Path(path.clone())).or(self.has_ended.then(|| self.best_so_far()))
     }
 
-    pub fn best_so_far(&self) -> Framing {
-        if let [only] = &self.arrays[..] { Framing::Path(only.clone()) } else { Framing::None }
+    pub fn best_so_far(&self) -> Records {
+        if let [only] = &self.arrays[..] { Records::Path(only.clone()) } else { Records::None }
     }
 
     pub fn into_json(self) -> String {
         if self.text.is_empty() { "null".to_owned() } else { String::from_utf8_lossy(&self.text).into_owned() }
     }
+}
+
+/// Appends a key with its colon, a value or a bracket to compact JSON, with the comma that it needs.
+pub(super) fn push_token(json: &mut Vec<u8>, token: &[u8]) {
+    let follows_a_value = json.last().is_some_and(|last| !b"{[:".contains(last));
+    if follows_a_value && token.first().is_some_and(|first| !b"}]".contains(first)) {
+        json.push(b',');
+    }
+    json.extend_from_slice(token);
 }

@@ -1,5 +1,11 @@
-//! Which values are records, and what must be known at a boundary to go on reading from there.
+//! Which values are records. The *framing* is the containers around them, which the framer steps through and in which a
+//! window may end after any comma.
 
+use super::document_path::DocumentPath;
+use super::fields::AddedField;
+use super::parents::ParentSet;
+use super::place::{Level, Place};
+use crate::error::{Error, Result, printable};
 use crate::key_path::KeyPath;
 use crate::tape::grammar::Container;
 use crate::tape::skip_space;
@@ -14,6 +20,16 @@ pub enum Records {
     None,
     /// The elements of the array at this path in each top-level document.
     Path(KeyPath),
+    /// As [`Self::Path`], for each array that a path with `?` leads to.
+    Arrays(DocumentPath),
+    /// The members of the object at a path in each top-level document. An object gets its key as a first field, and any
+    /// other value becomes `{"key":…,"value":…}`.
+    Members {
+        /// Where the object is, or several if it has `?`.
+        path: DocumentPath,
+        /// The name of the field that holds the key.
+        key_name: String,
+    },
     /// What the first document suggests: itself if it is an array, an array under `data`, its only array, or else each
     /// document as it is.
     Auto,
@@ -21,42 +37,68 @@ pub enum Records {
     Single,
 }
 
-/// [`Records`] with `auto` decided.
+/// [`Records`] as the framer needs it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Framing {
     Default,
     None,
     Single,
-    Path(KeyPath),
-    /// Gives no records, and notes which members of the first document are arrays.
+    Path(Nesting),
+    /// `auto` before its choice: gives no records, and notes which members of the first document are arrays.
     Undecided,
 }
 
+/// Where in each document the records are.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Nesting {
+    /// Leads to the *holder*, which is the array or object whose items are the records.
+    pub path: DocumentPath,
+    /// Set if the holder is an object.
+    pub key_name: Option<String>,
+    /// The values beside the records that are copied into them.
+    pub parents: Vec<DocumentPath>,
+}
+
 impl Framing {
-    pub fn of(records: &Records) -> Self {
-        match records {
-            Records::Default => Self::Default,
-            Records::None => Self::None,
-            Records::Single => Self::Single,
-            Records::Path(path) => Self::Path(path.clone()),
-            Records::Auto => Self::Undecided,
-        }
+    pub fn new(records: &Records, added: &[AddedField]) -> Result<Self> {
+        let parent = |field: &AddedField| if let AddedField::Parent(path) = field { Some(path.clone()) } else { None };
+        let parents: Vec<_> = added.iter().filter_map(parent).collect();
+        let (path, key_name) = match records {
+            Records::Path(path) => (path.clone().into(), None),
+            Records::Arrays(path) => (path.clone(), None),
+            Records::Members { path, key_name } => (path.clone(), Some(key_name.clone())),
+            Records::Auto => return Ok(Self::Undecided),
+            _ if !parents.is_empty() => {
+                let cause = "--parent needs a document around the records; say where they are with --records PATH or --members PATH";
+                return Err(Error::Usage(cause.to_owned()));
+            }
+            Records::Default => return Ok(Self::Default),
+            Records::None => return Ok(Self::None),
+            Records::Single => return Ok(Self::Single),
+        };
+        let nesting = Nesting { path, key_name, parents };
+        nesting.check_parents().map(|()| Self::Path(nesting))
     }
 
-    /// The keys that lead to the records.
-    pub fn keys(&self) -> &[String] {
-        if let Self::Path(path) = self { path.keys() } else { &[] }
-    }
-
-    /// How many levels of a document are framing, in which a worker may stop after any comma. `document` is the text
-    /// from its start, or `None` if it is known to have framing.
     #[inline]
-    pub fn cut_depth(&self, document: Option<&[u8]>) -> usize {
+    pub(super) fn nesting(&self) -> &Nesting {
+        static TOP_LEVEL_ARRAY: std::sync::LazyLock<Nesting> = std::sync::LazyLock::new(Nesting::default);
+        if let Self::Path(nesting) = self { nesting } else { &TOP_LEVEL_ARRAY }
+    }
+
+    pub fn parents(&self) -> &[DocumentPath] {
+        &self.nesting().parents
+    }
+
+    /// How many levels of a document are framing. `document` is the text from its start, or `None` if it is known to
+    /// have framing.
+    #[inline]
+    pub fn depth(&self, document: Option<&[u8]>) -> usize {
         let next = |text: &[u8], at| Some(skip_space(text, at)).and_then(|at| Some((at, *text.get(at)?)));
         match (self, document) {
             (Self::None, _) => 0,
             (Self::Undecided, _) => 2,
-            (Self::Path(path), _) => path.keys().len() + 1,
+            (Self::Path(nesting), _) => nesting.path.steps().len() + 1,
             (Self::Default | Self::Single, None) => 1,
             (Self::Default | Self::Single, Some(text)) => usize::from(next(text, 0).is_some_and(|(at, first)| {
                 first == b'[' && (*self == Self::Single || matches!(next(text, at + 1), Some((_, b'{' | b']'))))
@@ -64,55 +106,67 @@ impl Framing {
         }
     }
 
-    /// The likeliest place at a boundary of this depth: among the records.
-    pub fn guess(&self, depth: usize) -> Place {
-        let open = (1..=depth).map(|level| if level == depth { Container::List } else { Container::Object }).collect();
-        let on_path = if *self == Self::Undecided { 0 } else { depth };
-        Place { open, on_path, has_records: on_path > 0, ..Place::default() }
+    /// Whether the items of the innermost open container are records.
+    #[inline]
+    pub fn is_in_holder(&self, place: &Place) -> bool {
+        place.on_path == place.open.len() && place.on_path == self.depth(None) && place.on_path > 0
+    }
+
+    /// The likeliest place at a boundary of this depth: on the way to the records. Where `?` leaves the sort of a
+    /// container open, it is as in `earlier`.
+    pub fn guess(&self, depth: usize, earlier: &Place) -> Place {
+        let nesting = self.nesting();
+        let mut parents = nesting.all_parents();
+        let level = |index: usize| {
+            let seen = earlier.open.get(index).map(|level| level.container);
+            let level = Level { container: nesting.container_at(index).or(seen).unwrap_or(Container::List), parents };
+            parents = nesting.parents_below(parents, index, nesting.path.steps().get(index).and_then(Option::as_deref));
+            level
+        };
+        let mut open: Vec<_> = (0..depth).map(level).collect();
+        if *self == Self::Undecided {
+            open.iter_mut().rev().skip(1).for_each(|level| level.container = Container::Object);
+            return Place { open, ..Place::default() };
+        }
+        Place { open, on_path: depth, has_holder: depth > 0, ..Place::default() }
     }
 }
 
-/// Where a reader stands in an input: between documents, or after a comma in their framing.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Place {
-    /// The open containers, outermost first.
-    pub open: Vec<Container>,
-    /// How many of them lead to the records.
-    pub on_path: usize,
-    /// Whether the open document's array of records has been found.
-    pub has_records: bool,
-    /// The input was cut off at its damage.
-    pub is_abandoned: bool,
-    pub seen: Seen,
-}
-
-/// What an input has held so far. A worker starts with none of it, and reads again if that turns out to matter.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Seen {
-    pub document: bool,
-    pub array_of_records: bool,
-    pub array_as_record: bool,
-}
-
-impl Seen {
-    pub fn or(self, other: Self) -> Self {
-        Self {
-            document: self.document | other.document,
-            array_of_records: self.array_of_records | other.array_of_records,
-            array_as_record: self.array_as_record | other.array_as_record,
+impl Nesting {
+    /// What a value must be that is `depth` steps along the path, or `None` if it may be either container.
+    pub(super) fn container_at(&self, depth: usize) -> Option<Container> {
+        match self.path.steps().get(depth) {
+            Some(step) => step.as_ref().map(|_| Container::Object),
+            None => Some(if self.key_name.is_some() { Container::Object } else { Container::List }),
         }
     }
 
-    pub fn is_ambiguous(self) -> bool {
-        self.array_of_records && self.array_as_record
+    pub(super) fn all_parents(&self) -> ParentSet {
+        (0..self.parents.len()).collect()
     }
-}
 
-impl Place {
-    /// Whether a piece that was read from `guess`, and ended having `seen` so much, reads the same from here.
-    pub fn bears_out(&self, guess: &Self, seen: Seen, framing: &Framing) -> bool {
-        let is_second_text = *framing == Framing::Single && self.seen.document && seen.document;
-        let would_fail = self.seen.or(seen).is_ambiguous() || is_second_text;
-        self == guess || *self == Self { seen: self.seen, ..guess.clone() } && !would_fail
+    /// Those of `parents` whose step `index` takes the member `key`, or an element.
+    pub(super) fn parents_below(&self, parents: ParentSet, index: usize, key: Option<&str>) -> ParentSet {
+        parents.iter().filter(|&parent| self.parents[parent].allows(index, key)).collect()
+    }
+
+    fn check_parents(&self) -> Result<()> {
+        if self.parents.len() > ParentSet::MOST {
+            return Err(Error::Usage(format!("--parent may be given {} times at most", ParentSet::MOST)));
+        }
+        let records = self.path.steps();
+        for parent in &self.parents {
+            let cause = match parent.steps() {
+                steps if records.starts_with(steps) => "holds",
+                steps if steps.starts_with(records) => "leads into",
+                steps if !records.starts_with(&steps[..parent.wildcards_end()]) => {
+                    "has a `?` that is not on the way to"
+                }
+                _ => continue,
+            };
+            let message = format!("--parent {parent} {cause} the records, which are at {}", self.path);
+            return Err(Error::Usage(printable(&message)));
+        }
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
+use super::separators::RECORD_SEPARATOR;
 use crate::index::Backend;
 use crate::tape::{Rules, Tape, is_space};
 
@@ -33,9 +34,12 @@ impl LineDetector {
             if len == 0 || line.strip_suffix(b"\n").unwrap_or(line).len() as u64 > LONGEST_LINE {
                 break;
             }
+            let line = line.strip_prefix(&[RECORD_SEPARATOR]).unwrap_or(line);
             let Some(last) = line.iter().rfind(|&&byte| !is_space(byte)) else { continue };
             let is_bracketed = matches!([line[0], *last], [b'{', b'}'] | [b'[', b']']);
-            let tape = (lines < 2 || is_bracketed).then(|| Tape::parse_with(line, Backend::Auto, self.rules));
+            // Lines that end in a comma may be an array's, unless they are the first.
+            let values = line.trim_ascii_end().strip_suffix(b",").unwrap_or(line);
+            let tape = (lines < 2 || is_bracketed).then(|| Tape::parse_with(values, Backend::Auto, self.rules));
             let values = tape.and_then(Result::ok).map_or(0, |tape| tape.values().count());
             lines += 1;
             complete += usize::from(values > 0);

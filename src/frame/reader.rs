@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::parents::ParentValues;
 use crate::error::{Fault, FaultKind};
 use crate::tape::{Parser, TapeBuffer};
 
@@ -15,7 +16,7 @@ pub(crate) trait Consumer {
         Err(fault)
     }
 
-    fn flush(&mut self, _tape: &mut TapeBuffer) -> Result<(), Fault> {
+    fn flush(&mut self, _tape: &mut TapeBuffer, _parents: &mut ParentValues<'_>) -> Result<(), Fault> {
         Ok(())
     }
 }
@@ -44,6 +45,7 @@ pub(crate) struct Reader<'a> {
     pub parser: &'a mut Parser,
     pub tape: &'a mut TapeBuffer,
     pub consumer: &'a mut dyn Consumer,
+    pub parents: ParentValues<'a>,
     /// The end of the current batch.
     pub batch_end: usize,
 }
@@ -55,17 +57,20 @@ impl<'a> Reader<'a> {
         tape: &'a mut TapeBuffer,
         consumer: &'a mut dyn Consumer,
     ) -> Self {
-        Self { text, parser, tape, consumer, batch_end: 0 }
+        Self { text, parser, tape, consumer, parents: ParentValues::default(), batch_end: 0 }
     }
 
     /// The records before a fault are handed on too, since one of them may fail first.
     pub fn finish(&mut self, read: Result<(), Halt>) -> Result<(), Halt> {
-        self.flush_if_due(usize::MAX).and(read)
+        self.flush(usize::MAX).and(read)
     }
 
+    /// Hands on the tape if the batch ends before `at`, unless its records still wait for a value of `--parent`.
     #[inline]
     pub fn flush_if_due(&mut self, at: usize) -> Result<(), Halt> {
-        if at >= self.batch_end {
+        if at >= self.batch_end
+            && self.tape.records.last().is_none_or(|last| self.parents.are_final(last.start as usize))
+        {
             self.flush(at)?;
         }
         Ok(())
@@ -74,7 +79,8 @@ impl<'a> Reader<'a> {
     /// Hands on the tape, and starts a batch at `at`.
     fn flush(&mut self, at: usize) -> Result<(), Halt> {
         self.batch_end = at.saturating_add(BATCH);
-        let flushed = if self.tape.records.is_empty() { Ok(()) } else { self.consumer.flush(self.tape) };
+        let flushed =
+            if self.tape.records.is_empty() { Ok(()) } else { self.consumer.flush(self.tape, &mut self.parents) };
         self.tape.clear();
         flushed.map_err(Halt::Fatal)
     }

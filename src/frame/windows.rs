@@ -14,11 +14,16 @@ use crate::source::{Body, CutShort, Resident, Text};
 pub(crate) const HEADROOM: usize = 256 * 1024;
 /// Each input in a window may hold a mapping.
 const MOST_PIECES: usize = 4096;
+/// The bytes in [`Input::head`].
+const HEAD: usize = 512;
 
 pub(crate) struct Input<'a> {
     pub ordinal: u64,
     pub name: String,
+    /// The name without what messages add for a split.
     pub plain_name: String,
+    /// The first bytes, by which an error can tell what the text is if it is not JSON.
+    pub head: Vec<u8>,
     pub start_offset: u64,
     /// Each line must hold whole values.
     pub by_lines: bool,
@@ -181,6 +186,7 @@ impl<'a> Windows<'a> {
 
     fn start(&mut self, text: Text<'a>) -> Result<Open<'a>> {
         let Text { name, plain_name, start_offset, mut by_lines, body } = text;
+        let (head, body) = body.peek(HEAD).map_err(|error| Error::io(&name, error))?;
         let cut = Arc::new(OnceLock::new());
         let (resident, mut stream): (_, Option<Box<dyn Read + Send + 'a>>) = match body {
             Body::Resident(resident) => (Some(resident), None),
@@ -190,20 +196,24 @@ impl<'a> Windows<'a> {
             Body::Stream(stream) => (None, Some(stream)),
         };
         if let Some(detector) = self.recovery.filter(|_| !by_lines) {
-            let mut head = Vec::new();
+            let mut looked_at = Vec::new();
             let answer = if let Some(unread) = stream.take() {
                 let mut rest = BufReader::new(unread);
-                let answer = detector.is_line_delimited(&name, &mut rest, &mut head);
-                stream = Some(Box::new(Cursor::new(head).chain(rest)));
+                let answer = detector.is_line_delimited(&name, &mut rest, &mut looked_at);
+                stream = Some(Box::new(Cursor::new(looked_at).chain(rest)));
                 answer
             } else {
-                detector.is_line_delimited(&name, &mut resident.as_ref().map_or(&[][..], |all| all.bytes()), &mut head)
+                detector.is_line_delimited(
+                    &name,
+                    &mut resident.as_ref().map_or(&[][..], |all| all.bytes()),
+                    &mut looked_at,
+                )
             };
             by_lines = answer.map_err(|error| Error::io(&name, error))?;
         }
         self.inputs += 1;
         Ok(Open {
-            input: Arc::new(Input { ordinal: self.inputs, name, plain_name, start_offset, by_lines, resident }),
+            input: Arc::new(Input { ordinal: self.inputs, name, plain_name, head, start_offset, by_lines, resident }),
             stream,
             offset: 0,
             cut,

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use super::advice;
 use super::rejects::Rejects;
 use crate::error::{Fault, Position};
-use crate::frame::{Consumer, FirstDocument, Halt, Place};
-use crate::key_path::KeyPath;
+use crate::frame::{Consumer, FieldAdder, Findings, FirstDocument, Halt, ParentValues, Place};
 use crate::output::Writer;
 use crate::tally::Tally;
-use crate::tape::{DecodedStrings, Item, Record, TapeBuffer, TapeRef, Value};
+use crate::tape::{Record, TapeBuffer, TapeRef};
 use crate::transform::Stage;
 
 /// What reading a piece came to.
@@ -19,14 +19,18 @@ pub(super) struct Outcome {
     pub rejects: Rejects,
     pub halt: Option<Halt>,
     pub first: Option<FirstDocument>,
-    /// The path of an array that is most of the input's first record.
-    pub likely_records: Option<KeyPath>,
-    /// The piece's lines. Those of resident input are only counted when they are needed.
+    /// What the piece holds for `--parent`, in the pass that searches for that.
+    pub findings: Findings,
+    /// The flag that would take the piece's first record apart, if it looks like a wrapper.
+    pub better_framing: Option<String>,
+    /// The bytes and lines in the piece. For input that is in memory, they are only counted when a message needs them.
     pub extent: Option<Position>,
 }
 
 pub(super) struct Batches<'a, 'w> {
     pub text: &'a [u8],
+    pub input_name: &'a str,
+    pub fields: Option<&'a mut FieldAdder<'w>>,
     pub stages: &'a mut [Box<dyn Stage + 'w>],
     pub writer: &'a mut (dyn Writer + 'w),
     pub warnings: &'a mut Tally,
@@ -34,7 +38,7 @@ pub(super) struct Batches<'a, 'w> {
     pub recovers: bool,
     /// Records that are not objects are set aside.
     pub objects_only: bool,
-    /// The next record is to be looked at for an array that fills it.
+    /// The next record is to be looked at for [`Outcome::better_framing`].
     pub is_first: bool,
     pub failed: Vec<Fault>,
     /// The batch's records before the transforms.
@@ -50,13 +54,16 @@ impl Consumer for Batches<'_, '_> {
         Ok(())
     }
 
-    fn flush(&mut self, tape: &mut TapeBuffer) -> Result<(), Fault> {
-        let Self { text, stages, writer, warnings, outcome, failed, sources, .. } = self;
+    fn flush(&mut self, tape: &mut TapeBuffer, parents: &mut ParentValues<'_>) -> Result<(), Fault> {
+        let Self { text, fields, stages, writer, warnings, outcome, failed, sources, .. } = self;
         if std::mem::take(&mut self.is_first) {
-            outcome.likely_records = dominant_array(TapeRef { text, buffer: tape });
+            outcome.better_framing = advice::better_framing(TapeRef { text, buffer: tape });
         }
-        if self.recovers && !stages.is_empty() {
+        if self.recovers && (fields.is_some() || !stages.is_empty()) {
             sources.clone_from(&tape.records);
+        }
+        if let Some(fields) = fields {
+            fields.apply((self.input_name, parents), text, tape, failed);
         }
         for stage in stages.iter_mut() {
             stage.apply(text, tape, warnings, failed);
@@ -87,25 +94,4 @@ fn keep_objects(text: &[u8], tape: &mut TapeBuffer, rejects: &mut Rejects) {
         }
         is_object
     });
-}
-
-/// The path of an array that is more than half of the first record, which is then probably an envelope. In a small
-/// record, only an array of several objects counts.
-fn dominant_array(tape: TapeRef<'_>) -> Option<KeyPath> {
-    const MOST_KEYS: usize = 8;
-    let (strings, record) = (DecodedStrings::default(), tape.buffer.records.first()?);
-    let (mut value, mut keys, size) = (strings.values(tape).next()?, Vec::new(), record.range().len());
-    let len = |value: &Value<'_>| {
-        let end = value.entries.last().map_or(0, |last| last.end as usize);
-        end.saturating_sub(tape.offset_of(record, &value.entries[0], value.path)) + b"}]".len()
-    };
-    while let Item::Object(mut members) = value.item()
-        && keys.len() < MOST_KEYS
-    {
-        value = members.find(|member| member.leaf().is_none() && len(member) > size / 2)?;
-        keys.push(value.key()?);
-    }
-    let Item::List(items) = value.item() else { return None };
-    let is_telling = size >= 1024 || items.take(2).filter(|item| matches!(item.item(), Item::Object(_))).count() == 2;
-    (!keys.is_empty() && is_telling).then(|| KeyPath::new(keys))
 }

@@ -1,5 +1,5 @@
-//! Runs the workers over the inputs. Each takes a window, and carries it through every step, taking turns where order
-//! matters.
+//! Runs the workers over the inputs. Each takes a window and carries it through every step. Where order matters, a
+//! sequencer admits one window at a time.
 
 use std::num::NonZero;
 use std::sync::Mutex;
@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::merge::MergeState;
 use super::worker::Worker;
-use super::{Options, Report};
+use super::{Options, Records, Report};
 use crate::error::{Error, Fault, Result};
-use crate::frame::{Buffer, Ending, Framing, Piece, Prescan, Window, WindowSplitter, Windows};
+use crate::frame::{
+    Buffer, Ending, Framing, ParentSearch, ParentTable, Piece, Prescan, Window, WindowSplitter, Windows,
+};
 use crate::index::Engine;
 use crate::output::Writer;
 use crate::sequencer::{Sequencer, lock};
@@ -36,6 +38,8 @@ pub(crate) struct Job<'a> {
     pub objects_only: bool,
     window: usize,
     framing: Framing,
+    /// Holds for one size of window.
+    parents: Option<(ParentTable, Vec<String>)>,
     notes: Vec<String>,
 }
 
@@ -52,14 +56,18 @@ impl<'a> Job<'a> {
             threads,
             objects_only: false,
             window: WINDOW,
-            framing: Framing::of(&options.records),
+            framing: Framing::new(&options.records, &options.added_fields)?,
+            parents: None,
             notes: Vec::new(),
         })
     }
 
     /// Sets the bytes of JSON in a window. This shapes the output, so it must not depend on threads or backend.
     pub fn set_window(&mut self, bytes: usize) {
-        self.window = bytes.clamp(1, 256 << 20);
+        let window = bytes.clamp(1, 256 << 20);
+        if std::mem::replace(&mut self.window, window) != window {
+            self.parents = None;
+        }
     }
 
     /// Reads all records once. `again` says that another pass will follow. The report's `bytes_out` is left at zero.
@@ -67,37 +75,57 @@ impl<'a> Job<'a> {
         if self.framing == Framing::Undecided {
             self.choose_records()?;
         }
-        let (merge, result) = self.pass(again, make_writer);
+        if self.parents.is_none() && !self.framing.parents().is_empty() {
+            self.parents = Some(self.search_for_parents()?);
+        }
+        let (merge, result) = self.pass(self.options, again, None, make_writer);
         let mut report = result.and_then(|()| merge.into_report())?;
-        report.warnings.splice(..0, self.inputs.warnings().into_iter().chain(self.notes.iter().cloned()));
+        let notes = self.notes.iter().chain(self.parents.iter().flat_map(|(_, warnings)| warnings));
+        report.warnings.splice(..0, self.inputs.warnings().into_iter().chain(notes.cloned()));
         Ok(Report { backend: self.engine.backend, ..report })
     }
 
     /// Reads the first document for `--records auto`. A fault in it is left for the real pass to report.
     fn choose_records(&mut self) -> Result<()> {
-        let (merge, result) = self.pass(true, &|| Box::new(Discard));
+        let (merge, result) = self.pass(self.options, true, None, &|| Box::new(Discard));
         result
             .err()
             .filter(|error| matches!(error, Error::Mismatch(_)) || error.data().is_none())
             .map_or(Ok(()), Err)?;
-        let framing = merge.first.decided().unwrap_or_else(|| merge.first.best_so_far());
-        self.notes.push(match &framing {
-            Framing::Path(path) => {
+        let records = merge.first.decided().unwrap_or_else(|| merge.first.best_so_far());
+        self.notes.push(match &records {
+            Records::Path(path) => {
                 format!("--records auto chose --records {}", crate::error::printable(&path.to_string()))
             }
             _ => "--records auto found no one array, so each document is a record".to_owned(),
         });
-        self.framing = framing;
+        self.framing = Framing::new(&records, &self.options.added_fields)?;
         Ok(())
     }
 
-    fn pass<'w>(&self, again: bool, make_writer: &MakeWriter<'w>) -> (MergeState<'_>, Result<()>) {
+    /// Reads all input for the values of `--parent` that a worker cannot find in its own window.
+    fn search_for_parents(&self) -> Result<(ParentTable, Vec<String>)> {
+        let Options { verify, rules, ndjson, recover, progress, .. } = self.options.clone();
+        let untransformed = Options { verify, rules, ndjson, recover, progress, ..Options::default() };
+        let search = ParentSearch::new(self.framing.parents(), rules.max_record_size);
+        let (merge, result) = self.pass(&untransformed, true, Some(search), &|| Box::new(Discard));
+        result.map(|()| merge.parent_search.map(ParentSearch::finish).unwrap_or_default())
+    }
+
+    fn pass<'p, 'w>(
+        &'p self,
+        options: &'p Options,
+        again: bool,
+        parent_search: Option<ParentSearch<'p>>,
+        make_writer: &MakeWriter<'w>,
+    ) -> (MergeState<'p>, Result<()>) {
         let recovery = self.options.recover.as_ref().map(|_| self.options.line_detector());
         let pass = Pass {
             job: self,
+            options,
             windows: Mutex::new(Windows::new(self.inputs.texts(again, self.threads), recovery, self.window)),
             splitter: Sequencer::new(WindowSplitter::new(&self.framing, self.options.rules.clamped().max_record_size)),
-            merge: Sequencer::new(MergeState::new(self.options, &self.framing, !again)),
+            merge: Sequencer::new(MergeState::new(options, &self.framing, parent_search, !again)),
             commits: Sequencer::new(()),
             end: AtomicU64::new(u64::MAX),
             failure: Mutex::new(None),
@@ -123,6 +151,7 @@ impl<'a> Job<'a> {
 
 struct Pass<'a, 'j> {
     job: &'a Job<'j>,
+    options: &'a Options,
     windows: Mutex<Windows<'a>>,
     splitter: Sequencer<WindowSplitter<'a>>,
     merge: Sequencer<MergeState<'a>>,
@@ -142,10 +171,13 @@ impl<'a> Pass<'a, '_> {
             first.take().or_else(|| Some(lock(&self.windows)).filter(|_| is_running())?.next(&mut buffer))
         {
             let (ticket, job) = (window.ticket, self.job);
+            let parents = job.parents.as_ref().map(|(table, _)| table);
             let worker = match &mut worker {
                 Some(worker) => Ok(worker),
-                unmade => Worker::new(job.options, &job.framing, &job.engine, make_writer(), job.objects_only)
-                    .map(|made| unmade.insert(made)),
+                unmade => {
+                    Worker::new(self.options, &job.framing, parents, &job.engine, make_writer(), job.objects_only)
+                        .map(|made| unmade.insert(made))
+                }
             };
             match worker.and_then(|worker| self.process(worker, window, buffer.as_deref_mut().unwrap_or_default())) {
                 Ok(true) => {}
@@ -173,18 +205,21 @@ impl<'a> Pass<'a, '_> {
 
         let true_start =
             |merge: &MergeState<'_>| window.pieces.first().map(|piece| merge.place(&piece.input)).unwrap_or_default();
-        let guess = || framing.guess(window.pieces.first().map_or(0, |piece| piece.depth));
+        let guess = || framing.guess(window.pieces.first().map_or(0, |piece| piece.depth), &worker.earlier_start);
         let start = self.merge.peek_if_due(ticket, true_start).unwrap_or_else(guess);
         let mut outcomes = worker.read(&window, buffer, start.clone());
 
         let Some(mut merge) = self.merge.take(ticket, end) else { return Ok(false) };
         let truth = true_start(&merge);
-        if outcomes.first().is_some_and(|first| !truth.bears_out(&start, first.end.seen, framing)) {
+        if outcomes.first().is_some_and(|first| !truth.confirms(&start, first.end.seen, framing)) {
             worker.discard();
-            outcomes = worker.read(&window, buffer, truth);
+            outcomes = worker.read(&window, buffer, truth.clone());
+        }
+        if truth.on_path >= worker.earlier_start.on_path {
+            worker.earlier_start = truth;
         }
         for (piece, outcome) in window.pieces.iter().zip(outcomes) {
-            merge.settle(piece, piece.text(buffer), outcome)?;
+            merge.take_in(piece, piece.text(buffer), outcome)?;
         }
         if *framing == Framing::Undecided && merge.first.decided().is_some() {
             return Ok(false);
@@ -226,7 +261,7 @@ impl<'a> Pass<'a, '_> {
 
     fn stop_at(&self, ticket: u64) {
         self.end.fetch_min(ticket, Ordering::SeqCst);
-        // The splitter's turn may be held by one who waits at the merge state, so the merge state goes first.
+        // Waking takes the lock, and a worker may hold the splitter while it waits for the merge state. So that goes first.
         self.commits.wake();
         self.merge.wake();
         self.splitter.wake();

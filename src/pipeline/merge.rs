@@ -1,14 +1,14 @@
-//! Settles each window in input order: places its faults, counts what it held, and knows where the next one starts.
+//! Merges what workers found, a piece at a time and in input order: gives faults their line and column, counts records
+//! and rejects, and knows where the next window starts.
 
+use super::advice;
 use super::batches::Outcome;
 use super::rejects::Rejects;
 use super::{Options, Reject, Report};
 use crate::error::{Error, Fault, FaultKind, Position, Result, printable};
-use crate::frame::{Ending, FirstDocument, Framing, Halt, Input, Piece, Place};
-use crate::key_path::KeyPath;
+use crate::frame::{Ending, FirstDocument, Framing, Halt, Input, ParentSearch, Piece, Place};
 use crate::tally::Tally;
 use crate::tape::expected;
-use crate::tape::grammar::Container;
 
 pub(super) struct MergeState<'a> {
     options: &'a Options,
@@ -23,6 +23,7 @@ pub(super) struct MergeState<'a> {
     pub report: Report,
     pub warnings: Tally,
     pub first: FirstDocument,
+    pub parent_search: Option<ParentSearch<'a>>,
     /// Stored bytes of resident input that are done.
     pub resident_bytes: u64,
 }
@@ -34,7 +35,7 @@ struct Current {
     /// How far its lines have been counted.
     counted: Position,
     records: u64,
-    likely_records: Option<KeyPath>,
+    better_framing: Option<String>,
     /// Once it has been cut off: the offset in its body up to which the dropped bytes have been counted.
     dropped_to: Option<u64>,
 }
@@ -46,14 +47,19 @@ impl Current {
             place: Place::default(),
             counted: Position { offset, ..Position::START },
             records: 0,
-            likely_records: None,
+            better_framing: None,
             dropped_to: None,
         }
     }
 }
 
 impl<'a> MergeState<'a> {
-    pub fn new(options: &'a Options, framing: &'a Framing, is_last_pass: bool) -> Self {
+    pub fn new(
+        options: &'a Options,
+        framing: &'a Framing,
+        parent_search: Option<ParentSearch<'a>>,
+        is_last_pass: bool,
+    ) -> Self {
         let (report, warnings, first) = Default::default();
         let current = Current::new(0, 0);
         Self {
@@ -67,6 +73,7 @@ impl<'a> MergeState<'a> {
             report,
             warnings,
             first,
+            parent_search,
             resident_bytes: 0,
         }
     }
@@ -76,21 +83,23 @@ impl<'a> MergeState<'a> {
         if input.ordinal == self.current.ordinal { self.current.place.clone() } else { Place::default() }
     }
 
-    pub fn settle(&mut self, piece: &Piece<'_>, text: &[u8], outcome: Outcome) -> Result<()> {
+    pub fn take_in(&mut self, piece: &Piece<'_>, text: &[u8], outcome: Outcome) -> Result<()> {
         let input = &*piece.input;
         if input.ordinal != self.current.ordinal {
             self.current = Current::new(input.ordinal, input.start_offset);
         }
+        let search = self.parent_search.as_mut().map(|search| search.merge(piece, outcome.findings, &outcome.end));
         let seen = self.current.place.seen.or(outcome.end.seen);
         self.current.place = Place { seen, ..outcome.end };
         self.current.records += outcome.records;
-        self.current.likely_records = self.current.likely_records.take().or(outcome.likely_records);
+        self.current.better_framing = self.current.better_framing.take().or(outcome.better_framing);
         self.report.records += outcome.records;
         outcome.first.into_iter().for_each(|first| self.first.extend(first));
         let has_begun = seen.document || self.current.place.is_abandoned;
         let is_empty_text = *self.framing == Framing::Single && piece.ending == Ending::Final && !has_begun;
         let halt =
             outcome.halt.or_else(|| is_empty_text.then(|| Halt::Fatal(expected("a JSON text", text, text.len()))));
+        let halt = search.and_then(Result::err).map(Halt::Fatal).or(halt);
         if let Some(resident) = &input.resident {
             // A file that changed explains any fault, and spoils any success.
             if halt.is_some() || piece.ending != Ending::Open {
@@ -100,7 +109,7 @@ impl<'a> MergeState<'a> {
         }
         if halt.is_some() || !outcome.rejects.is_empty() {
             self.count_lines_before(piece);
-            self.settle_faults(piece, text, outcome.rejects, halt)?;
+            self.take_in_faults(piece, text, outcome.rejects, halt)?;
         }
         if let Some(counted) = &mut self.current.dropped_to {
             let end = (piece.offset + piece.stop as u64).max(*counted);
@@ -109,20 +118,19 @@ impl<'a> MergeState<'a> {
         if let Some(extent) = outcome.extent {
             self.current.counted = self.current.counted.then(extent);
         }
-        if let (Ending::Final, 1, Some(path)) = (piece.ending, self.current.records, &self.current.likely_records) {
-            let message =
-                format!("inputs that became one record, though --records {path} would take the array that fills them");
-            self.warnings.add(&message, 1);
+        if let (Ending::Final, 1, Some(advice)) = (piece.ending, self.current.records, &self.current.better_framing) {
+            self.warnings.add(&format!("inputs that became one record, though {advice}"), 1);
         }
         Ok(())
     }
 
-    fn settle_faults(&mut self, piece: &Piece<'_>, text: &[u8], rejects: Rejects, halt: Option<Halt>) -> Result<()> {
+    fn take_in_faults(&mut self, piece: &Piece<'_>, text: &[u8], rejects: Rejects, halt: Option<Halt>) -> Result<()> {
         let (name, origin) = (&piece.input.name, self.current.counted);
         let mut place = (0, origin);
         let end =
             halt.as_ref().map_or(usize::MAX, |(Halt::Damage(fault) | Halt::Cut(fault) | Halt::Fatal(fault))| fault.at);
-        for (fault, raw) in rejects.into_sorted().filter(|(fault, _)| fault.at <= end) {
+        for (mut fault, raw) in rejects.into_sorted().filter(|(fault, _)| fault.at <= end) {
+            name_other_format(piece, &mut fault);
             place = (raw.start, place.1.after(&text[place.0..raw.start]));
             self.first_reject.get_or_insert_with(|| format!("{name}:{} ({})", place.1.line, fault.cause));
             self.set_aside(name, fault, &text[raw.clone()], raw.start, place.1)?;
@@ -136,14 +144,25 @@ impl<'a> MergeState<'a> {
             }
             Some(Halt::Damage(mut fault)) if fault.kind == FaultKind::Syntax && *self.framing != Framing::Single => {
                 let stated = self.options.line_detector().stated_for(name);
-                if self.options.recover.is_some() && stated.is_none() {
+                if name_other_format(piece, &mut fault) {
+                    // No flag helps with that.
+                } else if self.options.recover.is_some() && stated.is_none() {
                     fault.cause += "; if the input is line-delimited, --ndjson yes sets bad lines aside";
                 } else if self.current.records > 0 || piece.input.by_lines || stated == Some(true) {
                     fault.cause += "; --recover gets past damage";
                 }
                 Err(fault.locate(name, text, origin))
             }
-            Some(Halt::Damage(fault) | Halt::Fatal(fault)) => Err(fault.locate(name, text, origin)),
+            Some(Halt::Damage(mut fault) | Halt::Fatal(mut fault)) => {
+                let is_whole_record = fault.kind == FaultKind::Limit && fault.at == fault.record_start;
+                if is_whole_record
+                    && *self.framing == Framing::Default
+                    && text[fault.at..].trim_ascii_start().starts_with(b"{")
+                {
+                    fault.cause += "; if it is an object keyed by id, --members takes each member";
+                }
+                Err(fault.locate(name, text, origin))
+            }
         }
     }
 
@@ -194,13 +213,13 @@ impl<'a> MergeState<'a> {
 
     /// Closes the brackets that a damaged first document left open in the envelope.
     fn end_first_document(&mut self) {
-        let Place { open, on_path, seen, .. } = &self.current.place;
+        let Place { open, seen, .. } = &self.current.place;
         if seen.document && !std::mem::replace(&mut self.first.has_ended, true) && *self.framing != Framing::Undecided {
-            let in_records = *on_path == open.len() && open.last() == Some(&Container::List);
+            let in_records = self.framing.is_in_holder(&self.current.place);
             open.iter()
                 .rev()
                 .skip(usize::from(in_records))
-                .for_each(|container| self.first.push(&[container.closer()]));
+                .for_each(|level| self.first.push(&[level.container.closer()]));
         }
     }
 
@@ -233,4 +252,11 @@ impl<'a> MergeState<'a> {
         }
         Ok(Report { warnings, envelope, ..self.report })
     }
+}
+
+/// Adds to a syntax error at the start of an input what the text seems to be instead, and tells whether it did.
+fn name_other_format(piece: &Piece<'_>, fault: &mut Fault) -> bool {
+    let at = usize::try_from(piece.offset + fault.at as u64).ok().filter(|_| fault.kind == FaultKind::Syntax);
+    let format = at.and_then(|at| advice::other_format(&piece.input.head, at));
+    format.inspect(|format| fault.cause = format!("{}; {format}", fault.cause).into()).is_some()
 }

@@ -1,5 +1,6 @@
 //! Joins the stages: cuts input into windows, runs them on all cores, and keeps their order.
 
+mod advice;
 mod batches;
 mod job;
 mod merge;
@@ -25,7 +26,7 @@ pub use streamer::RecordStreamer;
 pub use table::*;
 
 use crate::error::Result;
-pub use crate::frame::Records;
+pub use crate::frame::{AddedField, DocumentPath, Records};
 use crate::ion::{IonFile, IonOptions, Target};
 use crate::json::NdjsonFile;
 use crate::output::Destination;

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use crate::frame::{LineDetector, Records};
+use crate::frame::{AddedField, LineDetector, Records};
 use crate::index::Backend;
 use crate::ion::IonOptions;
 use crate::tape::Rules;
@@ -24,6 +24,8 @@ pub struct Options {
     pub rules: Rules,
     /// Which values are records.
     pub records: Records,
+    /// What each record gets after its own fields, in this order and before any transform.
+    pub added_fields: Vec<AddedField>,
     /// Keep the first document, without its records, for [`Report::envelope`].
     pub envelope: bool,
     /// Whether input is line-delimited. `None` goes by each input's name and first lines.
@@ -58,7 +60,7 @@ type OnProgress = dyn Fn(u64, Option<u64>) + Send + Sync;
 /// How much of a run the scalar reference repeats. A difference stops the run with [`Error::Mismatch`](crate::Error).
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Verify {
-    /// Bitmaps and tape for the start of the run and a rotating piece of every window.
+    /// Bitmaps and tape for the start of the run and a rotating part of every window.
     #[default]
     Sample,
     /// Bitmaps and tape for all input. Ion output is also decoded again and compared.

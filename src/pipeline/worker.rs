@@ -3,9 +3,11 @@
 use super::batches::{Batches, Outcome};
 use super::{Options, Verify};
 use crate::error::{Fault, FaultKind, Position, Result};
-use crate::frame::{Consumer, Ending, FirstDocument, Framer, Framing, Halt, Piece, Place, Reader, Window};
+use crate::frame::{
+    Consumer, Ending, FieldAdder, FirstDocument, Framer, Framing, Halt, ParentTable, ParentValues, Piece, Place,
+    Reader, Window,
+};
 use crate::index::Engine;
-
 use crate::output::Writer;
 use crate::source::CutShort;
 use crate::tally::Tally;
@@ -20,7 +22,11 @@ const SAMPLES: [usize; 3] = [16 * 1024, 512, 1536];
 pub(super) struct Worker<'a> {
     options: &'a Options,
     framing: &'a Framing,
+    parents: Option<&'a ParentTable>,
+    /// Where an earlier window really started, to guess from.
+    pub earlier_start: Place,
     pub parser: Parser,
+    fields: Option<FieldAdder<'a>>,
     tape: TapeBuffer,
     stages: Vec<Box<dyn Stage + 'a>>,
     pub writer: Box<dyn Writer + 'a>,
@@ -32,6 +38,7 @@ impl<'a> Worker<'a> {
     pub fn new(
         options: &'a Options,
         framing: &'a Framing,
+        parents: Option<&'a ParentTable>,
         engine: &Engine,
         writer: Box<dyn Writer + 'a>,
         objects_only: bool,
@@ -40,7 +47,21 @@ impl<'a> Worker<'a> {
         if writer.needs_unique_keys() {
             stages.push(Box::new(LastKeyWins::default()));
         }
-        Ok(Self { options, framing, parser, tape, stages, writer, warnings: Tally::default(), objects_only })
+        let (fields, (earlier_start, warnings)) =
+            (FieldAdder::new(&options.added_fields, framing)?, Default::default());
+        Ok(Self {
+            options,
+            framing,
+            parents,
+            earlier_start,
+            parser,
+            fields,
+            tape,
+            stages,
+            writer,
+            warnings,
+            objects_only,
+        })
     }
 
     /// Forgets the window that has just been read.
@@ -99,7 +120,7 @@ impl<'a> Worker<'a> {
                 return Outcome { halt: Some(Halt::Fatal(fault)), ..outcome };
             }
             // A line that holds an array of records may have none that is too large.
-            if self.framing.cut_depth(Some(text)) > 0 && *self.framing != Framing::Undecided {
+            if self.framing.depth(Some(text)) > 0 && *self.framing != Framing::Undecided {
                 let cause = format!("a line of more than {kept} bytes (--ndjson no reads it record by record)");
                 return Outcome { halt: Some(Halt::Fatal(Fault { cause: cause.into(), ..fault })), ..outcome };
             }
@@ -110,6 +131,8 @@ impl<'a> Worker<'a> {
 
         let mut batches = Batches {
             text,
+            input_name: &piece.input.plain_name,
+            fields: self.fields.as_mut(),
             stages: &mut self.stages,
             writer: &mut *self.writer,
             warnings: &mut self.warnings,
@@ -123,21 +146,22 @@ impl<'a> Worker<'a> {
         let mut framer =
             Framer::new(Reader::new(text, &mut self.parser, &mut self.tape, &mut batches), self.framing, start);
         framer.first = (self.options.envelope || *self.framing == Framing::Undecided).then(FirstDocument::default);
+        framer.reader.parents = ParentValues::new(self.parents, piece);
         framer.is_cut = piece.cut.is_some();
         let read = if piece.input.by_lines {
             framer.read_lines(piece.skip..piece.stop)
         } else {
             framer.read(piece.stop, piece.ending == Ending::Final)
         };
-        let Framer { place: end, first, .. } = framer;
+        let Framer { place: end, first, reader: Reader { parents: ParentValues { findings, .. }, .. }, .. } = framer;
         let halt = match piece.cut {
             Some(cut) => blame_cut(read.err(), cut, text, piece.input.by_lines),
             None => read.err(),
         };
-        Outcome { end, first, extent: extent(), halt, ..outcome }
+        Outcome { end, first, findings, extent: extent(), halt, ..outcome }
     }
 
-    /// Whether an unfinished piece has a fault that more text cannot mend.
+    /// Whether a piece whose record is not finished has a fault that more text cannot mend.
     pub fn is_broken(&mut self, text: &[u8], place: Place) -> bool {
         if place.is_abandoned {
             return true;

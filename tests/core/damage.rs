@@ -4,18 +4,30 @@ use tapemill::sink::Output;
 use tapemill::{Backend, Format, Options, Records, Recover, Rules, Tape};
 
 use crate::awkward::{Json, assert_agree, damage, document_stream, pick, seeded};
+use crate::nested_model::Case;
 use crate::run::{Route, printed, recovering};
 use crate::{backends, model};
 
 /// Compares random routes with the plain one on damaged inputs for every way of finding records.
 fn compare_routes(options: &Options) {
-    for mut rng in seeded(1000) {
-        let (records, inputs) = model::case(&mut rng);
-        let mut text = document_stream(&mut rng, &inputs.concat()).into_bytes();
+    for mut rng in seeded(1500) {
+        let (records, added_fields, documents) = if rng.u8(..3) > 0 {
+            let (records, inputs) = model::case(&mut rng);
+            (records, Vec::new(), inputs.concat())
+        } else {
+            let case = Case::random(&mut rng);
+            (case.options().records, case.options().added_fields, case.documents)
+        };
+        let mut text = match rng.u8(..8) {
+            0 => documents.iter().map(|document| format!("{document},\n")).collect(),
+            1 => documents.iter().map(|document| format!("\x1E{document}\n")).collect(),
+            _ => document_stream(&mut rng, &documents),
+        }
+        .into_bytes();
         (0..rng.u8(1..3)).for_each(|_| damage(&mut rng, &mut text));
-        let options = Options { records, envelope: true, ..options.clone() };
+        let options = Options { records, added_fields, envelope: true, ..options.clone() };
         let route = Route::random(&mut rng);
-        assert_agree((&options.records, route), &text, |text| {
+        assert_agree((&options.records, &options.added_fields, route), &text, |text| {
             [route, Route::PLAIN].map(|by| by.run(&[text], &options))
         });
     }
@@ -42,6 +54,13 @@ fn lines_are_recovered_the_same_on_every_route() {
     compare_routes(&recovering(Some(true)));
 }
 
+/// Whether the first fault that a tape finds is a separator that only the pipeline takes between records.
+fn has_own_separator(text: &[u8]) -> bool {
+    let error = Tape::parse_with(text, Backend::Scalar, Rules::default()).err();
+    let at = error.as_ref().and_then(|error| error.data()).map(|place| place.offset as usize);
+    at.is_some_and(|at| matches!(text.get(at), Some(b',' | 0x1E)) && Tape::parse(&text[..at]).is_ok())
+}
+
 #[test]
 fn the_pipeline_refuses_what_the_tape_refuses() {
     let options = Options { records: Records::None, ..Options::default() };
@@ -51,6 +70,9 @@ fn the_pipeline_refuses_what_the_tape_refuses() {
         damage(&mut rng, &mut text);
         let route = Route::random(&mut rng);
         assert_agree(route, &text, |text| {
+            if has_own_separator(text) {
+                return [None, None];
+            }
             let piped = tapemill::validate(&route.source(&[text]), &route.options(&options)).err();
             let parsed = Tape::parse_with(text, Backend::Scalar, Rules::default()).err();
             [piped, parsed].map(|error| error.map(|error| error.data().map(|place| place.offset)))
@@ -71,6 +93,9 @@ fn lines_in_are_records_out_plus_rejects() {
             // Damage can make an exponent beyond 64 bits, which is sound JSON that Ion cannot hold.
             let digits = |rest: &[u8]| rest.iter().take_while(|byte| b"+-0123456789".contains(byte)).count();
             if line.split(|byte| b"eE".contains(byte)).skip(1).any(|rest| digits(rest) > 18) {
+                line = b"?".to_vec();
+            }
+            if has_own_separator(&line) {
                 line = b"?".to_vec();
             }
             match Tape::parse_with(&line, Backend::Scalar, Rules::default()) {
@@ -113,6 +138,31 @@ fn a_line_far_over_the_size_limit_is_set_aside() {
 fn a_bad_first_line_before_scalars_names_the_flag_that_recover_needs() {
     let error = Route::PLAIN.run(&[b"id\n1\n2\n"], &recovering(None)).unwrap_err();
     assert!(error.contains("--ndjson yes"), "{error}");
+}
+
+#[test]
+fn text_in_another_format_is_named() {
+    let cases = [
+        ("$ion_1_0\n{a:1}", "Ion text"),
+        ("{\n  name: \"a\"\n}", "Ion text"),
+        ("{\"a\":degrees::1}", "Ion text"),
+        ("id,name\n1,a\n", "CSV"),
+        ("\u{FEFF}\"id\";\"json\"\r\n1;\"{\"\"a\"\":1}\"\r\n", "CSV"),
+        ("1\tann\n2\tbo\n", "CSV"),
+        ("2030-01-01T00:00:00Z stdout F {\"a\":1,\"b\":2}\n", "prefix"),
+        ("[INFO] {\"a\":1}\n[INFO] {\"a\":2}\n", "prefix"),
+        ("Jan  1 00:00:00 host app[7]: {\"a\":1}\n", "prefix"),
+    ];
+    for ((text, format), mut rng) in cases.into_iter().cycle().zip(seeded(45)) {
+        let error = Route::random(&mut rng).run(&[text.as_bytes()], &Options::default()).unwrap_err();
+        assert!(error.contains(format) && !error.contains("--recover"), "{error}");
+    }
+    let error = Route::PLAIN.run(&[b"id,name\nx,a\n"], &recovering(Some(true))).unwrap_err();
+    assert!(error.contains("CSV") && error.contains("no sound record"), "{error}");
+    for text in ["{\"a\":1,}", "[1,x,{\"a\":1}]", "[{\"a\":x},{\"a\":1}]", "{}\nid,name\n", "nul"] {
+        let error = Route::PLAIN.run(&[text.as_bytes()], &Options::default()).unwrap_err();
+        assert!(!error.contains("looks like") && !error.contains("prefix"), "{error}");
+    }
 }
 
 #[test]
@@ -231,6 +281,8 @@ fn input_is_line_delimited_if_most_of_its_first_lines_are_objects_or_arrays() {
     };
     let after_bad_lines = |bad: usize, line: &str| counts("?\n\n".repeat(bad) + &line.repeat(200));
     assert_eq!(counts("{}\n{\"i\":\n".to_owned() + &"{}\n".repeat(200)), Some((201, 1, false)));
+    assert_eq!(counts("{},\n{},\n?\n{},\n".to_owned()), Some((3, 1, false)));
+    assert_eq!(counts("\x1E{}\n\x1E{\n\x1E{}\n".to_owned()), Some((2, 1, false)));
     assert_eq!(counts("id\n{}\n{}".to_owned()), Some((2, 1, false)));
     assert_eq!(after_bad_lines(49, "{}\r\n"), Some((200, 49, false)));
     assert_eq!(after_bad_lines(1, "[1] \n"), Some((200, 1, false)));

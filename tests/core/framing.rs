@@ -2,10 +2,11 @@
 
 use tapemill::{KeyPath, Options, Records, Rules};
 
-use crate::awkward::{Json, document_stream, seeded};
+use crate::awkward::{Json, document_stream, pick, seeded};
 use crate::generator::{Kind, Layout};
 use crate::model;
-use crate::run::{Route, printed};
+use crate::nested_model::Case;
+use crate::run::{Route, printed, recovering};
 
 fn at(path: &str) -> Options {
     Options { records: Records::Path(path.parse().unwrap()), envelope: true, ..Options::default() }
@@ -51,11 +52,68 @@ fn every_mode_gives_the_records_and_envelope_of_the_model() {
 }
 
 #[test]
+fn wildcards_members_and_parents_give_the_records_of_the_model() {
+    for mut rng in seeded(1000) {
+        let case = Case::random(&mut rng);
+        let (text, wanted) = (document_stream(&mut rng, &case.documents), printed(case.records()).repeat(2));
+        for route in [Route::PLAIN, Route::random(&mut rng), Route::random(&mut rng)] {
+            let (options, inputs) = (case.options(), [text.as_bytes(); 2]);
+            let lines = route.run(&inputs, &options).map(|done| done.lines);
+            assert_eq!(
+                lines.as_ref(),
+                Ok(&wanted),
+                "{:?} {:?} {route:?}\n{text}",
+                options.records,
+                options.added_fields
+            );
+        }
+    }
+}
+
+#[test]
+fn values_may_be_separated_by_commas_that_end_lines_and_by_record_separators() {
+    let separators = [",\n", " ,\t\r\n\n", "\n\x1E", "\x1E", ",\n\x1E\x1E ", "\n"];
+    for mut rng in seeded(300) {
+        let values: Vec<_> = (0..8).map(|_| Json::any(&mut rng, 2)).collect();
+        let separators = pick(&mut rng, &[&separators[..1], &separators[2..3], &separators]);
+        let mut text = pick(&mut rng, &["", "\x1E"]).to_owned();
+        text.extend(values.iter().map(|value| format!("{value}{}", pick(&mut rng, separators))));
+        let text = if rng.bool() { text.trim_end() } else { &text };
+        let options = pick(&mut rng, &[Options::default(), recovering(None), recovering(Some(true))]);
+        let (options, route) = (Options { records: Records::None, ..options }, Route::random(&mut rng));
+        let done = route.run(&[text.as_bytes()], &options).map(|done| (done.lines, done.warnings));
+        assert_eq!(done, Ok((printed(&values), vec![])), "{route:?} {text:?}");
+    }
+}
+
+#[test]
+fn no_other_comma_or_record_separator_is_allowed() {
+    let single = Options { records: Records::Single, ..Options::default() };
+    let cases = [
+        (",\n{}", 0),
+        ("{}, {}", 2),
+        ("{}\n,\n{}", 3),
+        ("{},,\n", 2),
+        ("1 ,\n,", 4),
+        ("{},\n]", 4),
+        ("[{},\x1E{}]", 4),
+    ];
+    let cases = cases.map(|case| (case, Options::default())).into_iter();
+    for ((text, at), options) in cases.chain([(("{},\n", 2), single.clone()), (("\x1E{}", 0), single)]) {
+        for (window, mut rng) in (1..=text.len() + 1).zip(seeded(100)) {
+            let error = Route { window, ..Route::random(&mut rng) }.run(&[text.as_bytes()], &options).unwrap_err();
+            assert!(error.starts_with("Syntax") && error.contains(&format!("byte {at},")), "{text:?} {window} {error}");
+        }
+    }
+}
+
+#[test]
 fn a_window_may_end_at_any_byte() {
     let cases = [
         (Options::default(), r#"{"a":"\\"}{"b":"}{\"\\\"{"}12 "x""y"true null{}"#, 8),
         (Options::default(), "[ {\"a\":[1,2]} ,\n{\"a\":\"],[\"} , 3 ]\n[ ]\n[\r\n{}]", 4),
         (Options::default(), "[1,2]\n[[3],{}]  [\n\"é€😀\"\n]", 3),
+        (Options::default(), "{} , \r\n\x1E[{},\n{}],\n1,\n\"a\"\x1E2 ,", 6),
         (
             at("d.r"),
             r#"{"x":[{"r":[0,0]},0],"d":{"y":[0,0],"\u0072":[1,[2,2],{"r":[3]}],"z":{"r":0,"s":0}},"r":[0,0]}"#,

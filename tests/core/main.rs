@@ -7,6 +7,7 @@ mod awkward;
 #[path = "../../corpus/generator/mod.rs"]
 mod generator;
 
+mod added_fields;
 mod chunks;
 mod cut_streams;
 mod damage;
@@ -14,6 +15,7 @@ mod encoder;
 
 mod framing;
 mod model;
+mod nested_model;
 mod numbers;
 mod run;
 mod same_bytes;

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod added_args;
 mod backends;
 mod cat;
 mod convert;

@@ -8,8 +8,9 @@ use clap::ValueEnum;
 use tapemill::hints::Hints;
 use tapemill::sink::Output;
 use tapemill::source::ByteSource;
-use tapemill::{Backend, Error, KeyPath, Options, Records, Recover, Report, Result, Rules, Verify};
+use tapemill::{Backend, DocumentPath, Error, KeyPath, Options, Records, Recover, Report, Result, Rules, Verify};
 
+use crate::added_args::AddedArgs;
 use crate::inputs::InputArgs;
 use crate::outputs::{real_file, real_path};
 use crate::report::{Progress, ReportArgs};
@@ -21,13 +22,21 @@ pub struct ReadArgs {
     #[command(flatten)]
     pub inputs: InputArgs,
 
-    /// Which values are records: the elements of the array at a PATH such as data.items, `auto` to look for one, or
-    /// `none` for each top-level value. By default, top-level values, and the elements of a top-level array of objects
+    /// Which values are records: the elements of the array at a PATH such as data.items or hosts.?.samples,
+    /// `auto` to look for one, or `none` for each top-level value. By default, top-level values, and the elements of a top-level array of objects
     #[arg(long, value_name = "PATH|auto|none", value_parser = records, help_heading = "Records", group = "framing")]
     records: Option<Records>,
     /// Short for --records Records
     #[arg(long, help_heading = "Records", group = "framing")]
     cloudtrail: bool,
+    /// Each member of the object at PATH is a record, with its key as a first field. `.` is the whole document
+    #[arg(long, value_name = "PATH", help_heading = "Records", group = "framing")]
+    members: Option<DocumentPath>,
+    /// The name of the field that holds a member's key [default: key]
+    #[arg(long, value_name = "NAME", requires = "members", conflicts_with_all = ["records", "cloudtrail"], help_heading = "Records")]
+    key_name: Option<String>,
+    #[command(flatten)]
+    added: AddedArgs,
     /// Write the first document, without its records, to FILE
     #[arg(long, value_name = "FILE", help_heading = "Records")]
     envelope: Option<PathBuf>,
@@ -106,7 +115,7 @@ fn records(text: &str) -> Result<Records> {
     Ok(match text {
         "auto" => Records::Auto,
         "none" => Records::None,
-        path => Records::Path(path.parse()?),
+        path => Records::Arrays(path.parse()?),
     })
 }
 
@@ -123,6 +132,8 @@ impl ReadArgs {
             (BackendName::Neon, _) => Backend::Neon,
         };
         let cloudtrail = self.cloudtrail.then(|| Records::Path(KeyPath::new(["Records"])));
+        let key_name = self.key_name.clone().unwrap_or_else(|| "key".to_owned());
+        let members = self.members.clone().map(|path| Records::Members { path, key_name });
         let mut options = Options {
             backend,
             threads: self.threads.map_or(0, usize::from),
@@ -137,7 +148,8 @@ impl ReadArgs {
                 max_depth: self.max_depth,
                 max_record_size: usize::try_from(self.max_record_size).unwrap_or(usize::MAX),
             },
-            records: self.records.clone().or(cloudtrail).unwrap_or_default(),
+            records: self.records.clone().or(cloudtrail).or(members).unwrap_or_default(),
+            added_fields: self.added.0.clone(),
             envelope: self.envelope.is_some(),
             ndjson: self.ndjson.map(|answer| answer == Answer::Yes),
             recover: self.recover.then_some(Recover { max_errors: self.max_errors, on_reject: None }),
