@@ -32,6 +32,11 @@ impl Tag {
     }
 
     #[inline(always)]
+    pub fn is_empty_container(self) -> bool {
+        matches!(self, Self::EmptyObject | Self::EmptyList)
+    }
+
+    #[inline(always)]
     pub fn is_number(self) -> bool {
         matches!(self, Self::Integer | Self::Fraction | Self::Scientific)
     }

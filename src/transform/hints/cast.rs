@@ -2,7 +2,7 @@
 
 use crate::append::Appender;
 use crate::tape::number::{self, Parts};
-use crate::tape::{Entry, Forms, Number, Tag, Timestamp, flag, unescape};
+use crate::tape::{Entry, Forms, Number, Tag, Timestamp, TimestampCache, flag, unescape};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cast {
@@ -44,67 +44,19 @@ impl Cast {
         }
     }
 
-    /// The leaves that fit as they are, and that [`apply`](Self::apply) need not see.
-    pub fn leaves_alone(self) -> &'static [Tag] {
-        match self {
-            Self::Number => &[Tag::Null, Tag::Integer, Tag::Fraction, Tag::Scientific],
-            Self::Bool => &[Tag::Null, Tag::True, Tag::False],
+    /// The leaves with a text of this length that fit as they are, so that [`Caster::cast`] need not see them.
+    pub fn leaves_alone(self, length: Length) -> &'static [Tag] {
+        match (self, length) {
+            (Self::String, Length::Two | Length::Short) => &[Tag::Null, Tag::String, Tag::Escaped],
+            (Self::Number, _) => &[Tag::Null, Tag::Integer, Tag::Fraction, Tag::Scientific],
+            (Self::Int, Length::Short | Length::Long) => &[Tag::Null, Tag::Integer],
+            (Self::Bool, _) => &[Tag::Null, Tag::True, Tag::False],
             _ => &[Tag::Null],
         }
     }
 
-    /// What becomes of a leaf, or `None` if it does not fit. A text that is new goes into `side`.
-    #[inline(always)]
-    pub fn apply(self, leaf: Entry, text: &[u8], side: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Option<Entry> {
-        let (tag, source) = (leaf.tag(), if leaf.has(flag::MADE) { &side[..] } else { text });
-        match (self, tag) {
-            (_, Tag::Null) | (Self::Bool, Tag::True | Tag::False) => Some(leaf),
-            (Self::String, Tag::String | Tag::Escaped) => {
-                Some(leaf.with_flags(u8::from(may_be_time(&leaf)) * flag::NEVER_TIME))
-            }
-            (Self::String, Tag::Integer | Tag::Fraction | Tag::Scientific) => Some(leaf.with_tag(Tag::String)),
-            (Self::String, Tag::True) => Some(made(leaf, Tag::String, b"true", side)),
-            (Self::String, Tag::False) => Some(made(leaf, Tag::String, b"false", side)),
-            (Self::Int, Tag::True) => Some(made(leaf, Tag::Integer, b"1", side)),
-            (Self::Int, Tag::False) => Some(made(leaf, Tag::Integer, b"0", side)),
-            (Self::Int, Tag::Integer) => is_integer(tag, &source[leaf.range()]).then_some(leaf),
-            (Self::Number, Tag::Integer | Tag::Fraction | Tag::Scientific) => Some(leaf),
-            (Self::Bool, Tag::Integer) => bool_of(leaf, &source[leaf.range()], [b"0", b"1"]),
-            (_, Tag::Integer) => self.unix_time(source, leaf).map(|time| made_time(leaf, time, side)),
-            (_, Tag::String | Tag::Escaped) => self.apply_to_string(leaf, text, side, scratch),
-            _ => None,
-        }
-    }
-
     #[inline]
-    fn apply_to_string(self, leaf: Entry, text: &[u8], side: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Option<Entry> {
-        let (source, is_escaped) = (if leaf.has(flag::MADE) { &side[..] } else { text }, leaf.tag() == Tag::Escaped);
-        if is_escaped {
-            scratch.clear();
-            unescape::append(source, leaf.range(), &mut Appender::new(scratch));
-        }
-        let content = if is_escaped { &scratch[..] } else { &source[leaf.range()] };
-        match self {
-            Self::Bool => bool_of(leaf, content, [b"false", b"true"]),
-            Self::Number | Self::Int => {
-                let fits =
-                    |&tag: &Tag| if self == Self::Int { is_integer(tag, content) } else { is_in_range(tag, content) };
-                let tag = number::tag_of(content).filter(fits)?;
-                Some(if is_escaped { made(leaf, tag, scratch, side) } else { leaf.with_tag(tag) })
-            }
-            Self::Datetime if Timestamp::parse(content, Forms::Strict).is_some_and(is_storable) => {
-                Some(leaf.with_flags(flag::TIME))
-            }
-            Self::Datetime => {
-                let time = Timestamp::parse(content, Forms::Hinted).filter(|&time| is_storable(time))?;
-                Some(made_time(leaf, time, side))
-            }
-            _ => None,
-        }
-    }
-
-    #[inline]
-    fn unix_time(self, source: &[u8], integer: Entry) -> Option<Timestamp> {
+    fn unix_time(self, source: &[u8], integer: &Entry) -> Option<Timestamp> {
         let digits = match self {
             Self::UnixSeconds => 0,
             Self::UnixMillis => 3,
@@ -121,10 +73,111 @@ impl Cast {
     }
 }
 
-/// Whether a leaf is a string that is as long as a date. A flag about times would only slow down the writing of others.
+/// Changes leaves in place. The text of those that need a new one goes into `side`.
+pub(super) struct Caster<'a> {
+    text: &'a [u8],
+    pub side: &'a mut Vec<u8>,
+    scratch: Vec<u8>,
+    storable_minute: TimestampCache<()>,
+}
+
+impl<'a> Caster<'a> {
+    pub fn new(text: &'a [u8], side: &'a mut Vec<u8>) -> Self {
+        Self { text, side, scratch: Vec::new(), storable_minute: TimestampCache::EMPTY }
+    }
+
+    /// Gives `None`, and changes nothing, if the leaf does not fit.
+    #[inline(always)]
+    pub fn cast(&mut self, cast: Cast, leaf: &mut Entry) -> Option<()> {
+        if cast == Cast::String && leaf.tag().is_number() {
+            *leaf = leaf.with_tag(Tag::String);
+        } else if cast == Cast::String && leaf.tag().is_string() {
+            *leaf = leaf.with_flags(u8::from(may_be_time(leaf, self.text)) * flag::NEVER_TIME);
+        } else if leaf.tag().is_string() {
+            self.cast_string(cast, leaf)?;
+        } else {
+            self.cast_other(cast, leaf)?;
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn cast_string(&mut self, cast: Cast, leaf: &mut Entry) -> Option<()> {
+        let Self { text, side, scratch, storable_minute } = self;
+        let (source, is_escaped) = (if leaf.has(flag::MADE) { &side[..] } else { *text }, leaf.tag() == Tag::Escaped);
+        if is_escaped {
+            scratch.clear();
+            unescape::append(source, leaf.range(), &mut Appender::new(scratch));
+        }
+        let content = if is_escaped { &scratch[..] } else { &source[leaf.range()] };
+        match cast {
+            Cast::Bool => *leaf = bool_of(leaf, content, [b"false", b"true"])?,
+            Cast::Number | Cast::Int => {
+                let fits = if cast == Cast::Int { is_integer } else { is_in_range };
+                let tag = number::tag_of(content).filter(|&tag| fits(tag, content))?;
+                *leaf = if is_escaped { made(leaf, tag, scratch, side) } else { leaf.with_tag(tag) };
+            }
+            Cast::Datetime => {
+                match storable_minute.parse(content, Forms::Strict, |time| is_storable(time).then_some(())) {
+                    Some(_) => *leaf = leaf.with_flags(flag::TIME),
+                    None => {
+                        *leaf = made_time(
+                            leaf,
+                            Timestamp::parse(content, Forms::Hinted).filter(|&time| is_storable(time))?,
+                            side,
+                        )
+                    }
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn cast_other(&mut self, cast: Cast, leaf: &mut Entry) -> Option<()> {
+        let (tag, source) = (leaf.tag(), if leaf.has(flag::MADE) { &self.side[..] } else { self.text });
+        match (cast, tag) {
+            (_, Tag::Null) | (Cast::Bool, Tag::True | Tag::False) => {}
+            (Cast::Number, _) if tag.is_number() => {}
+            (Cast::Int, Tag::Integer) => is_integer(tag, &source[leaf.range()]).then_some(())?,
+            (Cast::String, Tag::True) => *leaf = made(leaf, Tag::String, b"true", self.side),
+            (Cast::String, Tag::False) => *leaf = made(leaf, Tag::String, b"false", self.side),
+            (Cast::Int, Tag::True) => *leaf = made(leaf, Tag::Integer, b"1", self.side),
+            (Cast::Int, Tag::False) => *leaf = made(leaf, Tag::Integer, b"0", self.side),
+            (Cast::Bool, Tag::Integer) => *leaf = bool_of(leaf, &source[leaf.range()], [b"0", b"1"])?,
+            (_, Tag::Integer) => *leaf = made_time(leaf, cast.unix_time(source, leaf)?, self.side),
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+/// What the length of a leaf's text rules out.
+#[derive(Clone, Copy)]
+pub(super) enum Length {
+    /// That of `-0`, which looks like an integer and is none.
+    Two,
+    /// Too short for a date.
+    Short,
+    Long,
+}
+
+impl Length {
+    pub const ALL: [Self; 3] = [Self::Two, Self::Short, Self::Long];
+
+    /// The place of a leaf's length in [`Self::ALL`].
+    #[inline(always)]
+    pub fn index_of(leaf: &Entry) -> usize {
+        let len = leaf.end.wrapping_sub(leaf.start);
+        usize::from(len != 2) + usize::from(len as usize >= "YYYY-MM-DD".len())
+    }
+}
+
+/// Whether a string could be a date or a time. A flag about times would only slow down the writing of others.
 #[inline(always)]
-pub(super) fn may_be_time(leaf: &Entry) -> bool {
-    leaf.tag().is_string() & (leaf.range().len() >= "YYYY-MM-DD".len())
+pub(super) fn may_be_time(string: &Entry, text: &[u8]) -> bool {
+    !string.is_plain(Tag::String) || text.get(string.start as usize + "YYYY".len()) == Some(&b'-')
 }
 
 /// `-0` is a float.
@@ -139,20 +192,20 @@ fn is_in_range(tag: Tag, text: &[u8]) -> bool {
 }
 
 #[inline(always)]
-fn bool_of(leaf: Entry, text: &[u8], [no, yes]: [&[u8]; 2]) -> Option<Entry> {
+fn bool_of(leaf: &Entry, text: &[u8], [no, yes]: [&[u8]; 2]) -> Option<Entry> {
     let tag = if text == yes { Tag::True } else { Tag::False };
     (text == yes || text == no).then(|| Entry::new(tag, leaf.kept(), leaf.path, 0..0).with_flags(flag::MADE))
 }
 
 /// A leaf in the place of `old`, with a text that needs no escapes.
 #[inline(always)]
-fn made(old: Entry, tag: Tag, text: &[u8], side: &mut Vec<u8>) -> Entry {
+fn made(old: &Entry, tag: Tag, text: &[u8], side: &mut Vec<u8>) -> Entry {
     side.extend_from_slice(text);
     Entry::new(tag, old.kept(), old.path, side.len() - text.len()..side.len()).with_flags(flag::MADE)
 }
 
 #[inline]
-fn made_time(old: Entry, time: Timestamp, side: &mut Vec<u8>) -> Entry {
+fn made_time(old: &Entry, time: Timestamp, side: &mut Vec<u8>) -> Entry {
     let (text, len) = time.text();
     made(old, Tag::String, &text[..len], side).with_flags(flag::TIME)
 }

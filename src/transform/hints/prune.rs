@@ -16,6 +16,8 @@ pub(super) struct Dropping {
 #[derive(Default)]
 pub(super) struct Pruner {
     plans: ByPath<Plan>,
+    /// Whether anything has ever been planned to go.
+    has_work: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +35,14 @@ impl Pruner {
     /// `dropping` is asked once about each path but the root, as a record always stays.
     pub fn prune(&mut self, tape: &mut TapeBuffer, dropping: impl Fn(PathId) -> Dropping) {
         let TapeBuffer { entries, records, paths, .. } = tape;
-        let plans = self.plans.update(paths, |earlier, path| Plan::new(earlier, paths, path, &dropping));
+        let plans = self.plans.update(paths, |earlier, path| {
+            let plan = Plan::new(earlier, paths, path, &dropping);
+            self.has_work |= plan.dropped_tags != 0;
+            plan
+        });
+        if !self.has_work {
+            return;
+        }
         let mut end = 0;
         for record in records {
             let first = end;
@@ -54,6 +63,11 @@ fn prune_record(plans: &[Plan], entries: &mut [Entry], record: &Record, mut writ
     for read in record.entries() {
         let mut entry = entries[read];
         let plan = &plans[entry.path as usize];
+        if !plan.drops(entry.tag()) & (kept & inside_stump == usize::MAX) {
+            entries[write] = entry;
+            write += 1;
+            continue;
+        }
         kept = kept.min(entry.kept());
         let mut inside = usize::MAX;
         if plan.drops(entry.tag()) {

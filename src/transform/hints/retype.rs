@@ -1,12 +1,12 @@
 //! Applies casts and `no_index` to a tape, in place, and counts the values that do not fit.
 
-use super::cast::Cast;
+use super::cast::{Cast, Caster, Length, may_be_time};
 use super::verdicts::Verdicts;
 use crate::error::{Fault, FaultKind};
 use crate::key_path::{self, Step};
 use crate::tally::Tally;
 use crate::tape::number::MAX_LEN;
-use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeBuffer, flag};
+use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, TapeBuffer, flag};
 
 /// Offsets into the side buffer have 32 bits, and no cast makes a longer text than a number may be.
 const FULL_SIDE: usize = u32::MAX as usize - MAX_LEN;
@@ -15,13 +15,13 @@ const FULL_SIDE: usize = u32::MAX as usize - MAX_LEN;
 pub(super) struct Retyper {
     plans: ByPath<Plan>,
     misfits: Misfits,
-    scratch: Vec<u8>,
 }
 
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 struct Plan {
-    /// A bit for each tag that needs a closer look.
-    due_tags: u16,
+    /// For each [`Length`], a bit for each tag that needs a closer look.
+    due_tags: [u16; 3],
     cast: Option<Cast>,
     is_unindexed: bool,
     /// Whether a container here counts as a misfit.
@@ -46,41 +46,35 @@ impl Retyper {
         warnings: &mut Tally,
         failed: &mut Vec<Fault>,
     ) {
-        let Self { plans, misfits, scratch } = self;
+        let Self { plans, misfits } = self;
         let TapeBuffer { entries, side, paths, .. } = tape;
         let plans = &*plans.update(paths, |earlier, path| Plan::new(earlier, paths, path, verdicts));
         misfits.counts.update(paths, |_, _| 0);
-        let mut done = entries.len();
+        let (mut caster, mut done) = (Caster::new(text, side), entries.len());
         for (at, entry) in entries.iter_mut().enumerate() {
             let plan = &plans[entry.path as usize];
-            if plan.due_tags & 1 << entry.tag() as u8 == 0 {
+            if plan.due_tags[Length::index_of(entry)] & 1 << entry.tag() as u8 == 0 {
                 continue;
             }
             if plan.misfit_around.is_some() {
                 misfits.count_opened(entry, plans, paths);
             }
             if let Some(cast) = plan.cast {
-                if side.len() > FULL_SIDE {
+                if caster.side.len() > FULL_SIDE {
                     done = at;
                     break;
                 }
-                match cast.apply(*entry, text, side, scratch) {
-                    Some(changed) => *entry = changed,
-                    None if plan.wants_scalar || !is_container(entry) => misfits.count(entry.path),
-                    None => {}
+                if caster.cast(cast, entry).is_none() && (plan.wants_scalar || !entry.tag().is_empty_container()) {
+                    misfits.count(entry.path);
                 }
             }
-            if plan.is_unindexed && (entry.tag().is_number() || super::cast::may_be_time(entry)) {
+            if plan.is_unindexed && (entry.tag().is_number() || entry.tag().is_string() && may_be_time(entry, text)) {
                 *entry = entry.with_flags(flag::UNINDEXED);
             }
         }
         misfits.report(plans, paths, warnings);
         refuse_from(done, tape, failed);
     }
-}
-
-fn is_container(entry: &Entry) -> bool {
-    matches!(entry.tag(), Tag::EmptyObject | Tag::EmptyList)
 }
 
 /// Leaves out the record that has the entry at `at`, if there is one, and those after it.
@@ -99,11 +93,11 @@ impl Plan {
         let (cast, is_unindexed) = (verdict.effect.cast, verdict.effect.no_index);
         let around = |outer: &Self| if outer.wants_scalar { Some(parent) } else { outer.misfit_around };
         let misfit_around = if path == ROOT { None } else { around(&earlier[parent as usize]) };
-        let due_tags = match cast {
+        let due_tags = Length::ALL.map(|length| match cast {
             _ if is_unindexed || misfit_around.is_some() => u16::MAX,
-            Some(cast) => cast.leaves_alone().iter().fold(u16::MAX, |tags, &tag| tags & !(1 << tag as u8)),
+            Some(cast) => cast.leaves_alone(length).iter().fold(u16::MAX, |tags, &tag| tags & !(1 << tag as u8)),
             None => 0,
-        };
+        });
         Self { due_tags, cast, is_unindexed, wants_scalar: cast.is_some() && !verdict.passes_containers, misfit_around }
     }
 }

@@ -21,19 +21,21 @@ pub(super) struct Verdicts<'h> {
     epoch: u64,
     known: ByPath<Known>,
     watch: Watch,
+    /// How many of the known paths the watch has been told of.
+    watched: usize,
 }
 
 impl<'h> Verdicts<'h> {
     pub fn new(rules: &'h RuleSet) -> Self {
         let watch = Watch::new(rules.rules.iter().map(|rule| (&rule.subject, &rule.path)));
-        Self { rules, cache: RuleCache::new(rules), epoch: 0, known: ByPath::default(), watch }
+        Self { rules, cache: RuleCache::new(rules), epoch: 0, known: ByPath::default(), watch, watched: 0 }
     }
 
     /// Judges the paths that are new. `flattener` is the one that has just flattened the tape.
     #[inline]
     pub fn update(&mut self, paths: &Paths, flattener: Option<&Flattener<'_>>) {
         if std::mem::replace(&mut self.epoch, paths.epoch()) != paths.epoch() {
-            self.cache = RuleCache::new(self.rules);
+            (self.cache, self.watched) = (RuleCache::new(self.rules), 0);
         }
         self.known.update(paths, |known, path| {
             let state = match flattener.and_then(|flattener| flattener.origin(path, paths)) {
@@ -51,7 +53,7 @@ impl<'h> Verdicts<'h> {
 
     /// Finds out which rules these entries use, until all have been.
     pub fn watch(&mut self, entries: &[Entry], paths: &Paths, flattener: Option<&Flattener<'_>>, warnings: &mut Tally) {
-        if self.watch.is_done() || entries.is_empty() {
+        if self.watch.is_done() || self.watched == self.known.len() || entries.is_empty() {
             return;
         }
         // Matches come first, as each of them saves looking for a nearest path.
@@ -64,6 +66,7 @@ impl<'h> Verdicts<'h> {
                 path = paths.parent(path);
             }
         }
+        self.watched += fresh.len();
         for path in fresh {
             let origin = flattener.and_then(|flattener| flattener.origin(path, paths));
             if let Some((steps, separator)) = origin {
@@ -83,6 +86,7 @@ impl<'h> Verdicts<'h> {
     /// For when the last reports have been thrown away.
     pub fn watch_again(&mut self) {
         self.watch.forget();
+        self.watched = 0;
         self.known.iter_mut().for_each(|known| known.is_watched = false);
     }
 

@@ -169,7 +169,7 @@ impl<'a> Frame<'a> {
             },
             Position::Lookup(lookup) => match self.look_up(doc, lookup)? {
                 Some(string) if doc.is_string(string) => {
-                    doc.decode(string).map(|()| doc.content(string).parse().ok())?
+                    doc.decode(string).map(|string| doc.content(string).parse().ok())?
                 }
                 found => found.and_then(|value| doc.number(value)?.truncated()?.as_i64()?.try_into().ok()),
             },

@@ -44,7 +44,7 @@ impl Doc<'_> {
     /// The container's node.
     #[inline(always)]
     fn open(&mut self, container: Val) -> usize {
-        if let Body::Open(node) = self.value(container).body { node as usize } else { self.list_children(container) }
+        if let Some(&Body::Open(node)) = self.body(container) { node as usize } else { self.list_children(container) }
     }
 
     #[inline(always)]

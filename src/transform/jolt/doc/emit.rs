@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use super::value::{Body, Bounds, Kind};
+use super::value::{Body, Bounds};
 use super::{Doc, VALUE_BYTES, Val};
+use crate::append::Appender;
 use crate::tape::{Entry, PathId, ROOT, Tag, escape, flag, number};
 use crate::transform::jolt::failure::{Failure, Fallible, deeper};
+use crate::transform::jolt::number::Number;
 
 /// Where a value is written.
 #[derive(Clone, Copy)]
@@ -27,63 +29,61 @@ impl Doc<'_> {
     /// Gives the bytes of text that are still to be paid for.
     #[inline(always)]
     fn emit_value(&mut self, value: Val, to: Target, out: &mut Vec<Entry>) -> Fallible<usize> {
-        let entry = match self.value(value).body {
-            Body::Leaf(leaf) | Body::Decoded { leaf, .. } => self.leaves[leaf as usize],
-            Body::Closed { .. } | Body::Open(_) => return self.emit_container(value, to, out).map(|()| 0),
-            _ => self.made_leaf(value)?,
+        let made = |tag, text: Bounds| Entry::new(tag, to.kept, to.path, text.range()).with_flags(flag::MADE);
+        let moved = |leaf: &Entry| leaf.with_path(to.path).with_kept(to.kept);
+        let entry = match self.body(value) {
+            None => moved(&self.leaves[value.leaf().unwrap_or_default()]),
+            Some(&Body::Decoded { leaf, .. }) => moved(&self.leaves[leaf as usize]),
+            Some(&Body::Excerpt(text)) => Entry::new(Tag::String, to.kept, to.path, text.range()),
+            Some(&Body::Spelled(tag, text)) => made(tag, text),
+            Some(&Body::Text(content)) if escape::is_needed(&self.side[content.range()]) => {
+                made(Tag::Escaped, self.escape(content)?)
+            }
+            Some(&Body::Text(content)) => made(Tag::String, content),
+            Some(&Body::Int(int)) => made(Tag::Integer, self.spell(&Number::Int(int))?),
+            Some(&Body::Long(long)) => made(Tag::Integer, self.spell(&Number::Long(long))?),
+            Some(&Body::Double(double)) => {
+                // NaN and the infinities become strings, as Java writes them.
+                let text = self.spell(&Number::Double(double))?;
+                made(number::tag_of(&self.side[text.range()]).unwrap_or(Tag::String), text)
+            }
+            Some(Body::Keyword) => made(self.kind(value).keyword(), Bounds::new(0..0)),
+            Some(&Body::Closed { path, leaves, .. }) => {
+                return self.emit_closed(value, path, leaves.range(), to, out).map(|()| 0);
+            }
+            Some(Body::Open(_)) => return self.emit_open(value, to, out).map(|()| 0),
         };
-        out.push(entry.with_path(to.path).with_kept(to.kept));
+        out.push(entry);
         Ok(entry.range().len())
     }
 
-    /// The entry of a made scalar or an empty container, without its place.
-    #[inline]
-    fn made_leaf(&mut self, value: Val) -> Fallible<Entry> {
-        let made = |tag, text: Bounds| Entry::new(tag, 0, ROOT, text.range()).with_flags(flag::MADE);
-        let start = self.side.len();
-        let tag = match (self.value(value).body, self.kind(value)) {
-            (Body::Excerpt(text), _) => return Ok(Entry::new(Tag::String, 0, ROOT, text.range())),
-            (Body::Spelled(tag, text), _) => return Ok(made(tag, text)),
-            (Body::Text(content), _) if !escape::is_needed(&self.side[content.range()]) => {
-                return Ok(made(Tag::String, content));
-            }
-            (Body::Text(content), _) => {
-                self.arena.scratch.clear();
-                escape::write(&self.side[content.range()], &mut self.arena.scratch);
-                self.side.extend_from_slice(&self.arena.scratch);
-                Tag::Escaped
-            }
-            (Body::Int(_) | Body::Long(_), _) => self.append_text(value).map(|()| Tag::Integer)?,
-            // NaN and the infinities become strings, as Java writes them.
-            (Body::Double(_), _) => {
-                self.append_text(value).map(|()| number::tag_of(&self.side[start..]).unwrap_or(Tag::String))?
-            }
-            (_, Kind::False) => Tag::False,
-            (_, Kind::True) => Tag::True,
-            (_, Kind::Object) => Tag::EmptyObject,
-            (_, Kind::List) => Tag::EmptyList,
-            _ => Tag::Null,
-        };
-        Ok(made(tag, self.side_since(start)?))
+    /// Appends the JSON text of a made string to the side buffer.
+    #[inline(never)]
+    fn escape(&mut self, content: Bounds) -> Fallible<Bounds> {
+        let (start, scratch) = (self.side.len(), &mut self.arena.scratch);
+        scratch.clear();
+        escape::write(&self.side[content.range()], scratch);
+        self.side.extend_from_slice(scratch);
+        self.side_since(start)
     }
 
-    fn emit_container(&mut self, container: Val, to: Target, out: &mut Vec<Entry>) -> Fallible {
-        if let Body::Closed { path, leaves, was_written } = &mut self.arena.values[container.0 as usize].body {
-            let (from, leaves) = (*path, leaves.range());
-            // The first copy is no larger than the input.
-            if std::mem::replace(was_written, true) {
-                self.spend(self.size_of_leaves(leaves.clone(), from))?;
-            }
-            return self.emit_leaves(leaves, from, to, out);
-        }
-        let (depth, cells, mut kept) = (deeper(to.depth)?, self.cells(container), to.kept);
+    /// Appends the text of a computed number to the side buffer.
+    #[inline(always)]
+    fn spell(&mut self, number: &Number) -> Fallible<Bounds> {
+        let start = self.side.len();
+        number.write(&mut self.side);
+        self.side_since(start)
+    }
+
+    fn emit_open(&mut self, container: Val, to: Target, out: &mut Vec<Entry>) -> Fallible {
+        let (depth, mut cells, mut kept) = (deeper(to.depth)?, self.cells(container), to.kept);
         if cells.is_empty() {
-            out.push(self.made_leaf(container)?.with_path(to.path).with_kept(kept));
+            out.push(Entry::new(self.kind(container).keyword(), kept, to.path, 0..0).with_flags(flag::MADE));
         }
         // Paid now, so that a container inside itself is not written out at every level first.
         self.spend((cells.len() + 1) * VALUE_BYTES)?;
         let (element, mut text_len) = (self.is_list(container).then(|| self.paths.element(to.path)), 0);
-        for cell in cells {
+        while let Some(cell) = cells.next() {
             let arena = &mut self.arena;
             let member = arena.containers.members[cell];
             let (path, name_len) = element.map(|path| (path, 0)).unwrap_or_else(|| {
@@ -94,31 +94,72 @@ impl Doc<'_> {
             });
             text_len += name_len as usize + self.emit_value(member.value, Target { path, depth, kept }, out)?;
             kept = depth;
+            if element.is_none() {
+                text_len += self.emit_plain_members(&mut cells, to.path, depth, out);
+            }
         }
         self.spend(text_len)
     }
 
-    /// Copies the leaves of a container that stood at the path `from`.
-    #[inline]
-    fn emit_leaves(&mut self, leaves: Range<usize>, from: PathId, to: Target, out: &mut Vec<Entry>) -> Fallible {
-        let first = out.len();
-        out.extend_from_slice(&self.leaves[leaves]);
-        if from != to.path {
-            let (from_depth, mut deepest) = (self.paths.depth(from), 0);
-            for leaf in &mut out[first..] {
-                let path = self.arena.relocator.relocate(leaf.path, from, to.path, self.paths);
-                let kept = (leaf.kept() + to.depth).saturating_sub(from_depth);
-                (*leaf, deepest) = (leaf.with_path(path).with_kept(kept), deepest.max(kept));
-            }
-            if deepest > Entry::MOST_DEPTH {
-                return Err(Failure::TooDeep);
-            }
+    /// Writes further members for as long as they are scalars on the tape whose paths are known. Gives their bytes of text.
+    #[inline(always)]
+    fn emit_plain_members(&self, cells: &mut Range<usize>, object: PathId, kept: usize, out: &mut Vec<Entry>) -> usize {
+        let members = &self.arena.containers.members[cells.clone()];
+        if members.first().is_none_or(|member| member.value.leaf().is_none()) {
+            return 0;
         }
-        out[first] = out[first].with_kept(to.kept);
-        Ok(())
+        let (mut out, mut text_len) = (Appender::new(out), 0);
+        for member in members {
+            let Some((leaf, (path, name_len))) =
+                member.value.leaf().zip(self.arena.member_paths.get(object, member.name))
+            else {
+                break;
+            };
+            let leaf = self.leaves[leaf];
+            out.push(leaf.with_path(path).with_kept(kept));
+            (cells.start, text_len) = (cells.start + 1, text_len + name_len as usize + leaf.range().len());
+        }
+        text_len
+    }
+
+    /// Copies the leaves of a container that stood at the path `from`.
+    #[inline(always)]
+    fn emit_closed(
+        &mut self,
+        container: Val,
+        from: PathId,
+        leaves: Range<usize>,
+        to: Target,
+        out: &mut Vec<Entry>,
+    ) -> Fallible {
+        // The first copy is no larger than the input.
+        if let Body::Closed { was_written, .. } = &mut self.arena.values[container.0 as usize].body
+            && std::mem::replace(was_written, true)
+        {
+            self.spend(self.size_of_leaves(leaves.clone(), from))?;
+        }
+        let (first, leaves) = (out.len(), &self.leaves[leaves]);
+        out.push(leaves[0].with_kept(to.kept));
+        match leaves[1..] {
+            [] => {}
+            [second] => out.push(second),
+            ref others => out.extend_from_slice(others),
+        }
+        if from == to.path { Ok(()) } else { self.relocate(&mut out[first..], from, to) }
+    }
+
+    fn relocate(&mut self, leaves: &mut [Entry], from: PathId, to: Target) -> Fallible {
+        let (from_depth, mut deepest) = (self.paths.depth(from), 0);
+        for (n, leaf) in leaves.iter_mut().enumerate() {
+            let path = self.arena.relocator.relocate(leaf.path, from, to.path, self.paths);
+            let kept = if n == 0 { to.kept } else { leaf.kept() - from_depth + to.depth };
+            (*leaf, deepest) = (leaf.with_path(path).with_kept(kept), deepest.max(kept));
+        }
+        if deepest > Entry::MOST_DEPTH { Err(Failure::TooDeep) } else { Ok(()) }
     }
 
     /// The bytes that a copy of the container at `path` takes, with its keys.
+    #[cold]
     fn size_of_leaves(&self, leaves: Range<usize>, path: PathId) -> usize {
         let paths = &*self.paths;
         let size = |leaf: &Entry| {

@@ -50,9 +50,11 @@ pub(super) struct Arena {
     scratch: Vec<u8>,
     /// The epoch of the paths that the tables below are for.
     epoch: u64,
-    /// The name of each path's last key.
-    key_names: ByPath<Name>,
+    /// The name of each path's last key, and the path's depth.
+    path_ends: ByPath<(Name, u32)>,
     values: Vec<Value>,
+    /// The strings of this record that were decoded, each with its result.
+    decoded: Vec<(Val, Val)>,
     containers: Containers,
     /// The path of a member in a result, and the length of its name.
     member_paths: Memo<(PathId, u32)>,
@@ -86,13 +88,15 @@ impl<'a> Doc<'a> {
         if arena.epoch != paths.epoch() || arena.names.is_crowded(known) {
             arena.epoch = paths.epoch();
             arena.names.clone_from(known);
-            arena.key_names.clear();
+            arena.path_ends.clear();
             arena.choices.clear();
             arena.expansions.clear();
             arena.member_paths.clear();
             arena.relocator.clear();
         }
-        arena.key_names.update(paths, |_, path| paths.name(path).map_or(0, |name| arena.names.intern(name)));
+        arena.path_ends.update(paths, |_, path| {
+            (paths.name(path).map_or(0, |name| arena.names.intern(name)), paths.depth(path) as u32)
+        });
         let mut doc =
             Self { text, leaves: entries, side: std::mem::take(side), paths, arena, warnings, pooled: 0, fuel: 0 };
         doc.load_pool(pool);
@@ -115,10 +119,10 @@ impl<'a> Doc<'a> {
     #[inline]
     pub fn begin(&mut self, record: Record, allowance: u64) -> Val {
         self.arena.values.truncate(self.pooled);
+        self.arena.decoded.clear();
         self.arena.containers.clear();
         self.allow(allowance);
-        let (root, _) = input::read_value(&self.leaves[record.entries()], record.first as usize, 0, self.paths);
-        self.add(root.kind, root.body)
+        input::read_value(self.leaves, record.entries(), 0, self.paths, &mut self.arena.values).0
     }
 
     /// Sets the bytes that may still be taken.
@@ -172,9 +176,10 @@ impl<'a> Doc<'a> {
         self.fuel -= bytes as i64 * VISITS_A_BYTE;
     }
 
+    /// The body of a value, unless it is a scalar on the tape.
     #[inline(always)]
-    fn value(&self, value: Val) -> &Value {
-        &self.arena.values[value.0 as usize]
+    fn body(&self, value: Val) -> Option<&Body> {
+        self.arena.values.get(value.0 as usize).map(|value| &value.body)
     }
 
     #[inline(always)]
@@ -186,7 +191,10 @@ impl<'a> Doc<'a> {
 
     #[inline(always)]
     pub fn kind(&self, value: Val) -> Kind {
-        self.value(value).kind
+        match value.leaf() {
+            Some(leaf) => Kind::of(self.leaves[leaf].tag()),
+            None => self.arena.values[value.0 as usize].kind,
+        }
     }
 
     #[inline(always)]
@@ -196,12 +204,12 @@ impl<'a> Doc<'a> {
 
     #[inline(always)]
     pub fn is_list(&self, value: Val) -> bool {
-        self.kind(value) == Kind::List
+        self.arena.values.get(value.0 as usize).is_some_and(|value| value.kind == Kind::List)
     }
 
     #[inline(always)]
     pub fn is_object(&self, value: Val) -> bool {
-        self.kind(value) == Kind::Object
+        self.arena.values.get(value.0 as usize).is_some_and(|value| value.kind == Kind::Object)
     }
 
     #[inline(always)]

@@ -38,6 +38,8 @@ pub(super) struct Containers {
     pub used: usize,
     positions: HashMap<(u32, Name), u32>,
     tables: u32,
+    /// Where a name, modulo their number, was last found in an object. Records tend to have their keys in one order.
+    predictions: [[u8; 32]; 8],
 }
 
 /// A place in the arena that holds a child. It lasts until its container grows or is rearranged.
@@ -76,10 +78,16 @@ impl Containers {
         if node.names & 1 << (name % 64) == 0 {
             return None;
         }
-        if node.len as usize > MOST_SEARCHED {
+        let (members, prediction) =
+            (&self.members[node.range()], &mut self.predictions.as_flattened_mut()[name as usize % 256]);
+        if members.get(usize::from(*prediction)).is_some_and(|member| member.name == name) {
+            return Some(Cell(node.start + u32::from(*prediction)));
+        }
+        if members.len() > MOST_SEARCHED {
             return self.find_by_hash(id, name);
         }
-        let position = self.members[node.range()].iter().position(|member| member.name == name)?;
+        let position = members.iter().position(|member| member.name == name)?;
+        *prediction = position as u8;
         Some(Cell(node.start + position as u32))
     }
 

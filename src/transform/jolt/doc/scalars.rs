@@ -2,31 +2,16 @@
 
 use std::ops::Range;
 
-use super::value::{Body, Bounds, Kind, Value};
+use super::value::{Body, Bounds, Kind};
 use super::{Arena, Doc, Name, Val};
 use crate::append::Appender;
-use crate::tape::{self, Entry, Tag, flag, number, unescape};
+use crate::tape::{self, Tag, flag, number, unescape};
 use crate::transform::jolt::failure::{Failure, Fallible, deeper};
 use crate::transform::jolt::number::Number;
 
 /// A string that is being built at the end of the side buffer, from this offset on.
 #[derive(Clone, Copy)]
 pub(crate) struct Draft(usize);
-
-/// Whether the text of a value is in the side buffer and not in the input, and where. A computed number has none.
-#[inline(always)]
-fn locate(value: &Value, leaves: &[Entry]) -> (bool, Range<usize>) {
-    match value.body {
-        Body::Leaf(leaf) => {
-            let leaf = &leaves[leaf as usize];
-            debug_assert_ne!(leaf.tag(), Tag::Escaped, "a string must be decoded before it is read");
-            (leaf.has(flag::MADE), leaf.range())
-        }
-        Body::Excerpt(text) => (false, text.range()),
-        Body::Decoded { content: text, .. } | Body::Text(text) | Body::Spelled(_, text) => (true, text.range()),
-        _ => (true, 0..0),
-    }
-}
 
 /// The parser has checked the input's strings, and made ones are put together from whole characters.
 #[inline]
@@ -35,18 +20,50 @@ fn as_str(content: &[u8]) -> &str {
 }
 
 impl Doc<'_> {
-    /// Makes a string's content readable. A string that is only moved never needs this.
+    /// Whether the text of a value is in the side buffer and not in the input, and where. A computed number has none.
     #[inline(always)]
-    pub fn decode(&mut self, value: Val) -> Fallible {
-        match self.value(value).body {
-            Body::Leaf(leaf) if self.leaves[leaf as usize].tag() == Tag::Escaped => self.unescape(value, leaf),
-            _ => Ok(()),
+    fn locate(&self, value: Val) -> (bool, Range<usize>) {
+        if let Some(leaf) = value.leaf() {
+            let leaf = &self.leaves[leaf];
+            debug_assert_ne!(leaf.tag(), Tag::Escaped, "a string must be decoded before it is read");
+            return (leaf.has(flag::MADE), leaf.range());
+        }
+        match self.body(value) {
+            Some(Body::Excerpt(text)) => (false, text.range()),
+            Some(Body::Decoded { content: text, .. } | Body::Text(text) | Body::Spelled(_, text)) => {
+                (true, text.range())
+            }
+            _ => (true, 0..0),
         }
     }
 
+    /// The index of the value's entry, if it is a string on the tape that has escapes.
+    #[inline(always)]
+    fn escaped_leaf(&self, value: Val) -> Option<usize> {
+        value.leaf().filter(|&leaf| self.leaves[leaf].tag() == Tag::Escaped)
+    }
+
+    /// The same value, with a content that can be read if it is a string. One that is only moved never needs this.
+    #[inline(always)]
+    pub fn decode(&mut self, value: Val) -> Fallible<Val> {
+        self.escaped_leaf(value).map_or(Ok(value), |leaf| self.decode_leaf(value, leaf))
+    }
+
     #[inline(never)]
-    fn unescape(&mut self, string: Val, leaf: u32) -> Fallible {
-        let (entry, start) = (&self.leaves[leaf as usize], self.side.len());
+    fn decode_leaf(&mut self, string: Val, leaf: usize) -> Fallible<Val> {
+        const REMEMBERED: usize = 8;
+        if let Some(&(_, decoded)) = self.arena.decoded.iter().rev().take(REMEMBERED).find(|known| known.0 == string) {
+            return Ok(decoded);
+        }
+        let content = self.append_unescaped(leaf)?;
+        let decoded = self.add(Kind::String, Body::Decoded { leaf: leaf as u32, content });
+        self.arena.decoded.push((string, decoded));
+        Ok(decoded)
+    }
+
+    #[inline(never)]
+    fn append_unescaped(&mut self, leaf: usize) -> Fallible<Bounds> {
+        let (entry, start) = (self.leaves[leaf], self.side.len());
         self.spend(entry.range().len())?;
         if entry.has(flag::MADE) {
             let text = self.side[entry.range()].to_vec();
@@ -54,14 +71,13 @@ impl Doc<'_> {
         } else {
             unescape::append(self.text, entry.range(), &mut Appender::new(&mut self.side));
         }
-        self.arena.values[string.0 as usize].body = Body::Decoded { leaf, content: self.side_since(start)? };
-        Ok(())
+        self.side_since(start)
     }
 
     /// The content of a string that has been [decoded](Self::decode), as UTF-8.
     #[inline(always)]
     pub fn bytes(&self, string: Val) -> &[u8] {
-        let (is_in_side, range) = locate(self.value(string), self.leaves);
+        let (is_in_side, range) = self.locate(string);
         &(if is_in_side { &self.side } else { self.text })[range]
     }
 
@@ -86,7 +102,7 @@ impl Doc<'_> {
     /// [`Self::content`], with the arena at hand.
     #[inline]
     pub fn content_and_arena(&mut self, string: Val) -> (&str, &mut Arena) {
-        let (is_in_side, range) = locate(self.value(string), self.leaves);
+        let (is_in_side, range) = self.locate(string);
         (as_str(&(if is_in_side { &self.side } else { self.text })[range]), &mut self.arena)
     }
 
@@ -100,15 +116,14 @@ impl Doc<'_> {
     /// The value of a number.
     #[inline]
     pub fn number(&self, value: Val) -> Option<Number> {
-        let tag = match self.value(value).body {
-            Body::Int(int) => return Some(Number::Int(int)),
-            Body::Long(long) => return Some(Number::Long(long)),
-            Body::Double(double) => return Some(Number::Double(double)),
-            Body::Spelled(tag, _) => tag,
-            Body::Leaf(leaf) if self.kind(value) == Kind::Number => self.leaves[leaf as usize].tag(),
-            _ => return None,
+        let tag = match self.body(value) {
+            Some(&Body::Int(int)) => return Some(Number::Int(int)),
+            Some(&Body::Long(long)) => return Some(Number::Long(long)),
+            Some(&Body::Double(double)) => return Some(Number::Double(double)),
+            Some(&Body::Spelled(tag, _)) => tag,
+            _ => Some(self.leaves[value.leaf()?].tag()).filter(|tag| tag.is_number())?,
         };
-        let (is_in_side, range) = locate(self.value(value), self.leaves);
+        let (is_in_side, range) = self.locate(value);
         match number::decode(tag, if is_in_side { &self.side } else { self.text }, range) {
             tape::Number::Int(int) => Some(Number::narrowest(int)),
             // The tape has `-0` as a float, and Java as an integer.
@@ -127,7 +142,7 @@ impl Doc<'_> {
     /// The value of a number whose kind is int.
     #[inline(always)]
     pub fn int(&self, value: Val) -> Option<i32> {
-        if let Body::Int(int) = self.value(value).body {
+        if let Some(&Body::Int(int)) = self.body(value) {
             return Some(int);
         }
         if let Number::Int(int) = self.number(value)? { Some(int) } else { None }
@@ -162,7 +177,7 @@ impl Doc<'_> {
     /// A part of a string, between two character boundaries. It shares the whole one's text.
     #[inline(always)]
     pub fn substring(&mut self, string: Val, part: Range<usize>) -> Val {
-        let (is_in_side, whole) = locate(self.value(string), self.leaves);
+        let (is_in_side, whole) = self.locate(string);
         if part.len() == whole.len() {
             return string;
         }
@@ -211,7 +226,7 @@ impl Doc<'_> {
     /// Appends a part of a string's content, between two character boundaries.
     #[inline(always)]
     pub fn append_part(&mut self, string: Val, part: Range<usize>) -> Fallible {
-        let (is_in_side, whole) = locate(self.value(string), self.leaves);
+        let (is_in_side, whole) = self.locate(string);
         self.append_located((is_in_side, whole.start + part.start..whole.start + part.end))
     }
 
@@ -229,11 +244,7 @@ impl Doc<'_> {
     /// Appends what Java's `toString` gives. A string must have been decoded.
     #[inline(always)]
     pub fn append_text(&mut self, value: Val) -> Fallible {
-        if self.is_string(value) {
-            self.append_located(locate(self.value(value), self.leaves))
-        } else {
-            self.append_any(value, 0)
-        }
+        if self.is_string(value) { self.append_located(self.locate(value)) } else { self.append_any(value, 0) }
     }
 
     fn append_any(&mut self, value: Val, depth: usize) -> Fallible {
@@ -242,10 +253,10 @@ impl Doc<'_> {
             Kind::False => return self.append_str("false"),
             Kind::True => return self.append_str("true"),
             Kind::String => {
-                // Decoding appends the content, so that it becomes a part of the draft without a further copy.
-                let before = self.side.len();
-                self.decode(value)?;
-                return if self.side.len() == before { self.append_text(value) } else { Ok(()) };
+                return match self.escaped_leaf(value) {
+                    Some(leaf) => self.append_unescaped(leaf).map(drop),
+                    None => self.append_text(value),
+                };
             }
             Kind::Number => {
                 let start = self.side.len();
@@ -272,7 +283,7 @@ impl Doc<'_> {
     #[inline]
     pub fn text_of(&mut self, value: Val) -> Fallible<Val> {
         if self.is_string(value) {
-            return self.decode(value).map(|()| value);
+            return self.decode(value);
         }
         let draft = self.draft();
         self.append_text(value)?;

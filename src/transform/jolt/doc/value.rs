@@ -2,9 +2,26 @@
 
 use crate::tape::{PathId, Tag};
 
-/// A value, as its index among those of the record. Two equal handles are one shared value.
+/// A handle to a value: a scalar on the tape, or else one of the record's [`Value`]s. Two equal handles are one shared
+/// value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Val(pub(super) u32);
+
+impl Val {
+    /// A tape has under 4 GiB of text, and so fewer leaves than this.
+    const ON_TAPE: u32 = 1 << 31;
+
+    #[inline(always)]
+    pub(super) fn of_leaf(index: usize) -> Self {
+        Self(index as u32 | Self::ON_TAPE)
+    }
+
+    /// The index of its entry, if it is a scalar on the tape.
+    #[inline(always)]
+    pub(super) fn leaf(self) -> Option<usize> {
+        self.0.checked_sub(Self::ON_TAPE).map(|index| index as usize)
+    }
+}
 
 /// What a value is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,6 +35,7 @@ pub(crate) enum Kind {
     List,
 }
 
+/// A container, or a scalar that is not simply on the tape.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Value {
     pub kind: Kind,
@@ -27,10 +45,8 @@ pub(super) struct Value {
 /// Where a value's content is.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Body {
-    /// The kind says it all.
+    /// The kind says it all: a null, a boolean or an empty container.
     Keyword,
-    /// A scalar of the input, by the index of its entry.
-    Leaf(u32),
     /// A string of the input that has escapes, once a function has needed its content. That is in the side buffer.
     Decoded {
         leaf: u32,
@@ -86,6 +102,18 @@ impl Kind {
             Tag::True => Self::True,
             Tag::EmptyObject => Self::Object,
             Tag::EmptyList => Self::List,
+        }
+    }
+
+    /// The tag of the value of this kind that has no content.
+    #[inline]
+    pub(super) fn keyword(self) -> Tag {
+        match self {
+            Self::False => Tag::False,
+            Self::True => Tag::True,
+            Self::Object => Tag::EmptyObject,
+            Self::List => Tag::EmptyList,
+            Self::Null | Self::String | Self::Number => Tag::Null,
         }
     }
 

@@ -149,7 +149,7 @@ fn class(doc: &mut Doc<'_>, value: Val, classes: &mut HashMap<Identity, usize>, 
         doc.spend(text.len())?;
         Identity::Number(number.kind(), text)
     } else if doc.is_string(value) {
-        doc.decode(value)?;
+        let value = doc.decode(value)?;
         doc.spend(doc.bytes(value).len())?;
         Identity::String(doc.bytes(value).to_vec())
     } else {

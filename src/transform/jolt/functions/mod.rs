@@ -171,7 +171,9 @@ impl Function {
     #[inline(always)]
     pub fn call(self, doc: &mut Doc<'_>, scratch: &mut Scratch) -> CallResult {
         let arguments = &mut scratch.arguments;
-        arguments.iter().try_for_each(|&argument| doc.decode(argument))?;
+        for argument in arguments.iter_mut() {
+            *argument = doc.decode(*argument)?;
+        }
         match self.0 {
             Each(convert) => match arguments[..] {
                 [value] if doc.is_null(value) => Ok(None),
@@ -198,8 +200,7 @@ fn spread_last(doc: &mut Doc<'_>, arguments: &mut Vec<Val>) -> Fallible {
     if let Some(list) = arguments.pop() {
         let mut children = doc.children(list);
         while let Some(child) = doc.next(&mut children) {
-            doc.decode(child.value)?;
-            arguments.push(child.value);
+            arguments.push(doc.decode(child.value)?);
         }
     }
     doc.visit(arguments.len())

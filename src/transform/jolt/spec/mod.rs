@@ -74,7 +74,7 @@ pub(super) fn java_order(a: &[u8], b: &[u8]) -> std::cmp::Ordering {
 }
 
 /// A UTF-8 text's length in UTF-16 units.
-#[inline]
+#[inline(always)]
 pub(super) fn java_len(text: &[u8]) -> usize {
     const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
     // One for each byte that starts a character, and one more if that has four bytes.
