@@ -50,6 +50,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// Something that was written does not read back as what went into it.
+    #[cfg(feature = "arrow")]
+    pub(crate) fn misread(what: &str) -> Self {
+        let cause =
+            format!("{what} does not read back as it was written; this is a fault in tapemill or in the hardware");
+        Fault::new(FaultKind::Mismatch, 0, cause).locate("<output>", b"", Position::START)
+    }
+
     /// An I/O failure on the named input or output.
     pub fn io(name: impl fmt::Display, source: io::Error) -> Self {
         Self::Io { name: name.to_string(), source }

@@ -24,7 +24,6 @@ mod index;
 pub mod ion;
 mod json;
 mod key_path;
-mod legacy;
 mod output;
 mod pipeline;
 mod sequencer;

@@ -60,9 +60,9 @@ pub(crate) trait Destination: Write + Send {
         false
     }
 
-    /// Takes back all that has been written.
+    /// Takes back all that has been written, and gives it to be read.
     #[cfg(feature = "arrow")]
-    fn restart(&mut self) -> io::Result<()> {
+    fn restart(&mut self) -> io::Result<Box<dyn io::Read>> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -1,39 +1,64 @@
 //! From a window's columns to Arrow record batches.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use arrow_array::{Array, RecordBatch, StringArray, make_array};
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, Buffer, MutableBuffer, NullBuffer};
+use arrow_array::{
+    Array, ArrayRef, BinaryArray, ListArray, MapArray, RecordBatch, StringArray, StructArray, make_array,
+};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_data::ArrayData;
-use arrow_schema::{ArrowError, DataType};
+use arrow_schema::{ArrowError, DataType, Fields, SchemaRef};
 
-use super::cell::{self, PREFIX};
+use super::cells::{Cells, recycle};
 use super::column::Kind;
-use super::layout::{Layout, RECORD};
-use super::runs::Runs;
-use super::shred::{Cells, Shredder};
+use super::layout::RECORD;
+use super::shred::Shredder;
 use crate::error::{Error, Result};
 
 /// Arrow gives a null as much room as a value, so a window of sparse columns is cut into batches of about this size.
 const BATCH_BYTES: usize = 32 << 20;
 const LARGEST_ROW: usize = 2 << 30;
 
-/// How much of a sealed window has been made into batches.
-#[derive(Default)]
+/// Makes batches of one sealed window after another.
 pub(super) struct Batches {
-    row: u32,
-    /// For each column, the bytes of its data that have been used.
-    used: Vec<usize>,
+    schema: SchemaRef,
+    /// Each column's data, which arrays share where they can.
+    data: Vec<Buffer>,
+    next_row: u32,
 }
 
 impl Batches {
-    pub fn next(&mut self, window: &Shredder<'_>) -> Result<Option<RecordBatch>> {
-        let mut len = window.rows() - self.row;
+    pub fn new(schema: SchemaRef) -> Self {
+        Self { schema, data: Vec::new(), next_row: 0 }
+    }
+
+    /// Seals the window, and takes its data.
+    pub fn begin(&mut self, window: &mut Shredder) -> Result<()> {
+        window.seal()?;
+        self.data = window.columns.iter_mut().map(|cells| Buffer::from_vec(std::mem::take(&mut cells.data))).collect();
+        self.next_row = 0;
+        Ok(())
+    }
+
+    /// Clears the window, and gives it back the memory that no batch holds any longer, or else as much again.
+    pub fn end(&mut self, window: &mut Shredder) {
+        window.clear();
+        for (data, cells) in self.data.drain(..).zip(&mut window.columns) {
+            let room = data.len() + data.len() / 8;
+            cells.data = data.into_vec().unwrap_or_default();
+            recycle(&mut cells.data);
+            cells.data.reserve(room);
+        }
+    }
+
+    pub fn next(&mut self, window: &Shredder) -> Result<Option<RecordBatch>> {
+        let mut len = window.rows() - self.next_row;
         if len == 0 {
             return Ok(None);
         }
         loop {
-            let size = size(window, RECORD, len as usize, &(self.row..self.row + len));
+            let size = size(window, RECORD, &(self.next_row..self.next_row + len));
             if len == 1 && size > LARGEST_ROW {
                 let cause = "a record takes more than 2 GiB in Arrow, which gives room to each null; write Parquet";
                 return Err(Error::TooLarge(cause.to_owned()));
@@ -45,18 +70,11 @@ impl Batches {
     }
 
     /// The next `len` rows.
-    pub fn take(&mut self, window: &Shredder<'_>, len: u32) -> Result<RecordBatch> {
-        let Shredder { layout, columns, .. } = window;
-        self.used.resize(columns.len(), 0);
-        let rows = self.row..self.row + len;
-        self.row = rows.end;
-        let mut maker = Maker { layout, columns, used: &mut self.used };
-        let runs = Runs::of(0, len);
-        let arrays = layout.top.iter().map(|&column| maker.array(column, &runs, 0, &rows).map(make_array));
-        arrays
-            .collect::<Result<_, _>>()
-            .and_then(|arrays| RecordBatch::try_new(layout.arrow.clone(), arrays))
-            .map_err(failed)
+    pub fn take(&mut self, window: &Shredder, len: u32) -> Result<RecordBatch> {
+        let rows = self.next_row..self.next_row + len;
+        self.next_row = rows.end;
+        let arrays = Arrays { window, data: &self.data }.of_fields(&window.layout.top, self.schema.fields(), &rows);
+        arrays.and_then(|arrays| RecordBatch::try_new(self.schema.clone(), arrays)).map_err(failed)
     }
 }
 
@@ -64,138 +82,127 @@ pub(super) fn failed(error: ArrowError) -> Error {
     Error::io("Arrow", std::io::Error::other(error))
 }
 
-/// The bytes of an array of `len` that holds `slots`, without its text, which is no larger than in the window.
-fn size(window: &Shredder<'_>, column: usize, len: usize, slots: &Range<u32>) -> usize {
+/// The bytes of an array that holds `slots`, without its text, which is no larger than in the window.
+fn size(window: &Shredder, column: usize, slots: &Range<u32>) -> usize {
     let (node, cells) = (&window.layout.nodes[column], &window.columns[column]);
     if node.children.is_empty() {
-        return len * node.kind.width().unwrap_or(size_of::<i32>());
+        return slots.len() * node.kind.width().unwrap_or(size_of::<i32>());
     }
-    let values = cells.values_in(slots);
-    let (inner_len, inner) = if node.kind == Kind::Struct { (len, values) } else { items(cells, &values) };
-    len + node.children.iter().map(|&child| size(window, child, inner_len, &inner)).sum::<usize>()
+    let inner = if node.kind == Kind::Struct { slots.clone() } else { extent(cells, &cells.values_in(slots)) };
+    slots.len() + node.children.iter().map(|&child| size(window, child, &inner)).sum::<usize>()
 }
 
-/// The number of items in some lists or maps, and their slots.
-fn items(cells: &Cells, lists: &Range<u32>) -> (usize, Range<u32>) {
-    let slots = cells.offsets[lists.start as usize]..cells.offsets[lists.end as usize];
-    (slots.len(), slots)
+/// The bytes of some strings, or the slots of the items of some lists.
+fn extent(cells: &Cells, values: &Range<u32>) -> Range<u32> {
+    cells.offsets[values.start as usize]..cells.offsets[values.end as usize]
 }
 
-struct Maker<'a> {
-    layout: &'a Layout,
-    columns: &'a [Cells],
-    used: &'a mut [usize],
+struct Arrays<'a> {
+    window: &'a Shredder,
+    data: &'a [Buffer],
 }
 
-impl Maker<'_> {
-    /// An array with the column's `slots` at the positions of `runs` that are at `level`, and nulls at the others.
-    fn array(&mut self, column: usize, runs: &Runs, level: u8, slots: &Range<u32>) -> Result<ArrayData, ArrowError> {
-        let (node, cells) = (&self.layout.nodes[column], &self.columns[column]);
-        let (runs, level) = (runs.refine(level, &cells.gaps, slots.start), level + 1);
-        let (values, len) = (cells.values_in(slots), runs.total());
-        let spread = Spread { runs: &runs, level, len };
-        let data = &cells.data[self.used[column]..];
-        let mut array = ArrayData::builder(node.field.data_type().clone()).len(len);
-        if node.field.is_nullable() && values.len() < len && node.kind != Kind::Null {
-            array = array.nulls(Some(spread.nulls()));
-        }
-        let mut used = values.len() * node.kind.width().unwrap_or(0);
-        let strings = cell::prefixed(data).take(values.len()).inspect(|cell| used += cell.len());
-        let array = match node.kind {
-            Kind::Null => array,
-            Kind::Struct => {
-                let fields = node.children.iter().map(|&child| self.array(child, &runs, level, &values));
-                array.child_data(fields.collect::<Result<_, _>>()?)
+impl Arrays<'_> {
+    fn of_fields(&self, columns: &[usize], fields: &Fields, slots: &Range<u32>) -> Result<Vec<ArrayRef>, ArrowError> {
+        columns.iter().zip(fields).map(|(&column, field)| self.of(column, field.data_type(), slots)).collect()
+    }
+
+    fn of(&self, column: usize, data_type: &DataType, slots: &Range<u32>) -> Result<ArrayRef, ArrowError> {
+        let (node, cells, data) = (&self.window.layout.nodes[column], &self.window.columns[column], &self.data[column]);
+        let (values, len) = (cells.values_in(slots), slots.len());
+        let spread = Spread { cells, slots, values: &values };
+        let nulls = (node.nullable && values.len() < len && node.kind != Kind::Null).then(|| spread.nulls());
+        let width = node.kind.width().unwrap_or(0);
+        let fixed = data.slice_with_length(values.start as usize * width, values.len() * width);
+        let text = || data.slice_with_length(extent(cells, &values).start as usize, extent(cells, &values).len());
+        let array = ArrayData::builder(data_type.clone()).len(len);
+        let array = match data_type {
+            DataType::Struct(fields) => {
+                let arrays = self.of_fields(&node.children, fields, slots)?;
+                return Ok(Arc::new(StructArray::try_new(fields.clone(), arrays, nulls)?));
             }
-            Kind::List | Kind::Map => {
-                let (count, inner) = items(cells, &values);
-                let ends = cells.offsets[values.start as usize + 1..].iter().map(|end| end - inner.start);
-                let runs = Runs::of(0, count as u32);
-                let children = node.children.iter().map(|&child| self.array(child, &runs, 0, &inner));
-                let mut children = children.collect::<Result<_, _>>()?;
-                if let DataType::Map(entries, _) = node.field.data_type() {
-                    let entries = ArrayData::builder(entries.data_type().clone());
-                    children = vec![entries.len(count).child_data(children).build()?];
-                }
-                array.add_buffer(spread.offsets(ends)).child_data(children)
+            DataType::List(item) => {
+                let items = self.of(node.children[0], item.data_type(), &extent(cells, &values))?;
+                return Ok(Arc::new(ListArray::try_new(item.clone(), spread.offsets(), items, nulls)?));
             }
-            Kind::Utf8 | Kind::Json | Kind::Binary => {
-                let mut text =
-                    Vec::with_capacity(data.len() / (cells.values() - values.start).max(1) as usize * values.len());
-                let offsets = spread.offsets(strings.map(|cell| {
-                    text.extend_from_slice(&cell[PREFIX..]);
-                    text.len() as u32
-                }));
-                array.add_buffer(offsets).add_buffer(Buffer::from_vec(text))
+            DataType::Map(entry, _) if let DataType::Struct(fields) = entry.data_type() => {
+                let arrays = self.of_fields(&node.children, fields, &extent(cells, &values))?;
+                let entries = StructArray::try_new(fields.clone(), arrays, None)?;
+                return Ok(Arc::new(MapArray::try_new(entry.clone(), spread.offsets(), entries, nulls, false)?));
             }
-            Kind::Enum => {
-                let position = |cell: &[u8]| node.by_name[&*String::from_utf8_lossy(&cell[PREFIX..])] as u32;
-                let keys: Vec<_> = strings.flat_map(|cell| position(cell).to_le_bytes()).collect();
+            DataType::Utf8 => return Ok(Arc::new(StringArray::try_new(spread.offsets(), text(), nulls)?)),
+            DataType::Binary => return Ok(Arc::new(BinaryArray::try_new(spread.offsets(), text(), nulls)?)),
+            DataType::Null => array,
+            DataType::Dictionary(..) => {
+                let position = |range| node.by_name[&*String::from_utf8_lossy(&data[range])] as u32;
+                let keys: Vec<_> =
+                    cells.ranges().skip(values.start as usize).take(values.len()).map(position).collect();
                 let symbols = StringArray::from_iter_values(&node.symbols).into_data();
-                array.add_buffer(spread.cells(&keys, 4)).add_child_data(symbols)
+                array.add_buffer(spread.values(Buffer::from_vec(keys), size_of::<u32>())).add_child_data(symbols)
             }
-            Kind::Bool => {
-                let bytes = spread.cells(data, 1);
+            DataType::Boolean => {
+                let bytes = spread.values(fixed, width);
                 array.add_buffer(BooleanBuffer::collect_bool(len, |at| bytes[at] != 0).into_inner())
             }
-            Kind::Duration => {
-                let intervals: Vec<_> = data.as_chunks().0.iter().take(values.len()).flat_map(interval).collect();
-                array.add_buffer(spread.cells(&intervals, 16))
+            DataType::Interval(_) => {
+                let intervals: Vec<_> = fixed.as_chunks().0.iter().map(interval).collect();
+                array.add_buffer(spread.values(Buffer::from_vec(intervals), size_of::<u128>()))
             }
-            kind => array.add_buffer(spread.cells(data, kind.width().unwrap_or(0))),
+            _ => array.add_buffer(spread.values(fixed, width)),
         };
-        self.used[column] += used;
-        array.build()
+        array.nulls(nulls).align_buffers(true).build().map(make_array)
     }
 }
 
 /// Avro's months, days and milliseconds as Arrow's months, days and nanoseconds.
-fn interval(&[months_and_days @ .., m0, m1, m2, m3]: &[u8; 12]) -> [u8; 16] {
+fn interval(&[months_and_days @ .., m0, m1, m2, m3]: &[u8; 12]) -> u128 {
     let nanos = u128::from(u32::from_le_bytes([m0, m1, m2, m3])) * 1_000_000;
-    (u128::from(u64::from_le_bytes(months_and_days)) | nanos << 64).to_le_bytes()
+    u128::from(u64::from_le_bytes(months_and_days)) | nanos << 64
 }
 
-/// Puts values at the positions of `runs` that are at `level`.
+/// Spreads some of a column's values over their slots, with nulls between them.
 struct Spread<'a> {
-    runs: &'a Runs,
-    level: u8,
-    len: usize,
+    cells: &'a Cells,
+    slots: &'a Range<u32>,
+    values: &'a Range<u32>,
 }
 
 impl Spread<'_> {
-    fn stretches(&self) -> impl Iterator<Item = (usize, bool)> {
-        self.runs.0.iter().map(|run| (run.len as usize, run.level == self.level))
+    /// The parts of the array that have values.
+    fn filled(&self) -> impl Iterator<Item = Range<usize>> {
+        let first = self.slots.start;
+        self.cells.filled_in(self.slots).map(move |slots| (slots.start - first) as usize..(slots.end - first) as usize)
     }
 
     fn nulls(&self) -> NullBuffer {
-        let mut bits = BooleanBufferBuilder::new(self.len);
-        self.stretches().for_each(|(len, is_there)| bits.append_n(len, is_there));
+        let mut bits = BooleanBufferBuilder::new(self.slots.len());
+        bits.append_n(self.slots.len(), false);
+        self.filled().flatten().for_each(|at| bits.set_bit(at, true));
         NullBuffer::new(bits.finish())
     }
 
-    fn cells(&self, mut values: &[u8], width: usize) -> Buffer {
-        let mut cells = MutableBuffer::with_capacity(self.len * width);
-        for (len, is_there) in self.stretches() {
-            if is_there {
-                cells.extend_from_slice(&values[..len * width]);
-                values = &values[len * width..];
-            } else {
-                cells.extend_zeros(len * width);
-            }
+    fn values(&self, values: Buffer, width: usize) -> Buffer {
+        if self.values.len() == self.slots.len() {
+            return values;
         }
-        cells.into()
+        let (mut spread, mut rest) = (Vec::with_capacity(self.slots.len() * width), &values[..]);
+        for filled in self.filled() {
+            spread.resize(filled.start * width, 0);
+            spread.extend_from_slice(rest.split_off(..filled.len() * width).unwrap_or_default());
+        }
+        spread.resize(self.slots.len() * width, 0);
+        Buffer::from_vec(spread)
     }
 
-    fn offsets(&self, mut ends: impl Iterator<Item = u32>) -> Buffer {
-        let mut offsets = Vec::with_capacity(self.len + 1);
-        offsets.push(0);
-        for (len, is_there) in self.stretches() {
-            if is_there {
-                offsets.extend(ends.by_ref().take(len));
-            } else {
-                offsets.resize(offsets.len() + len, offsets[offsets.len() - 1]);
-            }
+    fn offsets(&self) -> OffsetBuffer<i32> {
+        let mut known = &self.cells.offsets[self.values.start as usize..];
+        let (mut offsets, first) = (Vec::with_capacity(self.slots.len() + 1), known[0]);
+        for filled in self.filled() {
+            offsets.resize(filled.start, (known[0] - first) as i32);
+            offsets
+                .extend(known.split_off(..filled.len()).unwrap_or_default().iter().map(|start| (start - first) as i32));
         }
-        Buffer::from_vec(offsets)
+        offsets.resize(self.slots.len() + 1, (known[0] - first) as i32);
+        OffsetBuffer::new(ScalarBuffer::from(offsets))
     }
 }

@@ -13,6 +13,7 @@ const WIDEST_FIXED: u32 = 1 << 20;
 pub(super) const TOO_DEEP: &str = "nested too deep";
 pub(super) const MIXED: &str = "mixed kinds";
 pub(super) const ONLY_EMPTY: &str = "only empty objects";
+pub(super) const INEXACT: &str = "numbers that no one type holds exactly";
 /// The reason for a map that does not have hundreds of keys.
 pub(super) const SPARSE: &str = "too many paths for columns";
 

@@ -7,7 +7,7 @@
 use arrow_schema::DECIMAL128_MAX_PRECISION;
 use foldhash::HashMap;
 
-use super::column::{Column, Depth, Kind, MIXED, ONLY_EMPTY, SPARSE, TOO_DEEP, Unit, Zone};
+use super::column::{Column, Depth, INEXACT, Kind, MIXED, ONLY_EMPTY, SPARSE, TOO_DEEP, Unit, Zone};
 use super::sparse;
 
 /// Objects with more distinct keys between them are a map.
@@ -117,7 +117,7 @@ impl Facts {
     /// The type for values of one family with nothing inside them, or why there is none.
     fn leaf(self) -> Result<Kind, &'static str> {
         if self.has(seen::NUMBERS) {
-            self.number().ok_or("numbers that no one type holds exactly")
+            self.number().ok_or(INEXACT)
         } else if self.has(seen::STRING) || self.has(seen::NANO_TIME) && self.has(seen::DISTANT_TIME) {
             Ok(Kind::Utf8)
         } else if self.has(seen::TIMES) {
@@ -297,7 +297,7 @@ impl Evidence {
 
 /// The evidence of some records, with the time on its clock.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Dossier {
+pub(super) struct MergedEvidence {
     pub root: Evidence,
     /// No `order` is above this.
     pub clock: u64,
@@ -305,7 +305,7 @@ pub(super) struct Dossier {
     paths: usize,
 }
 
-impl Dossier {
+impl MergedEvidence {
     /// Keeps memory bounded where the records have thousands of fields, and each has hundreds of paths.
     const MOST_PATHS: usize = 500_000;
 

@@ -3,15 +3,17 @@
 use std::sync::Mutex;
 
 use super::Schema;
-use super::evidence::{Dossier, Evidence};
+use super::collect::Collector;
+use super::evidence::{Evidence, MergedEvidence};
 use super::layout::Origin;
-use super::repeats::Repeats;
-use super::survey::Survey;
 use crate::error::{Fault, Result};
 use crate::output::Writer;
 use crate::sequencer::lock;
 use crate::tally::Tally;
 use crate::tape::TapeRef;
+
+/// The windows from which a schema is guessed.
+const SAMPLE_WINDOWS: u64 = 2;
 
 /// What the workers of an inference pass share.
 pub(crate) struct Inference {
@@ -21,9 +23,9 @@ pub(crate) struct Inference {
 
 #[derive(Default)]
 struct Findings {
-    dossier: Dossier,
+    evidence: MergedEvidence,
     windows: u64,
-    has_repeated_keys: bool,
+    sample_paths: usize,
     is_whole: bool,
 }
 
@@ -31,60 +33,63 @@ pub(crate) struct Inferred {
     pub schema: Schema,
     /// `Guessed` if the pass stopped before the input's end.
     pub origin: Origin,
+    /// The paths in the first records, which is the same whether or not the pass stopped after them.
+    pub sample_paths: usize,
 }
 
 impl Inference {
     pub fn of_all() -> Self {
-        Self::of_first(u64::MAX)
+        Self { most_windows: u64::MAX, findings: Mutex::default() }
     }
 
-    pub fn of_first(windows: u64) -> Self {
-        Self { most_windows: windows, findings: Mutex::default() }
+    pub fn of_sample() -> Self {
+        Self { most_windows: SAMPLE_WINDOWS, ..Self::of_all() }
     }
 
     pub fn writer(&self) -> impl Writer {
-        Surveyor {
-            inference: self,
-            repeats: Repeats::default(),
-            survey: Survey::default(),
-            window: Evidence::default(),
-        }
+        InferenceWriter { inference: self, collector: Collector::default(), window: Evidence::default() }
     }
 
     pub fn finish(self) -> Inferred {
-        let Findings { dossier, has_repeated_keys, is_whole, .. } = std::mem::take(&mut *lock(&self.findings));
-        let origin = if is_whole { Origin::Inferred { has_repeated_keys } } else { Origin::Guessed };
-        Inferred { schema: Schema::from_evidence(dossier.root), origin }
+        let Findings { evidence, sample_paths, is_whole, .. } = std::mem::take(&mut *lock(&self.findings));
+        let origin = if is_whole { Origin::Inferred } else { Origin::Guessed };
+        Inferred { schema: Schema::from_evidence(evidence.root), origin, sample_paths }
     }
 }
 
-struct Surveyor<'a> {
+struct InferenceWriter<'a> {
     inference: &'a Inference,
-    repeats: Repeats,
-    survey: Survey,
+    collector: Collector,
     window: Evidence,
 }
 
-impl Writer for Surveyor<'_> {
-    fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
-        let tape = crate::legacy::TapeRef { text: tape.text, buffer: &crate::legacy::expand(tape) };
-        self.survey.add(tape, self.repeats.resolve(tape, warnings));
+impl Writer for InferenceWriter<'_> {
+    fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
+        self.collector.add(tape);
         Ok(())
     }
 
+    fn needs_unique_keys(&self) -> bool {
+        true
+    }
+
     fn discard(&mut self) {
-        self.survey.take();
+        self.collector.take();
     }
 
     fn seal(&mut self) {
-        self.window = self.survey.take();
+        self.window = self.collector.take();
     }
 
     fn commit(&mut self, last: bool) -> Result<()> {
-        let mut findings = lock(&self.inference.findings);
+        let findings = &mut *lock(&self.inference.findings);
         (findings.windows, findings.is_whole) = (findings.windows + 1, last);
-        findings.has_repeated_keys |= self.repeats.found;
-        findings.dossier.append(std::mem::take(&mut self.window))
+        findings.evidence.append(std::mem::take(&mut self.window))?;
+        if findings.windows <= SAMPLE_WINDOWS {
+            findings.sample_paths = 0;
+            findings.evidence.root.for_each(&mut |_| findings.sample_paths += 1);
+        }
+        Ok(())
     }
 
     fn has_had_enough(&self) -> bool {

@@ -1,28 +1,37 @@
-//! The Arrow IPC file and stream formats. Workers encode and compress batches; only the framing is done in order.
+//! The Arrow IPC file and stream formats. Workers encode and compress batches with arrow-ipc's stream encoder.
+//!
+//! Only the magic and the footer are written here. The crate's `FileWriter` would do that too, but it compresses as it
+//! writes, in order.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatch;
+use arrow_buffer::Buffer;
 use arrow_ipc::convert::IpcSchemaEncoder;
-use arrow_ipc::writer::{
-    DictionaryTracker, EncodedData, IpcDataGenerator, IpcWriteContext, IpcWriteOptions, write_message,
-};
-use arrow_ipc::{Block, CompressionType, FooterBuilder, MetadataVersion};
+use arrow_ipc::reader::StreamReader;
+use arrow_ipc::writer::{DictionaryTracker, IpcWriteOptions, StreamEncoder};
+use arrow_ipc::{Block, CompressionType, FooterBuilder, MetadataVersion, root_as_message};
+use arrow_schema::SchemaRef;
 use flatbuffers::FlatBufferBuilder;
 
+use super::Compression;
 use super::batch::{Batches, failed};
 use super::layout::Layout;
 use super::parts::Parts;
 use super::shred::Shredder;
-use super::{Compression, ZSTD_LEVEL};
 use crate::error::{Error, Fault, Result};
 use crate::output::{Destination, Writer};
 use crate::sequencer::lock;
 use crate::tally::Tally;
 use crate::tape::TapeRef;
 
+/// Columns take little more than half the time of zstd's usual level of 3, and come out about a tenth larger.
+const ZSTD_LEVEL: i32 = 1;
+
 const MAGIC: &[u8] = b"ARROW1";
 const ALIGNMENT: usize = 8;
+/// Each message starts with a marker and the length of its metadata.
+const PREFIX: usize = 8;
 const END_OF_STREAM: [u8; 8] = [0xFF, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0];
 
 /// A worker encodes this much ahead of its turn. Sparse columns can make a window far larger, and the rest then waits.
@@ -30,8 +39,11 @@ const MOST_AHEAD: usize = 32 << 20;
 
 /// What the workers that write an Arrow file share.
 pub(crate) struct IpcOutput<'a> {
-    layout: &'a Layout,
+    layout: Arc<Layout>,
+    schema: SchemaRef,
     options: IpcWriteOptions,
+    /// Each batch is read back and compared.
+    verifies: bool,
     /// A stream is a file without its magic and footer.
     is_stream: bool,
     /// What starts each file: the schema, then the symbols of each enum.
@@ -46,9 +58,18 @@ struct File<'a> {
 }
 
 struct Message {
-    bytes: Vec<u8>,
-    metadata_len: usize,
+    pieces: Vec<Buffer>,
     rows: usize,
+}
+
+impl Message {
+    fn len(&self) -> usize {
+        self.pieces.iter().map(Buffer::len).sum()
+    }
+
+    fn bytes(&self) -> impl Iterator<Item = u8> {
+        self.pieces.iter().flat_map(|piece| piece.iter().copied())
+    }
 }
 
 impl<'a> IpcOutput<'a> {
@@ -69,28 +90,41 @@ impl<'a> IpcOutput<'a> {
     }
 
     pub fn new(
-        layout: &'a Layout,
+        layout: Arc<Layout>,
         options: IpcWriteOptions,
         is_stream: bool,
+        verifies: bool,
         destination: &'a mut dyn Destination,
     ) -> Result<Self> {
-        let mut empty = Shredder::new(layout);
-        empty.seal()?;
-        let (mut encoder, schema) = Encoder::new(layout, &options);
-        let (symbols, _) = encoder.encode(&Batches::default().take(&empty, 0)?)?;
-        let head = [schema].into_iter().chain(symbols).map(|data| frame(data, &options, 0)).collect::<Result<_>>()?;
+        let schema = layout.arrow();
+        let (_, mut stream) = encoder(&layout, &schema, &options)?;
+        let mut head = Vec::new();
+        while !stream.is_empty() {
+            let metadata = &stream[PREFIX..metadata_len(stream.iter().copied())];
+            let len =
+                PREFIX + metadata.len() + root_as_message(metadata).map_or(0, |found| found.bodyLength()) as usize;
+            head.push(Message { pieces: vec![stream.slice_with_length(0, len)], rows: 0 });
+            stream.advance(len);
+        }
+        // That is the empty batch.
+        head.pop();
         let file = File { parts: Parts::new(destination), head: Vec::new(), batches: Vec::new() };
-        Ok(Self { layout, options, is_stream, head, file: Mutex::new(file) })
+        Ok(Self { layout, schema, options, verifies, is_stream, head, file: Mutex::new(file) })
     }
 
     pub fn writer(&self) -> impl Writer {
         IpcWriter {
             output: self,
-            window: Shredder::new(self.layout),
-            batches: Batches::default(),
-            encoder: Encoder::new(self.layout, &self.options).0,
+            window: Shredder::new(self.layout.clone()),
+            batches: Batches::new(self.schema.clone()),
+            encoder: None,
             ready: Vec::new(),
         }
+    }
+
+    fn read_back(&self, batch: &Message) -> Option<RecordBatch> {
+        let stream: Vec<_> = self.head.iter().chain([batch]).flat_map(Message::bytes).collect();
+        StreamReader::try_new(&stream[..], None).ok()?.next()?.ok()
     }
 
     fn append(&self, file: &mut File<'_>, batch: &Message) -> Result<()> {
@@ -122,7 +156,7 @@ impl<'a> IpcOutput<'a> {
         let batches = builder.create_vector(&std::mem::take(&mut file.batches));
         let schema = IpcSchemaEncoder::new()
             .with_dictionary_tracker(&mut DictionaryTracker::new(false))
-            .schema_to_fb_offset(&mut builder, &self.layout.arrow);
+            .schema_to_fb_offset(&mut builder, &self.schema);
         let mut footer = FooterBuilder::new(&mut builder);
         footer.add_version(MetadataVersion::V5);
         footer.add_schema(schema);
@@ -139,58 +173,59 @@ impl<'a> IpcOutput<'a> {
 }
 
 fn put(parts: &mut Parts<'_>, message: &Message) -> Result<Block> {
-    let body_len = message.bytes.len() - message.metadata_len;
-    let block = Block::new(parts.len as i64, message.metadata_len as i32, body_len as i64);
+    let metadata_len = metadata_len(message.bytes());
+    let block = Block::new(parts.len as i64, metadata_len as i32, (message.len() - metadata_len) as i64);
     parts.rows += message.rows as u64;
-    parts.put(&message.bytes).map(|()| block)
+    message.pieces.iter().try_for_each(|piece| parts.put(piece)).map(|()| block)
 }
 
-fn frame(data: EncodedData, options: &IpcWriteOptions, rows: usize) -> Result<Message> {
-    let mut bytes = Vec::with_capacity(data.ipc_message.len() + data.arrow_data.len() + 4 * ALIGNMENT);
-    let (metadata_len, _) = write_message(&mut bytes, data, options).map_err(failed)?;
-    Ok(Message { bytes, metadata_len, rows })
+/// The bytes before a message's body.
+fn metadata_len(message: impl Iterator<Item = u8>) -> usize {
+    PREFIX
+        + message.take(PREFIX).skip(PREFIX / 2).zip(0..).map(|(byte, at)| usize::from(byte) << (8 * at)).sum::<usize>()
 }
 
-struct Encoder<'a> {
-    options: &'a IpcWriteOptions,
-    tracker: DictionaryTracker,
-    context: IpcWriteContext,
-}
-
-impl<'a> Encoder<'a> {
-    /// Also gives the schema's message, as encoding that is what numbers the dictionaries.
-    fn new(layout: &Layout, options: &'a IpcWriteOptions) -> (Self, EncodedData) {
-        let mut tracker = DictionaryTracker::new(false);
-        let schema =
-            IpcDataGenerator::default().schema_to_bytes_with_dictionary_tracker(&layout.arrow, &mut tracker, options);
-        (Self { options, tracker, context: IpcWriteContext::default() }, schema)
-    }
-
-    /// The dictionaries that are new to this encoder, and the batch.
-    fn encode(&mut self, batch: &RecordBatch) -> Result<(Vec<EncodedData>, EncodedData)> {
-        IpcDataGenerator::default().encode(batch, &mut self.tracker, self.options, &mut self.context).map_err(failed)
-    }
+/// An encoder that has the schema and the symbols of each enum behind it, and the stream that it has made of them and
+/// of an empty batch.
+fn encoder(layout: &Arc<Layout>, schema: &SchemaRef, options: &IpcWriteOptions) -> Result<(StreamEncoder, Buffer)> {
+    let (mut empty, mut batches) = (Shredder::new(layout.clone()), Batches::new(schema.clone()));
+    batches.begin(&mut empty)?;
+    let mut encoder = StreamEncoder::try_new_with_options(schema, options.clone()).map_err(failed)?;
+    let pieces = encoder.encode(&batches.take(&empty, 0)?).map_err(failed)?;
+    Ok((encoder, Buffer::from_vec(Message { pieces, rows: 0 }.bytes().collect())))
 }
 
 struct IpcWriter<'a, 'b> {
     output: &'b IpcOutput<'a>,
-    window: Shredder<'a>,
+    window: Shredder,
     batches: Batches,
-    encoder: Encoder<'b>,
+    encoder: Option<StreamEncoder>,
     ready: Vec<Message>,
 }
 
 impl IpcWriter<'_, '_> {
     fn next_message(&mut self) -> Result<Option<Message>> {
         let Some(batch) = self.batches.next(&self.window)? else { return Ok(None) };
-        frame(self.encoder.encode(&batch)?.1, self.encoder.options, batch.num_rows()).map(Some)
+        let IpcOutput { layout, schema, options, .. } = self.output;
+        let encoder = match &mut self.encoder {
+            Some(encoder) => encoder,
+            unmade => unmade.insert(encoder(layout, schema, options)?.0),
+        };
+        let message = Message { pieces: encoder.encode(&batch).map_err(failed)?, rows: batch.num_rows() };
+        if self.output.verifies && self.output.read_back(&message) != Some(batch) {
+            return Err(Error::misread("an Arrow batch"));
+        }
+        Ok(Some(message))
     }
 }
 
 impl Writer for IpcWriter<'_, '_> {
-    fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
-        let tape = crate::legacy::TapeRef { text: tape.text, buffer: &crate::legacy::expand(tape) };
-        self.window.write(tape, warnings)
+    fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
+        self.window.write(tape)
+    }
+
+    fn needs_unique_keys(&self) -> bool {
+        true
     }
 
     fn discard(&mut self) {
@@ -198,13 +233,12 @@ impl Writer for IpcWriter<'_, '_> {
     }
 
     fn pack(&mut self) -> Result<()> {
-        self.window.seal()?;
-        self.batches = Batches::default();
+        self.batches.begin(&mut self.window)?;
         let mut ahead = 0;
         while ahead < MOST_AHEAD
             && let Some(message) = self.next_message()?
         {
-            ahead += message.bytes.len();
+            ahead += message.len();
             self.ready.push(message);
         }
         Ok(())
@@ -217,7 +251,7 @@ impl Writer for IpcWriter<'_, '_> {
         while let Some(message) = self.next_message()? {
             output.append(file, &message)?;
         }
-        self.window.clear();
+        self.batches.end(&mut self.window);
         if file.parts.is_due(last) { output.finish(file) } else { Ok(()) }
     }
 }

@@ -1,13 +1,15 @@
 //! A schema's columns as a flat list, in which each stands before those inside it.
 
-use arrow_schema::{DataType, FieldRef, SchemaRef};
+use std::ops::Range;
+
+use arrow_schema::SchemaRef;
 use foldhash::HashMap;
 
-use super::column::{Column, Kind, MIXED, ONLY_EMPTY, TOO_DEEP};
+use super::column::{Column, INEXACT, Kind, ONLY_EMPTY};
 use super::{Schema, sparse, warnings};
 use crate::error::{Error, Result};
 use crate::key_path;
-use crate::legacy::{Entry, Tag};
+use crate::tape::Tag;
 
 /// The index of a list that has the records as its items, so that every real column has a parent.
 pub(super) const ROWS: usize = 0;
@@ -21,9 +23,7 @@ pub(super) const MOST_COLUMNS: usize = 100_000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
     Pinned,
-    Inferred {
-        has_repeated_keys: bool,
-    },
+    Inferred,
     /// Inferred from the first records. A value fits only if inference would give the same types with it, so a run
     /// that succeeds has written what two passes would.
     Guessed,
@@ -34,61 +34,85 @@ pub(crate) enum Origin {
 pub(super) enum Takes {
     All,
     Integers,
+    Numbers,
     Scalars,
     EmptyObjects,
-    OnlyNull,
 }
 
 impl Takes {
-    fn of(column: &Column, origin: Origin) -> Self {
+    /// The values that leave an inferred column's type, and the warning about it, as they are.
+    pub fn of_guess(column: &Column) -> Self {
         match (column.kind, column.why.as_deref()) {
-            _ if origin != Origin::Guessed => Self::All,
             (Kind::Int64 | Kind::UInt64 | Kind::Decimal { scale: 0, .. }, _) => Self::Integers,
             (Kind::Json, Some(ONLY_EMPTY)) => Self::EmptyObjects,
+            (Kind::Json, Some(INEXACT)) => Self::Numbers,
             (Kind::Json, Some(why)) if warnings::is_mix_of_scalars(why) => Self::Scalars,
-            (Kind::Json, Some(why)) if why != TOO_DEEP && !why.starts_with(MIXED) => Self::OnlyNull,
             _ => Self::All,
         }
     }
 
+    /// Whether a value that is one leaf with this tag is taken.
     #[inline(always)]
-    pub fn allows(self, entry: &Entry) -> bool {
+    pub fn allows(self, tag: Tag) -> bool {
         match self {
             Self::All => true,
-            Self::Integers => matches!(entry.tag, Tag::Int | Tag::BigInt),
-            Self::Scalars => !entry.is_container(),
-            Self::EmptyObjects => entry.tag == Tag::Object && entry.span() == 2,
-            Self::OnlyNull => false,
+            Self::Integers => tag == Tag::Integer,
+            Self::Numbers => tag.is_number(),
+            Self::Scalars => !matches!(tag, Tag::EmptyObject | Tag::EmptyList),
+            Self::EmptyObjects => tag == Tag::EmptyObject,
         }
     }
 }
 
 pub(crate) struct Layout {
+    /// Without its evidence.
+    pub(super) schema: Schema,
+    pub(super) origin: Origin,
     pub(super) nodes: Vec<Node>,
     /// The table's top-level columns.
     pub(super) top: Vec<usize>,
-    pub(super) arrow: SchemaRef,
-    pub(super) origin: Origin,
-    /// What a user should know about the types that inference chose.
-    pub warnings: Vec<String>,
+    /// What [`Node::containers`] are ranges of.
+    pub(super) nesting: Vec<Position>,
+    /// The fields of structs that must not be null.
+    pub(super) required: Vec<usize>,
 }
 
 pub(super) struct Node {
+    /// The key, for a struct's field.
+    pub name: String,
     pub kind: Kind,
     pub takes: Takes,
-    pub field: FieldRef,
+    pub nullable: bool,
     pub parent: usize,
+    pub position: Position,
+    /// The columns around this one, from the records inwards.
+    pub containers: Range<u32>,
     /// A struct's fields, a list's items, or a map's keys and then its values.
     pub children: Vec<usize>,
-    /// The children of a struct that must not be null.
-    pub required: Vec<usize>,
     /// A struct's children, or the positions of an enum's symbols.
     pub by_name: HashMap<Box<str>, usize>,
     pub symbols: Vec<String>,
 }
 
+/// What it takes to find a value's slot in a column.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Position {
+    pub column: u32,
+    /// The nearest list or map around the column, or [`ROWS`]. The column has a slot for each of its items.
+    pub list: u32,
+    /// The column's values are those items, and not fields of them.
+    pub is_item: bool,
+    pub is_in_map: bool,
+    /// The column is a list or map itself.
+    pub has_items: bool,
+}
+
 impl Layout {
     pub fn new(schema: &Schema, origin: Origin) -> Result<Self> {
+        Self::of(Schema { root: schema.root.clone(), nested_in: schema.nested_in.clone(), evidence: None }, origin)
+    }
+
+    pub(super) fn of(schema: Schema, origin: Origin) -> Result<Self> {
         if origin == Origin::Guessed && sparse::depends_on_counts(&schema.root) {
             return Err(Error::TooLarge("only all records can tell which objects are sparse".to_owned()));
         }
@@ -99,50 +123,70 @@ impl Layout {
                  `schema --json`, put `map` or `json` where keys are ids, and give it to --schema"
             )));
         }
-        let field = FieldRef::new(schema.root.to_field(schema.single_column().unwrap_or_default()));
-        let warnings = if origin == Origin::Pinned { Vec::new() } else { warnings::of(&schema.root) };
-        let mut layout = Self { nodes: Vec::new(), top: vec![RECORD], arrow: schema.to_arrow(), origin, warnings };
-        layout.add(&Column::new(Kind::List, Vec::new()), &field, ROWS);
-        layout.nodes[ROWS].children = vec![layout.add(&schema.root, &field, ROWS)];
-        if schema.single_column().is_none() {
-            layout.top = layout.nodes[RECORD].children.clone();
-        }
-        Ok(layout)
+        let (nodes, top, nesting, required) = Default::default();
+        let mut layout = Self { schema: Schema::default(), origin, nodes, top, nesting, required };
+        layout.add(&Column::new(Kind::List, Vec::new()), ROWS, 0..0);
+        layout.nodes[ROWS].children = vec![layout.add(&schema.root, ROWS, 0..0)];
+        layout.top = layout.nodes[if schema.single_column().is_some() { ROWS } else { RECORD }].children.clone();
+        Ok(Self { schema, ..layout })
     }
 
-    fn add(&mut self, column: &Column, field: &FieldRef, parent: usize) -> usize {
+    fn add(&mut self, column: &Column, parent: usize, containers: Range<u32>) -> usize {
         let index = self.nodes.len();
+        let outer = self.nodes.get(parent).map(|parent| (parent.kind, parent.position.list));
+        let (outer_kind, outer_list) = outer.unwrap_or((Kind::List, ROWS as u32));
+        let position = Position {
+            column: index as u32,
+            list: if outer_kind == Kind::Struct { outer_list } else { parent as u32 },
+            is_item: outer_kind != Kind::Struct,
+            is_in_map: outer_kind == Kind::Map,
+            has_items: matches!(column.kind, Kind::List | Kind::Map),
+        };
         self.nodes.push(Node {
+            name: column.name.clone(),
             kind: column.kind,
-            takes: Takes::of(column, self.origin),
-            field: field.clone(),
+            takes: if self.origin == Origin::Guessed { Takes::of_guess(column) } else { Takes::All },
+            nullable: column.nullable,
             parent,
+            position,
+            containers: containers.clone(),
             children: Vec::new(),
-            required: Vec::new(),
             by_name: column.symbols.iter().map(|symbol| symbol.as_str().into()).zip(0..).collect(),
             symbols: column.symbols.clone(),
         });
-        let mut fields = inner_fields(field).iter();
-        let key = (column.kind == Kind::Map).then(|| Column::new(Kind::Utf8, Vec::new()));
-        for (child, field) in key.iter().chain(&column.children).zip(&mut fields) {
-            let child_index = self.add(child, field, index);
+        if outer_kind == Kind::Struct && !column.nullable {
+            self.required.push(index);
+        }
+        if column.children.is_empty() {
+            return index;
+        }
+        let start = self.nesting.len() as u32;
+        self.nesting.extend_from_within(containers.start as usize..containers.end as usize);
+        self.nesting.push(position);
+        let containers = start..self.nesting.len() as u32;
+        let key = (column.kind == Kind::Map).then(|| Column { nullable: false, ..Column::new(Kind::Utf8, Vec::new()) });
+        for child in key.iter().chain(&column.children) {
+            let child_index = self.add(child, index, containers.clone());
             let node = &mut self.nodes[index];
             node.children.push(child_index);
             if column.kind == Kind::Struct {
                 node.by_name.insert(child.name.as_str().into(), child_index);
-                node.required.extend((!child.nullable).then_some(child_index));
             }
         }
         index
     }
 
     pub fn arrow(&self) -> SchemaRef {
-        self.arrow.clone()
+        self.schema.to_arrow()
     }
 
-    /// A window size that gives each column enough values to be worth its page.
-    pub fn window(&self) -> usize {
-        (self.nodes.len() * 4096).clamp(4 << 20, 16 << 20)
+    pub fn columns(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// What a user should know about the types that inference chose.
+    pub fn warnings(&self) -> Vec<String> {
+        if self.origin == Origin::Pinned { Vec::new() } else { warnings::of(&self.schema.root) }
     }
 
     /// The column's path as hints write it.
@@ -150,20 +194,10 @@ impl Layout {
         let mut steps = Vec::new();
         while index > RECORD {
             let node = &self.nodes[index];
-            let is_field = self.nodes[node.parent].kind == Kind::Struct;
-            steps.push(if is_field { key_path::spell(node.field.name()) } else { "?".to_owned() });
+            steps.push(if node.position.is_item { "?".to_owned() } else { key_path::spell(&node.name) });
             index = node.parent;
         }
         steps.reverse();
         if steps.is_empty() { ".".to_owned() } else { steps.join(".") }
-    }
-}
-
-fn inner_fields(field: &FieldRef) -> &[FieldRef] {
-    match field.data_type() {
-        DataType::Struct(fields) => fields,
-        DataType::List(items) => std::slice::from_ref(items),
-        DataType::Map(entries, _) => inner_fields(entries),
-        _ => &[],
     }
 }

@@ -1,24 +1,30 @@
 //! Tables: schemas that are right for every record, Arrow record batches, and Parquet and Arrow files.
+//
+// Inference:  tape -> collect -> evidence (with sparse) -> schema
+// Writing:    schema -> layout;  tape -> shred -> fill -> cells -> batch (-> ipc, stream) or parquet
 
 mod avro;
 mod batch;
-mod cell;
+mod cells;
+mod collect;
 mod column;
-mod digits;
+mod convert;
+mod distinct;
 mod evidence;
+mod exact;
+mod fill;
+mod growth;
 mod infer;
 mod ipc;
 mod layout;
 mod parquet;
 mod parts;
-mod repeats;
-mod runs;
 mod saved;
+mod scatter;
 mod schema;
 mod shred;
 mod sparse;
 mod stream;
-mod survey;
 mod warnings;
 
 pub use arrow_array;
@@ -34,7 +40,7 @@ pub(crate) use self::parquet::ParquetOutput;
 /// How a Parquet or Arrow file is compressed inside.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Compression {
-    /// Zstandard at level 1.
+    /// Zstandard.
     #[default]
     Zstd,
     /// Snappy, which only Parquet has.
@@ -42,6 +48,3 @@ pub enum Compression {
     /// No compression.
     None,
 }
-
-/// Columns take little more than half the time of zstd's usual level of 3, and come out about a tenth larger.
-const ZSTD_LEVEL: i32 = 1;

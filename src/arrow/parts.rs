@@ -1,8 +1,9 @@
 //! Keeps count of what a table format writes, so that each of a series of part files is complete.
 
 use std::collections::VecDeque;
+use std::io::Read;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output::Destination;
 
 /// Smaller writes are gathered, as a wide table has many small pages.
@@ -47,10 +48,11 @@ impl<'a> Parts<'a> {
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        if self.gathered.len() + bytes.len() > GATHER {
+        let is_large = bytes.len() > GATHER / 8;
+        if !self.gathered.is_empty() && (is_large || self.gathered.len() + bytes.len() > GATHER) {
             self.flush()?;
         }
-        if bytes.len() > GATHER {
+        if is_large {
             return self.destination.put(bytes);
         }
         self.gathered.extend_from_slice(bytes);
@@ -71,9 +73,33 @@ impl<'a> Parts<'a> {
         Ok(())
     }
 
+    /// Takes back the current file, and gives its bytes.
+    pub fn restart(&mut self) -> Result<TakenBack> {
+        self.catch_up(usize::MAX)?;
+        self.flush()?;
+        (self.len, self.rows) = (0, 0);
+        let name = self.destination.name().to_owned();
+        let bytes = self.destination.restart().map_err(|error| Error::io(&name, error))?;
+        Ok(TakenBack { name, bytes })
+    }
+
     fn flush(&mut self) -> Result<()> {
         self.destination.put(&self.gathered)?;
         self.gathered.clear();
         Ok(())
+    }
+}
+
+pub(super) struct TakenBack {
+    name: String,
+    bytes: Box<dyn Read>,
+}
+
+impl TakenBack {
+    /// The next `len` bytes.
+    pub fn read(&mut self, len: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; len];
+        self.bytes.read_exact(&mut bytes).map_err(|error| Error::io(&self.name, error))?;
+        Ok(bytes)
     }
 }

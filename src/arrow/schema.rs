@@ -5,15 +5,13 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 
+use super::collect::Collector;
 use super::column::{Column, Kind};
-use super::evidence::{Dossier, Evidence};
-use super::repeats::Repeats;
-use super::survey::Survey;
+use super::evidence::{Evidence, MergedEvidence};
 use super::{avro, saved, sparse};
 use crate::error::{Error, Result, printable};
 use crate::key_path;
-use crate::tally::Tally;
-use crate::tape::Tape;
+use crate::tape::{LastKeyWins, Tape, TapeRef};
 
 /// The one column of a table whose records are not all objects.
 const VALUE: &str = "value";
@@ -43,12 +41,10 @@ pub struct Schema {
 impl Schema {
     /// Infers the schema of all the values on a tape.
     pub fn from_tape(tape: &Tape<'_>) -> Self {
-        let (tape, mut survey) = (
-            crate::legacy::TapeRef { text: tape.text, buffer: &crate::legacy::expand(tape.as_ref()) },
-            Survey::default(),
-        );
-        survey.add(tape, Repeats::default().resolve(tape, &mut Tally::default()));
-        Self::from_evidence(survey.take())
+        let (mut buffer, mut collector) = (tape.buffer.clone(), Collector::default());
+        LastKeyWins::default().resolve(&mut buffer);
+        collector.add(TapeRef { text: tape.text, buffer: &buffer });
+        Self::from_evidence(collector.take())
     }
 
     /// Infers the schema of one or more sample records.
@@ -77,11 +73,11 @@ impl Schema {
     /// Fails for a schema that came from Avro or whose types were edited, as that has no evidence to go by.
     pub fn merge(self, later: Self) -> Result<Self> {
         let cause = "only a schema that was inferred from data can be merged; merge first and edit afterwards";
-        let mut dossier = Dossier::default();
+        let mut merged = MergedEvidence::default();
         for schema in [self, later] {
-            dossier.append(schema.evidence.ok_or_else(|| Error::Usage(cause.to_owned()))?)?;
+            merged.append(schema.evidence.ok_or_else(|| Error::Usage(cause.to_owned()))?)?;
         }
-        Ok(Self::from_evidence(dossier.root))
+        Ok(Self::from_evidence(merged.root))
     }
 
     /// The schema as JSON that can be edited and read again.

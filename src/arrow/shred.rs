@@ -1,154 +1,228 @@
-//! From tapes to columns. A null or absent value costs nothing, so work and memory follow the input, not its width.
-//!
-//! A column has one *slot* for each struct that holds it, or for each item of its lists or maps. It stores the values
-//! that are there, and the gaps between them. Parquet's levels and Arrow's arrays are both made from that.
+//! From tapes to columns. Each path is routed to its column once. A pass over the leaves then gives each its slot and
+//! keeps track of the containers, and [`fill`] decodes the scalars a column at a time.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::cell::{self, PREFIX};
-use super::column::{Kind, Zone};
-use super::digits::ALWAYS_EXACT;
-use super::layout::{Layout, Origin, RECORD, ROWS, Takes};
-use super::repeats::Repeats;
+use super::cells::Cells;
+use super::column::Kind;
+use super::convert::advice;
+use super::fill::{self, Pick};
+use super::growth::{self, Growth};
+use super::layout::{Layout, Position, RECORD, ROWS, Takes};
+use super::scatter::{LEAVES_AT_A_TIME, Scatter};
 use crate::error::{Error, Fault, Result};
+use crate::json::Printer;
 use crate::key_path;
-use crate::legacy::JsonText;
-use crate::legacy::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, flag};
-use crate::tally::Tally;
+use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, split_values};
 
 /// Arrow's offsets and Parquet's page sizes have 31 bits. This leaves room for levels and for compression that fails.
 const MOST_BYTES: usize = 1792 << 20;
 
-/// Strings up to this length are copied with a fixed size, which needs no call.
-const SHORT: usize = 64;
-
-/// Slots in a row that are null.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Gap {
-    pub start: u32,
-    pub end: u32,
-    /// How many values stand before it.
-    pub values: u32,
-}
-
-/// One column's share of a window.
-#[derive(Default)]
-pub(super) struct Cells {
-    /// The slots so far: up to the last value, until the window is sealed.
-    pub slots: u32,
-    nulls: u32,
-    /// The slots of each child.
-    pub inner: u32,
-    pub data: Vec<u8>,
-    /// Where each list or map starts among its children's slots, and once sealed, where the last one ends.
-    pub offsets: Vec<u32>,
-    pub gaps: Vec<Gap>,
-}
-
-impl Cells {
-    pub fn values(&self) -> u32 {
-        self.slots - self.nulls
-    }
-
-    /// The positions among the values of those in `slots`.
-    pub fn values_in(&self, slots: &Range<u32>) -> Range<u32> {
-        let before = |slot: u32| match self.gaps[..self.gaps.partition_point(|gap| gap.start < slot)].last() {
-            Some(gap) => gap.values + slot.saturating_sub(gap.end),
-            None => slot,
-        };
-        before(slots.start)..before(slots.end)
-    }
-
-    #[inline(always)]
-    fn skip_to(&mut self, slot: u32) {
-        if slot != self.slots {
-            self.gaps.push(Gap { start: self.slots, end: slot, values: self.values() });
-            self.nulls += slot - self.slots;
-        }
-    }
-
-    fn clear(&mut self) {
-        (self.slots, self.nulls, self.inner) = (0, 0, 0);
-        recycle(&mut self.data);
-        recycle(&mut self.offsets);
-        recycle(&mut self.gaps);
-    }
-}
-
-/// Gives back what the last window left unused, or columns that fill one after another would all stay large.
-fn recycle<T>(buffer: &mut Vec<T>) {
-    if buffer.capacity() > 4 * buffer.len() + 64 {
-        buffer.shrink_to(2 * buffer.len());
-    }
-    buffer.clear();
-}
-
-/// Where the values at a path go.
+/// Where the leaves at a path go.
 #[derive(Clone, Copy)]
 struct Route {
-    /// [`ROWS`] if the schema has no place for them.
-    column: u32,
-    parent: u32,
-    kind: Kind,
-    takes: Takes,
+    target: Target,
     nullable: bool,
-    /// Each value opens a slot: it is in a list or map, or is a record.
-    is_item: bool,
-    is_in_map: bool,
+    position: Position,
+    /// Where the containers around the column start in [`Layout::nesting`], and their number.
+    containers: u32,
+    depth: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Target {
+    Scalar,
+    /// Takes only null, and an empty container with this tag.
+    Container(Tag),
+    /// JSON text, at the column's own path or below it.
+    Json,
+    InsideJson,
+    Null,
+    /// The schema has no place for this path.
+    Nowhere,
 }
 
 /// One worker's columns.
-pub(super) struct Shredder<'a> {
-    pub layout: &'a Layout,
+pub(super) struct Shredder {
+    pub layout: Arc<Layout>,
     pub columns: Vec<Cells>,
+    /// For each list or map, its items so far.
+    items: Vec<u32>,
+    /// Present if the layout may take new columns.
+    pub growth: Option<Growth>,
+    /// A value did not fit, so the columns are not whole.
+    pub is_broken: bool,
     routes: ByPath<Route>,
-    repeats: Repeats,
-    json: JsonText,
-    has_required: bool,
+    picks: Scatter<Pick>,
+    printer: Printer,
+    scratch: Vec<u8>,
 }
 
-impl<'a> Shredder<'a> {
-    pub fn new(layout: &'a Layout) -> Self {
-        Self {
-            layout,
-            columns: layout.nodes.iter().map(|_| Cells::default()).collect(),
-            routes: ByPath::default(),
-            repeats: Repeats::default(),
-            json: JsonText::default(),
-            has_required: layout.nodes.iter().any(|node| !node.required.is_empty()),
-        }
+impl Shredder {
+    pub fn new(layout: Arc<Layout>) -> Self {
+        let (columns, items) = (layout.nodes.iter().map(|_| Cells::default()).collect(), vec![0; layout.nodes.len()]);
+        let (growth, routes, picks, printer, scratch) = Default::default();
+        Self { layout, columns, items, growth, is_broken: false, routes, picks, printer, scratch }
     }
 
     pub fn rows(&self) -> u32 {
-        self.columns[ROWS].inner
+        self.items[ROWS]
     }
 
-    pub fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
-        let (layout, paths, first_row) = (self.layout, &tape.buffer.paths, self.rows());
-        let may_repeat = layout.origin != Origin::Inferred { has_repeated_keys: false };
-        let entries = if may_repeat { self.repeats.resolve(tape, warnings) } else { &tape.buffer.entries };
-        let routes = self.routes.update(paths, |routes, path| route(layout, paths, routes, path));
-        let mut pass = Pass { layout, tape, routes, columns: &mut self.columns, json: &mut self.json };
-        let Err((at, cause)) = pass.run(entries, self.has_required) else { return Ok(()) };
-        let record = tape.buffer.records[(self.columns[ROWS].inner - first_row - 1) as usize];
-        let (entry, record_start) = (&entries[at], record.start as usize);
-        let has_text = entry.flags & flag::MADE == 0 && (record.start..record.end).contains(&entry.start);
-        let quote = usize::from(matches!(entry.tag, Tag::String | Tag::Escaped));
-        let at = if has_text { (entry.start as usize).saturating_sub(quote).max(record_start) } else { record_start };
-        Err(Fault { record_start, ..Fault::unfit(at, cause) })
-    }
-
-    /// Ends the window. The columns must not be read unless this succeeds.
-    pub fn seal(&mut self) -> Result<()> {
-        for (index, node) in self.layout.nodes.iter().enumerate().skip(RECORD) {
-            let slots = self.columns[node.parent].inner;
-            let cells = &mut self.columns[index];
-            cells.skip_to(slots);
-            cells.slots = slots;
-            if matches!(node.kind, Kind::List | Kind::Map) {
-                cells.offsets.push(cells.inner);
+    /// Takes a tape that has no repeated keys.
+    pub fn write(&mut self, tape: TapeRef<'_>) -> Result<(), Fault> {
+        let (first_row, count, mut at) = (self.rows(), tape.buffer.entries.len(), 0);
+        let (mut misfit, mut has_grown) = (None, false);
+        while at < count && misfit.is_none() {
+            let scattered = self.scatter(tape, at..count.min(at + LEAVES_AT_A_TIME));
+            misfit = self.fill(tape);
+            match scattered {
+                _ if misfit.is_some() => {}
+                Ok(next) => at = next,
+                Err(leaf) if !has_grown && self.grow(tape) => (at, has_grown) = (leaf, true),
+                Err(leaf) => misfit = Some(leaf),
             }
-            if cells.data.len().max(slots as usize) > MOST_BYTES {
+        }
+        self.is_broken |= misfit.is_some();
+        let records = &tape.buffer.records;
+        let record_of = |leaf: usize| records.partition_point(|record| record.first as usize <= leaf) - 1;
+        let whole_rows = first_row + misfit.map_or(records.len(), record_of) as u32;
+        if let Some((row, field)) = self.first_missing().filter(|&(row, _)| row < whole_rows) {
+            self.is_broken = true;
+            let cause = format!("no value at {}, where the schema requires one", self.layout.path(field));
+            return Err(Fault::unfit(records[(row - first_row) as usize].start as usize, cause));
+        }
+        let Some(leaf) = misfit else { return Ok(()) };
+        let (record, entry) = (&records[record_of(leaf)], &tape.buffer.entries[leaf]);
+        let (path, cause) = self.explain(&tape.buffer.paths, entry);
+        Err(Fault { record_start: record.start as usize, ..Fault::unfit(tape.offset_of(record, entry, path), cause) })
+    }
+
+    /// Gives the next leaf, or fails with one that has no place. That one and all after it are then untouched.
+    fn scatter(&mut self, tape: TapeRef<'_>, Range { start: mut at, end }: Range<usize>) -> Result<usize, usize> {
+        let Self { layout, columns, items, picks, printer, .. } = self;
+        let (layout, paths, entries) = (&**layout, &tape.buffer.paths, &tape.buffer.entries[..]);
+        let routes = &*self.routes.update(paths, |routes, path| route(layout, paths, routes, path));
+        let mut slots = Slots { paths, nesting: &layout.nesting, columns, items };
+        picks.make_room(layout.nodes.len());
+        while at < end {
+            let entry = &entries[at];
+            let route = &routes[entry.path as usize];
+            let is_null = entry.tag() == Tag::Null;
+            if route.target == Target::Scalar {
+                let slot = slots.enter(route, entry);
+                if !(is_null && route.nullable) {
+                    picks.push(route.position.column, Pick { leaf: at as u32, slot });
+                }
+                at += 1;
+                continue;
+            }
+            let takes = || layout.nodes[route.position.column as usize].takes;
+            let is_json = match route.target {
+                Target::Container(_) | Target::Json | Target::Null if is_null && route.nullable => {
+                    slots.enter(route, entry);
+                    at += 1;
+                    continue;
+                }
+                Target::Container(empty) if entry.tag() == empty => false,
+                Target::Json if !is_null && takes().allows(entry.tag()) => true,
+                Target::InsideJson if takes() == Takes::All => true,
+                _ => return Err(at),
+            };
+            let slot = slots.enter(route, entry);
+            slots.open(route.position, slot);
+            let value = split_values(&entries[at..], route.depth as usize).next().unwrap_or_default();
+            if is_json {
+                let cells = &mut slots.columns[route.position.column as usize];
+                cells.offsets.push(cells.data.len() as u32);
+                printer.write(tape, value, route.depth as usize, &mut cells.data);
+            }
+            at += value.len();
+        }
+        Ok(at)
+    }
+
+    /// Decodes the scalars that have been scattered, and gives the first leaf that does not fit.
+    fn fill(&mut self, tape: TapeRef<'_>) -> Option<usize> {
+        let mut misfit = None;
+        self.picks.drain(|column, picks| {
+            let (node, cells) = (&self.layout.nodes[column], &mut self.columns[column]);
+            if let Err(leaf) = fill::column(node, tape, picks, cells, &mut self.scratch) {
+                misfit = Some(misfit.map_or(leaf as usize, |other: usize| other.min(leaf as usize)));
+            }
+        });
+        misfit
+    }
+
+    /// Adds columns for the keys that this tape brings, if that is allowed and possible.
+    #[cold]
+    fn grow(&mut self, tape: TapeRef<'_>) -> bool {
+        let grown = self.growth.as_mut().and_then(|growth| growth.take_in(&self.layout, tape));
+        grown.map(|layout| self.adopt(Arc::new(layout))).is_some()
+    }
+
+    /// Moves the values to another layout, which has a column for each of them.
+    pub fn adopt(&mut self, layout: Arc<Layout>) {
+        let (mut columns, mut items) = (Vec::new(), Vec::new());
+        for (node, old) in layout.nodes.iter().zip(growth::counterparts(&layout, &self.layout)) {
+            let mut cells = old.map(|old| std::mem::take(&mut self.columns[old])).unwrap_or_default();
+            if old.is_some_and(|old| self.layout.nodes[old].kind != node.kind) {
+                // These were nulls, or empty objects that are now a struct.
+                cells = Cells { filled: cells.filled, ..Cells::default() };
+            }
+            columns.push(cells);
+            items.push(old.map_or(0, |old| self.items[old]));
+        }
+        (self.layout, self.columns, self.items) = (layout, columns, items);
+        self.routes.clear();
+    }
+
+    /// The first row in which a struct lacks a required field, and that field.
+    fn first_missing(&self) -> Option<(u32, usize)> {
+        let missing = |&field: &usize| {
+            let (node, cells) = (&self.layout.nodes[field], &self.columns[field]);
+            let structs = Some(&self.columns[node.parent]).filter(|structs| structs.count() != cells.count())?;
+            let mut slots = structs.filled.iter().flat_map(|filled| filled.start..filled.end);
+            let (mut slot, mut list) =
+                (slots.find(|&slot| cells.values_in(&(slot..slot + 1)).is_empty())?, node.position.list);
+            while list as usize != ROWS {
+                let lists = &self.columns[list as usize];
+                slot = lists.slot_of(lists.offsets.partition_point(|&start| start <= slot) as u32 - 1);
+                list = self.layout.nodes[list as usize].position.list;
+            }
+            Some((slot, field))
+        };
+        self.layout.required.iter().filter_map(missing).min()
+    }
+
+    /// The path of the value that is to blame for a leaf that does not fit, and the cause.
+    #[cold]
+    fn explain(&self, paths: &Paths, entry: &Entry) -> (PathId, String) {
+        let (mut path, mut inner) = (entry.path, None);
+        while matches!(self.routes[path as usize].target, Target::Nowhere | Target::InsideJson) {
+            (path, inner) = (paths.parent(path), Some(path));
+        }
+        let column = self.routes[path as usize].position.column as usize;
+        let (kind, name) = (self.layout.nodes[column].kind, self.layout.path(column));
+        if let Some((member, key)) = inner.filter(|_| kind == Kind::Struct).and_then(|at| Some((at, paths.name(at)?))) {
+            let (outer, key) = (if column == RECORD { String::new() } else { name + "." }, key_path::spell(key));
+            (member, format!("the schema has no column {outer}{key}; add it, or drop it with an `ignore` hint"))
+        } else if inner.is_none() && entry.tag() == Tag::Null {
+            (path, format!("null at {name}, where the schema requires a value"))
+        } else {
+            (path, format!("the value at {name} does not fit the schema's {kind}{}", advice(kind)))
+        }
+    }
+
+    /// Ends the window, or does so again for columns that are new. They must not be read unless this succeeds.
+    pub fn seal(&mut self) -> Result<()> {
+        for (index, (node, cells)) in self.layout.nodes.iter().zip(&mut self.columns).enumerate().skip(RECORD) {
+            let has_offsets = node.kind != Kind::Struct && node.kind.width().is_none() && !cells.coded.is_active;
+            if has_offsets && cells.offsets.len() == cells.count() as usize {
+                cells.offsets.push(if node.position.has_items { self.items[index] } else { cells.data.len() as u32 });
+            }
+            if cells.data.len().max(cells.coded.plain_len).max(self.items[index] as usize) > MOST_BYTES {
                 return Err(Error::TooLarge(format!(
                     "a record has more than {} MiB in the column {}, which a table cannot hold",
                     MOST_BYTES >> 20,
@@ -161,153 +235,91 @@ impl<'a> Shredder<'a> {
 
     pub fn clear(&mut self) {
         self.columns.iter_mut().for_each(Cells::clear);
+        self.items.fill(0);
+        self.is_broken = false;
     }
 }
 
 fn route(layout: &Layout, paths: &Paths, routes: &[Route], path: PathId) -> Route {
-    let parent = if path == ROOT { ROWS } else { routes[paths.parent(path) as usize].column as usize };
-    let container = &layout.nodes[parent];
-    let column = match (container.kind, paths.name(path)) {
-        _ if parent == ROWS && path != ROOT => None,
-        (Kind::Struct, Some(name)) => container.by_name.get(name),
-        (Kind::List, None) | (Kind::Map, Some(_)) => container.children.last(),
-        _ => None,
+    let column = if path == ROOT {
+        RECORD
+    } else {
+        let outer = routes[paths.parent(path) as usize];
+        let container = &layout.nodes[outer.position.column as usize];
+        let column = match (outer.target, container.kind, paths.name(path)) {
+            (Target::Json | Target::InsideJson, ..) => return Route { target: Target::InsideJson, ..outer },
+            (Target::Container(_), Kind::Struct, Some(name)) => container.by_name.get(name),
+            (Target::Container(_), Kind::List, None) | (Target::Container(_), Kind::Map, Some(_)) => {
+                container.children.last()
+            }
+            _ => None,
+        };
+        let Some(&column) = column else { return Route { target: Target::Nowhere, ..outer } };
+        column
     };
-    let node = column.map(|&column| &layout.nodes[column]);
-    Route {
-        column: *column.unwrap_or(&ROWS) as u32,
-        parent: parent as u32,
-        kind: node.map_or(Kind::Null, |node| node.kind),
-        takes: node.map_or(Takes::OnlyNull, |node| node.takes),
-        nullable: node.is_some_and(|node| node.field.is_nullable()),
-        is_item: container.kind != Kind::Struct,
-        is_in_map: container.kind == Kind::Map,
-    }
+    let node = &layout.nodes[column];
+    let target = match node.kind {
+        Kind::Struct | Kind::Map => Target::Container(Tag::EmptyObject),
+        Kind::List => Target::Container(Tag::EmptyList),
+        Kind::Json => Target::Json,
+        Kind::Null => Target::Null,
+        _ => Target::Scalar,
+    };
+    let (containers, depth) = (node.containers.start, node.containers.len() as u32);
+    Route { target, nullable: node.nullable, position: node.position, containers, depth }
 }
 
-struct Pass<'a> {
-    layout: &'a Layout,
-    tape: TapeRef<'a>,
-    routes: &'a [Route],
+/// Counts the items of lists and maps, which gives each value its slot.
+struct Slots<'a> {
+    paths: &'a Paths,
+    nesting: &'a [Position],
     columns: &'a mut [Cells],
-    json: &'a mut JsonText,
+    items: &'a mut [u32],
 }
 
-impl Pass<'_> {
-    /// Fails with the index of the entry that does not fit, and the cause.
-    fn run(&mut self, entries: &[Entry], has_required: bool) -> Result<(), (usize, String)> {
-        let (tape, routes, columns) = (self.tape, self.routes, &mut *self.columns);
-        let mut next = 0;
-        while let Some(entry) = entries.get(next) {
-            let at = next;
-            next += 1;
-            if entry.tag == Tag::End {
-                if has_required {
-                    check_required(self.layout, columns, routes[entry.path as usize]).map_err(|cause| (at, cause))?;
-                }
-                continue;
-            }
-            let route = &routes[entry.path as usize];
-            let parent = &mut columns[route.parent as usize];
-            let mut slots = parent.inner;
-            if route.is_item {
-                slots += 1;
-                parent.inner = slots;
-                if route.is_in_map {
-                    let (key, keys) = (tape.buffer.paths.name(entry.path), &mut columns[route.parent as usize + 1]);
-                    cell::push_bytes(key.unwrap_or_default().as_bytes(), &mut keys.data);
-                    keys.slots = slots;
-                }
-            }
-            if entry.tag == Tag::Null && route.nullable {
-                continue;
-            }
-            let cells = &mut columns[route.column as usize];
-            if slots != cells.slots + 1 {
-                if slots <= cells.slots {
-                    return Err((at, "the input changed while it was being read".to_owned()));
-                }
-                cells.skip_to(slots - 1);
-            }
-            cells.slots = slots;
-            let data = &mut cells.data;
-            match (route.kind, entry.tag) {
-                (Kind::Utf8, Tag::String) => push_string(tape, entry, data),
-                (Kind::Utf8, Tag::Escaped) => cell::push_bytes(tape.content(entry), data),
-                (Kind::Int64, Tag::Int) | (Kind::Float64, Tag::Float) => {
-                    data.extend_from_slice(&entry.value.to_le_bytes());
-                }
-                (Kind::Float64, Tag::Int) if (entry.value as i64).unsigned_abs() <= ALWAYS_EXACT => {
-                    data.extend_from_slice(&(entry.value as i64 as f64).to_le_bytes());
-                }
-                (Kind::Bool, Tag::False | Tag::True) => data.push(u8::from(entry.tag == Tag::True)),
-                (Kind::Struct, Tag::Object) => cells.inner += 1,
-                (Kind::List, Tag::List) | (Kind::Map, Tag::Object) => cells.offsets.push(cells.inner),
-                (Kind::Json, tag) if tag != Tag::Null && route.takes.allows(entry) => {
-                    next = at + entry.span();
-                    cell::push_with(data, |data| self.json.write(tape, &entries[at..next], data));
-                }
-                (Kind::Timestamp(unit, Zone::Utc), Tag::String)
-                    if let Some(count) = cell::instant(tape, entry).and_then(|time| cell::since_epoch(&time, unit)) =>
-                {
-                    data.extend_from_slice(&count.to_le_bytes());
-                }
-                _ => push_other(self.layout, *route, tape, entry, data).map_err(|cause| (at, cause))?,
-            }
+impl Slots<'_> {
+    /// Opens the containers that start with this leaf, and gives the slot of its value in the route's column.
+    #[inline(always)]
+    fn enter(&mut self, route: &Route, entry: &Entry) -> u32 {
+        let mut depth = entry.kept();
+        while depth < route.depth as usize {
+            let container = self.nesting[route.containers as usize + depth];
+            let slot = self.next(container, entry, depth);
+            self.open(container, slot);
+            depth += 1;
         }
-        Ok(())
+        self.next(route.position, entry, route.depth as usize)
     }
-}
 
-#[inline(always)]
-fn push_string(tape: TapeRef<'_>, entry: &Entry, data: &mut Vec<u8>) {
-    match tape.text[entry.start as usize..].first_chunk::<SHORT>() {
-        Some(text) if entry.len as usize <= SHORT => {
-            data.reserve(PREFIX + SHORT);
-            let room = &mut data.spare_capacity_mut()[..PREFIX + SHORT];
-            room[..PREFIX].write_copy_of_slice(&entry.len.to_le_bytes());
-            room[PREFIX..].write_copy_of_slice(text);
-            // SAFETY: at least this many bytes have just been written.
-            unsafe { data.set_len(data.len() + PREFIX + entry.len as usize) };
+    /// The slot of the value that starts with this leaf and lies `depth` containers deep.
+    #[inline(always)]
+    fn next(&mut self, position: Position, entry: &Entry, depth: usize) -> u32 {
+        let items = &mut self.items[position.list as usize];
+        if !position.is_item {
+            return items.wrapping_sub(1);
         }
-        _ => cell::push_bytes(tape.content(entry), data),
+        let slot = *items;
+        *items = slot + 1;
+        if position.is_in_map {
+            // A map's keys are the column after it.
+            add_key(self.paths, entry.path, depth, slot, &mut self.columns[position.list as usize + 1]);
+        }
+        slot
+    }
+
+    #[inline(always)]
+    fn open(&mut self, position: Position, slot: u32) {
+        let cells = &mut self.columns[position.column as usize];
+        cells.mark(slot..slot + 1);
+        if position.has_items {
+            cells.offsets.push(self.items[position.column as usize]);
+        }
     }
 }
 
 #[inline(never)]
-fn push_other(
-    layout: &Layout,
-    route: Route,
-    tape: TapeRef<'_>,
-    entry: &Entry,
-    data: &mut Vec<u8>,
-) -> Result<(), String> {
-    let column = route.column as usize;
-    let is_string = matches!(entry.tag, Tag::String | Tag::Escaped);
-    if route.kind == Kind::Enum && is_string && layout.nodes[column].by_name.contains_key(tape.str(entry)) {
-        cell::push_bytes(tape.content(entry), data);
-        return Ok(());
-    }
-    cell::push(route.kind, tape, entry, data).filter(|()| route.takes.allows(entry)).ok_or_else(|| {
-        let (kind, path) = (route.kind, layout.path(column));
-        if column == ROWS {
-            let key = key_path::spell(tape.buffer.paths.name(entry.path).unwrap_or_default());
-            let parent =
-                if route.parent as usize == RECORD { String::new() } else { layout.path(route.parent as usize) + "." };
-            format!("the schema has no column {parent}{key}; add it, or drop it with an `ignore` hint")
-        } else if entry.tag == Tag::Null {
-            format!("null at {path}, where the schema requires a value")
-        } else {
-            format!("the value at {path} does not fit the schema's {kind}{}", cell::advice(kind))
-        }
-    })
-}
-
-fn check_required(layout: &Layout, columns: &[Cells], container: Route) -> Result<(), String> {
-    let container = container.column as usize;
-    let is_missing = |&&field: &&usize| columns[field].slots != columns[container].inner;
-    match layout.nodes[container].required.iter().find(is_missing) {
-        Some(&field) => Err(format!("no value at {}, where the schema requires one", layout.path(field))),
-        None => Ok(()),
-    }
+fn add_key(paths: &Paths, leaf: PathId, depth: usize, slot: u32, keys: &mut Cells) {
+    keys.mark(slot..slot + 1);
+    keys.offsets.push(keys.data.len() as u32);
+    keys.data.extend_from_slice(paths.name(paths.ancestor(leaf, depth)).unwrap_or_default().as_bytes());
 }

@@ -1,8 +1,10 @@
 //! Hands record batches to a reader on another thread, in input order.
 
+use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
 use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 
 use super::batch::Batches;
 use super::layout::Layout;
@@ -13,7 +15,7 @@ use crate::tally::Tally;
 use crate::tape::TapeRef;
 
 pub(crate) struct BatchSender<'a> {
-    window: Shredder<'a>,
+    window: Shredder,
     batches: Batches,
     /// A window's first batch is made before its turn. Only sparse columns give it more than one.
     ready: Option<RecordBatch>,
@@ -22,15 +24,18 @@ pub(crate) struct BatchSender<'a> {
 }
 
 impl<'a> BatchSender<'a> {
-    pub fn new(layout: &'a Layout, sender: &'a SyncSender<RecordBatch>) -> Self {
-        Self { window: Shredder::new(layout), batches: Batches::default(), ready: None, sender, is_abandoned: false }
+    pub fn new(layout: Arc<Layout>, schema: SchemaRef, sender: &'a SyncSender<RecordBatch>) -> Self {
+        Self { window: Shredder::new(layout), batches: Batches::new(schema), ready: None, sender, is_abandoned: false }
     }
 }
 
 impl Writer for BatchSender<'_> {
-    fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
-        let tape = crate::legacy::TapeRef { text: tape.text, buffer: &crate::legacy::expand(tape) };
-        self.window.write(tape, warnings)
+    fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
+        self.window.write(tape)
+    }
+
+    fn needs_unique_keys(&self) -> bool {
+        true
     }
 
     fn discard(&mut self) {
@@ -38,8 +43,7 @@ impl Writer for BatchSender<'_> {
     }
 
     fn pack(&mut self) -> Result<()> {
-        self.window.seal()?;
-        self.batches = Batches::default();
+        self.batches.begin(&mut self.window)?;
         self.ready = self.batches.next(&self.window)?;
         Ok(())
     }
@@ -51,7 +55,7 @@ impl Writer for BatchSender<'_> {
                 self.ready = self.batches.next(&self.window)?;
             }
         }
-        self.window.clear();
+        self.batches.end(&mut self.window);
         Ok(())
     }
 

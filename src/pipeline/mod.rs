@@ -136,7 +136,7 @@ impl Destination for Counted<'_> {
     }
 
     #[cfg(feature = "arrow")]
-    fn restart(&mut self) -> io::Result<()> {
+    fn restart(&mut self) -> io::Result<Box<dyn io::Read>> {
         self.bytes = 0;
         self.destination.restart()
     }

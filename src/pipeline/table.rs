@@ -1,23 +1,20 @@
 //! Schema inference and table output, as passes of the pipeline.
 
-use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 
 use super::job::{Job, WINDOW};
-use super::{Options, Report};
+use super::{Options, Report, Verify};
 use crate::arrow::{BatchSender, Compression, Inference, Inferred, IpcOutput, Layout, Origin, ParquetOutput, Schema};
 use crate::error::{Error, Fault, Result};
 use crate::output::{Destination, Writer};
 use crate::source::ByteSource;
 use crate::tally::Tally;
 use crate::tape::TapeRef;
-
-/// The windows from which a schema is guessed.
-const SAMPLE_WINDOWS: u64 = 2;
 
 /// How a table is written.
 #[derive(Debug, Clone, Default)]
@@ -71,10 +68,11 @@ impl RecordBatches {
         let read = move || {
             let mut job = Job::new(&source, &options)?;
             let layout = prepare(&mut job, schema.as_ref())?;
+            let schema = layout.arrow();
             // `new` is waiting for this, so it cannot fail.
-            let _ = schema_sender.send(layout.arrow());
-            job.run(false, &|| Box::new(BatchSender::new(&layout, &sender)))
-                .map(|report| with_warnings(report, &layout))
+            let _ = schema_sender.send(schema.clone());
+            let report = job.run(false, &|| Box::new(BatchSender::new(layout.clone(), schema.clone(), &sender)))?;
+            Ok(with_warnings(report, &layout))
         };
         let reading = std::thread::Builder::new().stack_size(8 << 20).spawn(read);
         let reading = reading.map_err(|error| Error::io("the reading thread", error))?;
@@ -114,8 +112,8 @@ fn join(reading: JoinHandle<Result<Report>>) -> Result<Report> {
 
 pub(super) fn write_parquet(job: &mut Job<'_>, table: &TableOptions, to: &mut dyn Destination) -> Result<Report> {
     write(job, table.schema.as_ref(), to, |job, again, layout, to| {
-        let output = ParquetOutput::new(layout, table.compression, to)?;
-        job.run(again, &|| Box::new(output.writer()))
+        let output = ParquetOutput::new(layout, table.compression, job.options.verify == Verify::Full, to)?;
+        job.run(again, &|| Box::new(output.writer())).map(|report| with_warnings(report, &output.layout()))
     })
 }
 
@@ -127,29 +125,27 @@ pub(super) fn write_arrow(
 ) -> Result<Report> {
     let options = IpcOutput::options(table.compression)?;
     write(job, table.schema.as_ref(), to, |job, again, layout, to| {
-        let output = IpcOutput::new(layout, options.clone(), is_stream, to)?;
-        job.run(again, &|| Box::new(output.writer()))
+        let output =
+            IpcOutput::new(layout.clone(), options.clone(), is_stream, job.options.verify == Verify::Full, to)?;
+        job.run(again, &|| Box::new(output.writer())).map(|report| with_warnings(report, &layout))
     })
 }
 
 /// Runs `pass` with the schema of every record.
 ///
-/// The first records usually have that schema already, and then one reading is enough. So where the output can be
-/// taken back, this tries theirs, and starts over at the first record that would change it.
+/// The first records usually have its types already, and then one reading is enough. So where the output can be taken
+/// back, this tries theirs, and starts over at the first record that `pass` cannot take in.
 fn write(
     job: &mut Job<'_>,
     pinned: Option<&Schema>,
     to: &mut dyn Destination,
-    pass: impl Fn(&mut Job<'_>, bool, &Layout, &mut dyn Destination) -> Result<Report>,
+    pass: impl Fn(&mut Job<'_>, bool, Arc<Layout>, &mut dyn Destination) -> Result<Report>,
 ) -> Result<Report> {
-    let pass = |job: &mut Job<'_>, again, layout: &Layout, to: &mut dyn Destination| {
-        pass(job, again, layout, to).map(|report| with_warnings(report, layout))
-    };
     // Rejects cannot be taken back.
     if pinned.is_none() && to.can_restart() && job.options.recover.is_none() {
-        let Inferred { schema, origin } = infer(job, Inference::of_first(SAMPLE_WINDOWS))?;
+        let Inferred { schema, origin, .. } = infer(job, Inference::of_sample())?;
         let is_guess = origin == Origin::Guessed;
-        match lay_out(job, &schema, origin).and_then(|layout| pass(job, is_guess, &layout, to)) {
+        match Layout::new(&schema, origin).and_then(|layout| pass(job, is_guess, Arc::new(layout), to)) {
             Err(Error::Unfit(_) | Error::TooLarge(_)) if is_guess => {
                 to.restart().map_err(|error| Error::io(to.name(), error))?;
             }
@@ -157,21 +153,24 @@ fn write(
         }
     }
     let layout = prepare(job, pinned)?;
-    pass(job, false, &layout, to)
+    pass(job, false, layout, to)
 }
 
 fn with_warnings(mut report: Report, layout: &Layout) -> Report {
-    report.warnings.extend_from_slice(&layout.warnings);
+    report.warnings.extend(layout.warnings());
     report
 }
 
 /// Gets `job` ready to fill columns, with a pass of inference unless the schema is pinned.
-fn prepare(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<Layout> {
+fn prepare(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<Arc<Layout>> {
     choose_rows(job, pinned)?;
-    match pinned {
-        Some(schema) => lay_out(job, schema, Origin::Pinned),
-        None => infer(job, Inference::of_all()).and_then(|Inferred { schema, origin }| lay_out(job, &schema, origin)),
-    }
+    let layout = match pinned {
+        Some(schema) => {
+            Layout::new(schema, Origin::Pinned).inspect(|layout| job.set_window(window_for(layout.columns())))
+        }
+        None => infer(job, Inference::of_all()).and_then(|found| Layout::new(&found.schema, found.origin)),
+    };
+    layout.map(Arc::new)
 }
 
 /// Under `--recover`, a stray value among objects is set aside, so that it does not turn the table into one column.
@@ -219,12 +218,16 @@ impl Writer for FirstRecord<'_> {
     }
 }
 
+/// Also sets the windows for writing. They go by the first records, as later ones may not have been read.
 fn infer(job: &mut Job<'_>, inference: Inference) -> Result<Inferred> {
     job.set_window(WINDOW);
     job.run(true, &|| Box::new(inference.writer()))?;
-    Ok(inference.finish())
+    let inferred = inference.finish();
+    job.set_window(window_for(inferred.sample_paths));
+    Ok(inferred)
 }
 
-fn lay_out(job: &mut Job<'_>, schema: &Schema, origin: Origin) -> Result<Layout> {
-    Layout::new(schema, origin).inspect(|layout| job.set_window(layout.window()))
+/// A window size that gives each column enough values to be worth its page.
+fn window_for(columns: usize) -> usize {
+    (columns * 16384).clamp(4 << 20, 16 << 20)
 }

@@ -105,9 +105,10 @@ impl Destination for AtomicFile {
     }
 
     #[cfg(feature = "arrow")]
-    fn restart(&mut self) -> io::Result<()> {
-        self.file.set_len(0)?;
-        io::Seek::rewind(&mut self.file)
+    fn restart(&mut self) -> io::Result<Box<dyn io::Read>> {
+        let mut old = std::mem::replace(self, Self::create(self.name.clone(), self.target.clone())?).file;
+        io::Seek::rewind(&mut old)?;
+        Ok(Box::new(old))
     }
 }
 
@@ -147,7 +148,7 @@ mod unnamed {
 
     /// `None` if the file system has no such files, or there is no `/proc` to name one through.
     pub fn create(folder: &Path) -> Option<File> {
-        let file = OpenOptions::new().write(true).custom_flags(libc::O_TMPFILE).open(folder).ok()?;
+        let file = OpenOptions::new().read(true).write(true).custom_flags(libc::O_TMPFILE).open(folder).ok()?;
         Path::new(&handle(&file)).exists().then_some(file)
     }
 

@@ -41,9 +41,8 @@ impl Destination for Memory<'_> {
     }
 
     #[cfg(feature = "arrow")]
-    fn restart(&mut self) -> io::Result<()> {
-        self.bytes.truncate(self.kept);
-        Ok(())
+    fn restart(&mut self) -> io::Result<Box<dyn io::Read>> {
+        Ok(Box::new(io::Cursor::new(self.bytes.split_off(self.kept))))
     }
 }
 

@@ -187,7 +187,7 @@ impl<'a> Parts<'a> {
 
     /// The digits before and after the point, without the zeros at either end of them all.
     #[inline]
-    fn significant(&self) -> (&'a [u8], &'a [u8]) {
+    pub fn significant(&self) -> (&'a [u8], &'a [u8]) {
         match (self.whole, trim_zeros_end(self.fraction)) {
             (b"0", fraction) => (&[], &fraction[fraction.iter().take_while(|&&digit| digit == b'0').count()..]),
             (whole, []) => (trim_zeros_end(whole), &[]),

@@ -11,7 +11,7 @@ use tapemill::{Error, Format, Options, Rules, TableOptions};
 
 use crate::support::*;
 
-fn metadata(file: &[u8]) -> ParquetMetaData {
+pub fn metadata(file: &[u8]) -> ParquetMetaData {
     ParquetMetaDataReader::new().parse_and_finish(&Bytes::copy_from_slice(file)).unwrap()
 }
 

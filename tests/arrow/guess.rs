@@ -1,11 +1,14 @@
 //! A file is written in one pass if the first records have the whole schema. The bytes must never show whether it was.
 
 use std::io::Cursor;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tapemill::sink::Output;
 use tapemill::source::Reader;
-use tapemill::{Format, TableOptions};
+use tapemill::{Format, Options, TableOptions, Verify};
 
+use crate::generate;
 use crate::support::*;
 
 /// A writer cannot be taken back, so it always gets two passes.
@@ -41,6 +44,8 @@ fn a_late_value_gives_the_same_file_whether_or_not_it_changes_a_type() {
         r#"{"e":{"k":null}}"#,
         r#"{"l":[1]}"#,
         r#"{"new":null}"#,
+        r#"{"new":1} {"new":0.5}"#,
+        r#"{"e":1}"#,
         "null",
     ];
     for record in late {
@@ -54,4 +59,60 @@ fn what_a_wrong_guess_has_written_is_taken_back() {
     let json = lines(700_000, |n| format!(r#"{{"n":{n},"s":"{n:x}"}}"#)) + r#"{"n":0.5}"#;
     let table = TableOptions { compression: tapemill::arrow::Compression::None, schema: None };
     assert_same_in_a_file(&json, Format::Arrow(table));
+}
+
+/// The Parquet file, and how many windows were read for it, the two of the guess included.
+fn write_and_count(json: &str, options: Options) -> (Vec<u8>, usize) {
+    let (folder, windows) = (tempfile::tempdir().unwrap(), Arc::new(AtomicUsize::new(0)));
+    let (path, counter) = (folder.path().join("out"), windows.clone());
+    let options =
+        Options { progress: Some(Arc::new(move |_, _| _ = counter.fetch_add(1, Ordering::Relaxed))), ..options };
+    let format = Format::Parquet(TableOptions::default());
+    tapemill::convert(&json.as_bytes(), Output::file(&path).unwrap(), &format, &options).unwrap();
+    (std::fs::read(path).unwrap(), windows.load(Ordering::Relaxed))
+}
+
+#[test]
+fn late_keys_cost_no_second_reading() {
+    let late = [
+        (10_000, r#""n":"x","o":{"a":1,"b":[true]}"#),
+        (20_000, r#""l":[{"x":[1],"y":{"z":"2024-05-06T07:08:09Z"}},null]"#),
+        (20_001, r#""e":{"k":[[0.5],[]]},"none":[{"q":100000000000000000000}]"#),
+        (66_000, r#""l":[{"x":[],"y":{"w":1}}],"top":{"s":"late"}"#),
+        (75_999, r#""last":1,"o":{"c":null}"#),
+    ];
+    let usual = [
+        r#""n":null,"o":{"a":1},"l":[{"x":[1,2]},null,{}]"#,
+        r#""o":null,"l":[],"e":{},"none":[]"#,
+        r#""none":[null]"#,
+    ];
+    let json = lines(76_000, |n| {
+        let members = late.iter().find(|late| late.0 == n).map_or(usual[n * n % 7 % 3], |late| late.1);
+        format!(r#"{{{members},"text":"{n:1000}"}}"#)
+    });
+    let in_two_passes = parquet(&json, None).unwrap();
+    for (threads, verify) in [(1, Verify::Full), (4, Verify::Off)] {
+        let (file, windows) = write_and_count(&json, Options { threads, verify, ..each_value() });
+        assert!(file == in_two_passes);
+        assert_eq!(windows, 2 + json.len().div_ceil(4 << 20));
+    }
+    assert_eq!(crate::files::metadata(&in_two_passes).num_row_groups(), 2);
+    assert_rows(&read_parquet(in_two_passes), &json);
+}
+
+#[test]
+fn arbitrary_late_records_give_the_bytes_of_two_passes() {
+    let (gap, mut read_once) = (" ".repeat(4 << 20), 0);
+    for seed in 0..16 {
+        let records = generate::records(seed, 12);
+        let (first, rest) = records.split_at(records.len() / 4);
+        let (second, third) = rest.split_at(rest.len() / 2);
+        let wrap = |records: &[String]| lines(records.len(), |n| format!(r#"{{"v":{}}}"#, records[n]));
+        let json =
+            format!("{{\"v\":null}}\n{}{gap}{{}}\n{gap}{{}}\n{}{gap}{{}}\n{}", wrap(first), wrap(second), wrap(third));
+        let (file, windows) = write_and_count(&json, each_value());
+        assert!(file == parquet(&json, None).unwrap(), "seed {seed}");
+        read_once += usize::from(windows <= 2 + 4);
+    }
+    assert!(read_once > 3, "only {read_once} were read once");
 }

@@ -125,6 +125,19 @@ fn unknown_keys_and_missing_values_are_errors() {
 }
 
 #[test]
+fn the_first_fault_in_the_input_is_reported_whichever_column_has_it() {
+    let fields = r#"{"a": {"type": "int64"}, "b": {"type": "bool", "required": true}}"#;
+    let schema =
+        with_column(&format!(r#"{{"type": "list", "items": {{"type": "struct", "fields": {fields}}}}}"#)).unwrap();
+    let faults = [r#"{"a":"x","b":true}"#, r#"{"b":0}"#, r#"{"a":1}"#, r#"{"c":1,"b":true}"#];
+    for first in faults {
+        let items = [r#"{"a":1,"b":true}"#, "null", first].into_iter().chain(faults);
+        let json: String = items.map(|item| format!("{{\"v\":[{{\"b\":false}},{item}]}}\n")).collect();
+        assert_eq!(parquet(&json, Some(&schema)).unwrap_err().data().map(|at| at.line), Some(3), "{first}");
+    }
+}
+
+#[test]
 fn an_edited_schema_pins_but_does_not_merge() {
     let inferred = infer(r#"{"n":1}"#);
     let edited = Schema::parse(inferred.to_json().replace("int64", "decimal(9, 2)").as_bytes()).unwrap();

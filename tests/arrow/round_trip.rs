@@ -72,3 +72,14 @@ fn the_reader_ends_with_a_report_or_an_error() {
     assert!(broken.next().is_none() && broken.report().is_none());
     assert!(matches!(RecordBatches::new(b"{".to_vec(), None, each_value()), Err(tapemill::Error::Syntax(_))));
 }
+
+#[test]
+fn full_verification_reads_back_every_page_and_changes_no_byte() {
+    let options = tapemill::Options { verify: tapemill::Verify::Full, ..each_value() };
+    for seed in 400..500 {
+        let json = generate::records(seed, 300).join("\n");
+        let verified = |format| convert(&json, format, &options).unwrap().0;
+        assert!(verified(tapemill::Format::Parquet(Default::default())) == parquet(&json, None).unwrap());
+        assert!(verified(tapemill::Format::Arrow(Default::default())) == arrow(&json, None).unwrap());
+    }
+}

@@ -1,19 +1,19 @@
 //! The least and greatest value of a column chunk, for its statistics.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use parquet::basic::Type;
 use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use super::Leaf;
-use crate::arrow::cell::{self, PREFIX};
 use crate::arrow::column::Kind;
 
 /// Longer strings are cut short in statistics.
 const LONGEST: usize = 64;
 
-/// Cells without a prefix. Of a string, one character more than [`LONGEST`] bytes is kept, which shows that it was cut.
+/// Values as they are stored. Of a string, one character more than [`LONGEST`] bytes is kept, which shows that it was cut.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Bounds {
     range: Option<(Vec<u8>, Vec<u8>)>,
@@ -21,8 +21,8 @@ pub(super) struct Bounds {
 }
 
 impl Bounds {
-    /// The bounds of the cells in `data`.
-    pub fn of(leaf: &Leaf, data: &[u8]) -> Self {
+    /// The bounds of the values in `data`. If they vary in width, `ranges` says where each is.
+    pub fn of(leaf: &Leaf, data: &[u8], ranges: impl Iterator<Item = Range<usize>>) -> Self {
         let range = match (leaf.kind, leaf.width) {
             (Kind::Json | Kind::Duration | Kind::Null, _) => None,
             (Kind::Fixed(size), _) if size as usize > LONGEST => None,
@@ -33,7 +33,7 @@ impl Bounds {
             (_, Some(8)) if leaf.physical == Type::INT64 => numbers(data, i64::from_le_bytes, i64::to_le_bytes),
             (Kind::Bool, _) => numbers(data, u8::from_le_bytes, u8::to_le_bytes),
             (_, Some(width)) => extremes(data.chunks_exact(width), |a, b| compare(leaf, a, b)),
-            (_, None) => strings(data),
+            (_, None) => strings(data, ranges),
         };
         // In the total order, a NaN is at one end or the other.
         let is_nan = |cell: &[u8]| match leaf.kind {
@@ -123,18 +123,16 @@ fn numbers<const N: usize, T: Ord + Copy>(
     Some((write(min).to_vec(), write(max).to_vec()))
 }
 
-fn strings(data: &[u8]) -> Option<(Vec<u8>, Vec<u8>)> {
-    let (mut end, mut least, mut greatest) = (0, u64::MAX, 0);
-    // Eight bytes, with zeros after a shorter string, rule out nearly all.
-    let candidates = cell::prefixed(data).filter(|cell| {
-        let start = end + PREFIX;
-        end += cell.len();
-        let Some(&first) = data[start..].first_chunk() else { return true };
-        let key = u64::from_be_bytes(first) & !u64::MAX.unbounded_shr(8 * (end - start).min(8) as u32);
+fn strings(data: &[u8], ranges: impl Iterator<Item = Range<usize>>) -> Option<(Vec<u8>, Vec<u8>)> {
+    let (mut least, mut greatest) = (u128::MAX, 0);
+    // Sixteen bytes, with zeros after a shorter string, rule out nearly all.
+    let candidates = ranges.filter(|range| {
+        let Some(&first) = data[range.start..].first_chunk() else { return true };
+        let key = u128::from_be_bytes(first) & !u128::MAX.unbounded_shr(8 * range.len().min(16) as u32);
         (least, greatest) = (least.min(key), greatest.max(key));
         key == least || key == greatest
     });
-    extremes(candidates.map(|cell| &cell[PREFIX..cell.len().min(PREFIX + LONGEST + 4)]), <[u8]>::cmp)
+    extremes(candidates.map(|range| &data[range.start..range.end.min(range.start + LONGEST + 4)]), <[u8]>::cmp)
 }
 
 fn extremes<'a>(

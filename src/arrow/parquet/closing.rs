@@ -1,57 +1,61 @@
 //! The dictionary pages of a row group that has ended. Any worker helps to compress them, as none can commit before.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
-use super::Leaf;
 use super::bounds::Bounds;
-use super::distinct::Dictionary;
 use super::page::{Packed, Packer};
+use super::{Leaf, Table};
+use crate::arrow::distinct::{Distinct, PREFIX};
 use crate::error::Result;
 use crate::sequencer::lock;
 
 pub(super) struct Closing {
+    table: Arc<Table>,
     /// One for each leaf.
     tasks: Vec<Mutex<Task>>,
     next: AtomicUsize,
 }
 
 struct Task {
-    dictionary: Option<Dictionary>,
+    dictionary: Option<Distinct>,
     page: Option<Result<Packed>>,
 }
 
 impl Closing {
-    pub fn new(dictionaries: impl Iterator<Item = Option<Dictionary>>) -> Self {
+    pub fn new(table: Arc<Table>, dictionaries: impl Iterator<Item = Option<Distinct>>) -> Self {
         let tasks = dictionaries.map(|dictionary| Mutex::new(Task { dictionary, page: None })).collect();
-        Self { tasks, next: AtomicUsize::new(0) }
+        Self { table, tasks, next: AtomicUsize::new(0) }
     }
 
     /// Makes pages until none is left to start on.
-    pub fn help(&self, leaves: &[Leaf], packer: &mut Packer) {
+    pub fn help(&self, packer: &mut Packer) {
         loop {
             let at = self.next.fetch_add(1, Ordering::Relaxed);
             let Some(task) = self.tasks.get(at) else { return };
-            lock(task).run(&leaves[at], packer);
+            lock(task).run(&self.table.leaves[at], packer);
         }
     }
 
     /// Waits for the pages that others are making, and gives them all.
-    pub fn finish(&self, leaves: &[Leaf], packer: &mut Packer) -> Result<Vec<Option<Packed>>> {
+    pub fn finish(&self, packer: &mut Packer) -> Result<Vec<Option<Packed>>> {
         let page = |(task, leaf): (&Mutex<Task>, &Leaf)| {
             let mut task = lock(task);
             task.run(leaf, packer);
             task.page.take().transpose()
         };
-        self.tasks.iter().zip(leaves).map(page).collect()
+        self.tasks.iter().zip(&self.table.leaves).map(page).collect()
     }
 }
 
 impl Task {
     fn run(&mut self, leaf: &Leaf, packer: &mut Packer) {
         if let Some(dictionary) = self.dictionary.take() {
-            let page = packer.dictionary_page(&dictionary.plain, dictionary.len());
-            self.page = Some(page.map(|page| Packed { bounds: Bounds::of(leaf, &dictionary.plain), ..page }));
+            let strings =
+                (0..dictionary.len()).map(|id| dictionary.range(id)).map(|cell| cell.start + PREFIX..cell.end);
+            let bounds = Bounds::of(leaf, dictionary.plain(), strings);
+            let page = packer.dictionary_page(dictionary.plain(), dictionary.len());
+            self.page = Some(page.map(|page| Packed { bounds, ..page }));
         }
     }
 }

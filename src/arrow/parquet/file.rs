@@ -1,112 +1,102 @@
 //! Gathers pages into row groups, and row groups into files.
 
-use parquet::basic::{CompressionCodec, Encoding};
-use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
-use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
+use std::sync::Arc;
 
-use super::bounds::Bounds;
-use super::footer::{Footer, MAGIC};
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
+
+use super::chunk::{Chunk, Summary};
+use super::footer::{self, MAGIC};
 use super::page::Packed;
-use super::{Leaf, failed};
+use super::{Leaf, Table, backfill, failed, verify};
 use crate::arrow::Compression;
 use crate::arrow::parts::Parts;
 use crate::error::Result;
 
 pub(super) struct File<'a> {
     parts: Parts<'a>,
-    schema: SchemaDescPtr,
-    codec: CompressionCodec,
-    footer: Footer,
+    compression: Compression,
     /// The row group that is being gathered.
+    table: Arc<Table>,
     chunks: Vec<Chunk>,
+    /// The rows of each of its pages.
+    page_rows: Vec<u32>,
+    /// The row groups in the current file.
+    written: Vec<Written>,
+}
+
+struct Written {
+    /// The columns that were known when it was written.
+    table: Arc<Table>,
+    start: u64,
     rows: u64,
-}
-
-#[derive(Default)]
-struct Chunk {
-    dictionary: Option<Vec<u8>>,
-    pages: Vec<Vec<u8>>,
-    encodings: Vec<Encoding>,
-    plain_len: usize,
-    levels: usize,
-    nulls: usize,
-    bounds: Bounds,
-}
-
-impl Chunk {
-    fn count(&mut self, leaf: &Leaf, page: Packed) -> Vec<u8> {
-        if !self.encodings.contains(&page.encoding) {
-            self.encodings.push(page.encoding);
-        }
-        self.plain_len += page.plain_len;
-        self.levels += page.levels;
-        self.nulls += page.nulls;
-        self.bounds.merge(leaf, page.bounds);
-        page.bytes
-    }
+    chunks: Vec<Summary>,
 }
 
 impl<'a> File<'a> {
-    pub fn new(parts: Parts<'a>, schema: SchemaDescPtr, compression: Compression) -> Result<Self> {
-        let codec = match compression {
-            Compression::Zstd => CompressionCodec::ZSTD,
-            Compression::Snappy => CompressionCodec::SNAPPY,
-            Compression::None => CompressionCodec::UNCOMPRESSED,
-        };
-        let chunks = schema.columns().iter().map(|_| Chunk::default()).collect();
-        Ok(Self { parts, footer: Footer::new(schema.clone())?, schema, codec, chunks, rows: 0 })
+    pub fn new(parts: Parts<'a>, table: Arc<Table>, compression: Compression) -> Self {
+        let chunks = table.leaves.iter().map(|_| Chunk::default()).collect();
+        Self { parts, compression, table, chunks, page_rows: Vec::new(), written: Vec::new() }
     }
 
-    /// Adds a window: a page for each leaf.
-    pub fn add(&mut self, leaves: &[Leaf], pages: Vec<Packed>, rows: u32) -> Result<()> {
-        self.rows += u64::from(rows);
+    /// Adds a window: a page for each leaf of `table`, unless it has no rows.
+    pub fn add(&mut self, table: &Arc<Table>, pages: Vec<Packed>, rows: u32) -> Result<()> {
+        if !Arc::ptr_eq(table, &self.table) {
+            self.chunks = backfill::widen(std::mem::take(&mut self.chunks), &self.table, table, self.compression)?;
+            self.table = table.clone();
+        }
+        self.page_rows.extend((rows > 0).then_some(rows));
         // Writing the last row group a little faster than this one grows keeps turns short and memory level.
         self.parts.catch_up(pages.iter().map(|page| page.bytes.len()).sum::<usize>() * 5 / 4 + (256 << 10))?;
-        for ((chunk, leaf), page) in self.chunks.iter_mut().zip(leaves).zip(pages) {
-            let bytes = chunk.count(leaf, page);
-            chunk.pages.push(bytes);
-        }
+        self.chunks
+            .iter_mut()
+            .zip(&table.leaves)
+            .zip(pages)
+            .for_each(|((chunk, leaf), page)| chunk.add_page(leaf, page));
         Ok(())
     }
 
     /// Writes the row group, and the file's end if it is due.
-    pub fn close_group(&mut self, leaves: &[Leaf], dictionaries: Vec<Option<Packed>>, last: bool) -> Result<()> {
-        if self.rows > 0 {
-            self.start()?;
-            self.parts.catch_up(usize::MAX)?;
-            let (start, schema) = (self.parts.len, self.schema.clone());
-            let mut columns = Vec::with_capacity(leaves.len());
-            for (at, (leaf, dictionary)) in leaves.iter().zip(dictionaries).enumerate() {
-                let mut chunk = std::mem::take(&mut self.chunks[at]);
-                chunk.dictionary = dictionary.map(|page| chunk.count(leaf, page));
-                columns.push(self.put_chunk(leaf, schema.column(at), chunk)?);
+    pub fn close_group(&mut self, dictionaries: Vec<Option<Packed>>, last: bool) -> Result<()> {
+        if last && self.written.iter().any(|group| !Arc::ptr_eq(&group.table, &self.table)) {
+            self.widen_written()?;
+        }
+        let page_rows = std::mem::take(&mut self.page_rows);
+        if !page_rows.is_empty() {
+            let mut chunks: Vec<_> = self.chunks.iter_mut().map(std::mem::take).collect();
+            for ((chunk, leaf), dictionary) in chunks.iter_mut().zip(&self.table.leaves).zip(dictionaries) {
+                dictionary.into_iter().for_each(|page| chunk.add_dictionary(leaf, page));
+                verify::chunk(chunk, leaf, &page_rows, self.compression)?;
             }
-            let group = RowGroupMetaData::builder(schema)
-                .set_total_byte_size(columns.iter().map(ColumnChunkMetaData::uncompressed_size).sum())
-                .set_column_metadata(columns)
-                .set_num_rows(self.rows as i64)
-                .set_file_offset(start as i64);
-            self.footer.add(group.build().map_err(failed)?)?;
-            self.parts.rows += std::mem::take(&mut self.rows);
+            self.put_group(chunks, page_rows.into_iter().map(u64::from).sum())?;
         }
         if self.parts.is_due(last) { self.finish() } else { Ok(()) }
     }
 
-    fn put_chunk(&mut self, leaf: &Leaf, column: ColumnDescPtr, chunk: Chunk) -> Result<ColumnChunkMetaData> {
-        let start = self.parts.len as i64;
-        let dictionary_len = chunk.dictionary.as_ref().map(|page| page.len() as i64);
-        chunk.dictionary.into_iter().chain(chunk.pages).for_each(|page| self.parts.put_later(page));
-        ColumnChunkMetaData::builder(column)
-            .set_compression_codec(self.codec)
-            .set_encodings([chunk.encodings, vec![Encoding::RLE]].concat())
-            .set_num_values(chunk.levels as i64)
-            .set_dictionary_page_offset(dictionary_len.map(|_| start))
-            .set_data_page_offset(start + dictionary_len.unwrap_or(0))
-            .set_total_compressed_size(self.parts.len as i64 - start)
-            .set_total_uncompressed_size(chunk.plain_len as i64)
-            .set_statistics(chunk.bounds.statistics(leaf, chunk.nulls as u64))
-            .build()
-            .map_err(failed)
+    /// Copies the file so far, and gives each row group chunks of nulls for the columns that turned up after it.
+    /// Those could stand at the end of the file instead, but Hadoop's readers go by where a row group's bytes lie.
+    fn widen_written(&mut self) -> Result<()> {
+        let mut old = self.parts.restart()?;
+        old.read(MAGIC.len())?;
+        for group in std::mem::take(&mut self.written) {
+            let read =
+                |summary: Summary| Ok(Chunk { pages: vec![old.read(summary.len)?], summary, digests: Vec::new() });
+            let chunks = group.chunks.into_iter().map(read).collect::<Result<_>>()?;
+            self.put_group(backfill::widen(chunks, &group.table, &self.table, self.compression)?, group.rows)?;
+        }
+        Ok(())
+    }
+
+    fn put_group(&mut self, chunks: Vec<Chunk>, rows: u64) -> Result<()> {
+        self.start()?;
+        self.parts.catch_up(usize::MAX)?;
+        let (start, mut summaries) = (self.parts.len, Vec::with_capacity(chunks.len()));
+        for chunk in chunks {
+            chunk.pages.into_iter().for_each(|page| self.parts.put_later(page));
+            summaries.push(chunk.summary);
+        }
+        self.written.push(Written { table: self.table.clone(), start, rows, chunks: summaries });
+        self.parts.rows += rows;
+        Ok(())
     }
 
     fn start(&mut self) -> Result<()> {
@@ -115,7 +105,26 @@ impl<'a> File<'a> {
 
     fn finish(&mut self) -> Result<()> {
         self.start()?;
-        self.footer.put(&mut self.parts)?;
+        let groups = self.written.drain(..).map(|group| group.describe(self.compression));
+        footer::put(&self.table.schema, groups, &mut self.parts)?;
         self.parts.end_file()
+    }
+}
+
+impl Written {
+    fn describe(self, compression: Compression) -> Result<RowGroupMetaData> {
+        let mut end = self.start;
+        let describe = |(chunk, leaf): (&Summary, &Leaf)| {
+            end += chunk.len as u64;
+            chunk.describe(leaf, compression, end - chunk.len as u64)
+        };
+        let columns: Vec<_> = self.chunks.iter().zip(&self.table.leaves).map(describe).collect::<Result<_>>()?;
+        RowGroupMetaData::builder(self.table.schema.clone())
+            .set_total_byte_size(columns.iter().map(ColumnChunkMetaData::uncompressed_size).sum())
+            .set_column_metadata(columns)
+            .set_num_rows(self.rows as i64)
+            .set_file_offset(self.start as i64)
+            .build()
+            .map_err(failed)
     }
 }

@@ -1,5 +1,6 @@
-//! A file's footer. The parquet crate takes about 1 KiB to describe a column chunk, and a tenth of that to encode it,
-//! so each row group is encoded as it ends: as the footer of a file that has no other, from which it is then cut.
+//! A file's footer. The parquet crate can only encode a whole one, from a large description of each column chunk.
+//! So each row group is encoded as the footer of
+//! a file that has no other, from which it is then cut.
 //!
 //! ```text
 //! version, schema | rows | row groups | writer, column orders | length, magic
@@ -10,6 +11,7 @@ use parquet::schema::types::SchemaDescPtr;
 
 use super::failed;
 use super::hybrid::put_varint;
+use crate::append::Appender;
 use crate::arrow::parts::Parts;
 use crate::error::{Error, Result};
 
@@ -19,44 +21,33 @@ const CREATED_BY: &str = concat!("tapemill version ", env!("CARGO_PKG_VERSION"))
 /// The bytes of the footer's length and the magic.
 const TRAILER: usize = size_of::<u32>() + MAGIC.len();
 
-pub(super) struct Footer {
-    schema: SchemaDescPtr,
-    /// What stands before the count of rows, and between the row groups and the trailer.
-    head: Vec<u8>,
-    tail: Vec<u8>,
-    groups: Vec<Vec<u8>>,
-}
+/// Writes the footer of the current file.
+pub(super) fn put(
+    schema: &SchemaDescPtr,
+    groups: impl ExactSizeIterator<Item = Result<RowGroupMetaData>>,
+    parts: &mut Parts<'_>,
+) -> Result<()> {
+    let mut head = encode(schema, Vec::new())?;
+    // A column could have the same name, but it would stand earlier.
+    let name_at = memchr::memmem::rfind(&head, CREATED_BY.as_bytes()).expect("a footer names its writer");
+    // The name's field header and length take a byte each.
+    let mut tail = head.split_off(name_at - 2);
+    head.truncate(head.len() - counts(0, 0).len());
+    use_type_order(&mut tail, schema.num_columns());
 
-impl Footer {
-    pub fn new(schema: SchemaDescPtr) -> Result<Self> {
-        let mut head = encode(&schema, Vec::new())?;
-        // A column could have the same name, but it would stand earlier.
-        let name_at = memchr::memmem::rfind(&head, CREATED_BY.as_bytes()).expect("a footer names its writer");
-        // The name's field header and length take a byte each.
-        let mut tail = head.split_off(name_at - 2);
-        head.truncate(head.len() - counts(0, 0).len());
-        use_type_order(&mut tail, schema.num_columns());
-        Ok(Self { schema, head, tail, groups: Vec::new() })
+    let start = parts.len;
+    parts.put(&head)?;
+    parts.put(&counts(parts.rows, groups.len()))?;
+    for group in groups {
+        let group = group?;
+        let before = head.len() + counts(group.num_rows() as u64, 1).len();
+        let alone = encode(schema, vec![group])?;
+        parts.put(&alone[before..alone.len() - tail.len()])?;
     }
-
-    pub fn add(&mut self, group: RowGroupMetaData) -> Result<()> {
-        let start = self.head.len() + counts(group.num_rows() as u64, 1).len();
-        let alone = encode(&self.schema, vec![group])?;
-        self.groups.push(alone[start..alone.len() - self.tail.len()].to_vec());
-        Ok(())
-    }
-
-    /// Writes the footer of the current file, and starts on the next one's.
-    pub fn put(&mut self, parts: &mut Parts<'_>) -> Result<()> {
-        let start = parts.len;
-        parts.put(&self.head)?;
-        parts.put(&counts(parts.rows, self.groups.len()))?;
-        self.groups.drain(..).try_for_each(|group| parts.put(&group))?;
-        parts.put(&self.tail)?;
-        let too_large = |_| Error::TooLarge("the Parquet footer is over 2 GiB; write a folder of parts".to_owned());
-        parts.put(&i32::try_from(parts.len - start).map_err(too_large)?.to_le_bytes())?;
-        parts.put(MAGIC)
-    }
+    parts.put(&tail)?;
+    let too_large = |_| Error::TooLarge("the Parquet footer is over 2 GiB; write a folder of parts".to_owned());
+    parts.put(&i32::try_from(parts.len - start).map_err(too_large)?.to_le_bytes())?;
+    parts.put(MAGIC)
 }
 
 /// A footer without its trailer.
@@ -75,11 +66,13 @@ fn counts(rows: u64, groups: usize) -> Vec<u8> {
     /// From this length on, a list's length follows its header.
     const LONG: usize = 15;
     let mut bytes = Vec::new();
-    put_varint(rows << 1, &mut bytes);
-    bytes.extend([NEXT_FIELD_IS_A_LIST, (groups.min(LONG) as u8) << 4 | OF_STRUCTS]);
+    let mut out = Appender::new(&mut bytes);
+    put_varint(rows << 1, &mut out);
+    out.put([NEXT_FIELD_IS_A_LIST, (groups.min(LONG) as u8) << 4 | OF_STRUCTS], 2);
     if groups >= LONG {
-        put_varint(groups as u64, &mut bytes);
+        put_varint(groups as u64, &mut out);
     }
+    drop(out);
     bytes
 }
 

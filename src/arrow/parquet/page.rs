@@ -9,8 +9,12 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 
 use super::bounds::Bounds;
 use super::failed;
-use crate::arrow::{Compression, ZSTD_LEVEL};
+use super::verify::Digest;
+use crate::arrow::Compression;
 use crate::error::Result;
+
+/// The usual level. Level 1 takes little more than half the time, but text comes out 15% larger, and coordinates 45%.
+const ZSTD_LEVEL: i32 = 3;
 
 /// More than a page's header takes.
 const HEADER_ROOM: usize = 48;
@@ -26,6 +30,7 @@ pub(super) struct Packed {
     pub nulls: usize,
     /// The bounds of the values that the page spells out. Those of ids come with the dictionary.
     pub bounds: Bounds,
+    pub digest: Option<Digest>,
 }
 
 pub(super) struct Packer {
@@ -79,5 +84,13 @@ fn frame(page: Page, body_len: usize, levels: usize) -> Result<Packed> {
     let written =
         SerializedPageWriter::new(&mut sink).write_page(CompressedPage::new(page, body_len)).map_err(failed)?;
     let bytes = sink.into_inner().map_err(failed)?;
-    Ok(Packed { bytes, plain_len: written.uncompressed_size, encoding, levels, nulls: 0, bounds: Bounds::default() })
+    Ok(Packed {
+        bytes,
+        plain_len: written.uncompressed_size,
+        encoding,
+        levels,
+        nulls: 0,
+        bounds: Bounds::default(),
+        digest: None,
+    })
 }

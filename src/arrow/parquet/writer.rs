@@ -8,39 +8,39 @@ use parquet::basic::{Encoding, Type};
 
 use super::bounds::Bounds;
 use super::closing::Closing;
-use super::dictionary::{ChunkDictionary, Coded};
+use super::dictionary::{ChunkDictionary, Renumbering};
 use super::levels::WindowLevels;
 use super::page::{Packed, Packer};
-use super::{Leaf, ParquetOutput, delta, hybrid};
+use super::{Group, Leaf, ParquetOutput, Table, delta, hybrid, verify};
+use crate::arrow::cells::Cells;
 use crate::arrow::column::Kind;
-use crate::arrow::shred::{Cells, Shredder};
+use crate::arrow::distinct::PREFIX;
+use crate::arrow::growth::Growth;
+use crate::arrow::layout::Origin;
+use crate::arrow::shred::Shredder;
 use crate::error::{Fault, Result};
 use crate::output::Writer;
 use crate::sequencer::lock;
 use crate::tally::Tally;
 use crate::tape::TapeRef;
 
-/// How one leaf's values in this window will be written.
-enum Plan {
-    /// No search for distinct values has been made.
-    Open,
-    Searched(Option<Coded>),
-    Plain,
-    Ids {
-        ids: Vec<u16>,
-        renumbered: Vec<u16>,
-        width: u32,
-    },
-}
+/// With fewer strings than this, the header of their delta-encoded lengths takes more than it saves.
+const FEW_STRINGS: u32 = 128;
+
+/// Values of this size get their page's other bytes put before them, as a copy would double the memory they take.
+const LARGE: usize = 256 << 10;
 
 pub(super) struct ParquetWriter<'a, 'b> {
     output: &'b ParquetOutput<'a>,
-    window: Shredder<'a>,
+    /// The window's layout has its columns, and any that the window has brought.
+    table: Arc<Table>,
+    window: Shredder,
     sealed: Result<()>,
     levels: WindowLevels,
-    /// The values in all columns of the window.
-    values: usize,
-    plans: Vec<Plan>,
+    /// For each column, whether its values have been searched for distinct ones, or are being.
+    is_searched: Vec<bool>,
+    /// For each leaf, unless its page does without the dictionary.
+    renumberings: Vec<Option<Renumbering>>,
     /// The row group's dictionaries, if this window is its last.
     closing: Option<Arc<Closing>>,
     packer: Packer,
@@ -49,76 +49,116 @@ pub(super) struct ParquetWriter<'a, 'b> {
 }
 
 impl<'a, 'b> ParquetWriter<'a, 'b> {
-    pub fn new(output: &'b ParquetOutput<'a>) -> Self {
-        Self {
-            output,
-            window: Shredder::new(output.layout),
-            sealed: Ok(()),
-            levels: WindowLevels::default(),
-            values: 0,
-            plans: Vec::new(),
-            closing: None,
-            packer: Packer::new(output.compression),
-            body: Vec::new(),
-            pages: Vec::new(),
+    pub fn new(output: &'b ParquetOutput<'a>, table: Arc<Table>) -> Self {
+        let mut window = Shredder::new(table.layout.clone());
+        window.growth = (table.layout.origin == Origin::Guessed).then(Growth::default);
+        let (levels, is_searched, renumberings, closing, body, pages) = Default::default();
+        let (sealed, packer) = (Ok(()), Packer::new(output.compression));
+        let mut writer =
+            Self { output, table, window, sealed, levels, is_searched, renumberings, closing, packer, body, pages };
+        writer.begin_window();
+        writer
+    }
+
+    fn has_grown(&self) -> bool {
+        !Arc::ptr_eq(&self.window.layout, &self.table.layout)
+    }
+
+    fn begin_window(&mut self) {
+        self.window.clear();
+        self.window.growth.iter_mut().for_each(Growth::begin_window);
+        self.is_searched.clear();
+        self.is_searched.resize(self.window.columns.len(), false);
+        for leaf in self.table.leaves.iter().filter(|leaf| !leaf.is_plain.load(Ordering::Relaxed)) {
+            // The keys of maps are not on the tape as strings.
+            if leaf.kind == Kind::Utf8 && !self.table.layout.nodes[leaf.column].position.is_in_map {
+                self.window.columns[leaf.column].coded.activate();
+                self.is_searched[leaf.column] = true;
+            }
         }
+    }
+
+    /// Does all that does not depend on earlier windows. The window must have the table's layout.
+    fn prepare(&mut self, is_again: bool) -> Result<()> {
+        self.window.seal()?;
+        self.levels.encode(&self.window, self.output.verifies);
+        for leaf in &self.table.leaves {
+            let cells = &mut self.window.columns[leaf.column];
+            if !is_again {
+                narrow_decimals(leaf, &mut cells.data);
+            }
+            if !leaf.is_plain.load(Ordering::Relaxed) && !std::mem::replace(&mut self.is_searched[leaf.column], true) {
+                search(leaf, cells);
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings the window and the row group to one table, which has the columns of both.
+    #[cold]
+    fn catch_up(&mut self, group: &mut Group) -> Result<()> {
+        let was_prepared = !self.has_grown();
+        if !was_prepared {
+            group.take_in(&self.window.layout)?;
+        }
+        self.table = group.table.clone();
+        self.window.adopt(self.table.layout.clone());
+        self.is_searched = self.window.columns.iter().map(|cells| cells.coded.is_active).collect();
+        self.prepare(was_prepared)
     }
 }
 
 impl Writer for ParquetWriter<'_, '_> {
-    fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault> {
-        let tape = crate::legacy::TapeRef { text: tape.text, buffer: &crate::legacy::expand(tape) };
-        self.window.write(tape, warnings)
+    fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
+        self.window.write(tape)
+    }
+
+    fn needs_unique_keys(&self) -> bool {
+        true
     }
 
     fn discard(&mut self) {
-        self.window.clear();
+        if self.has_grown() {
+            self.window.adopt(self.table.layout.clone());
+        }
+        self.begin_window();
     }
 
     fn seal(&mut self) {
-        self.sealed = self.window.seal();
-        self.plans.clear();
-        if self.sealed.is_err() || self.window.rows() == 0 {
-            return;
-        }
-        self.levels.encode(&self.window);
-        self.values = self.output.leaves.iter().map(|leaf| self.window.columns[leaf.column].values() as usize).sum();
-        for leaf in &self.output.leaves {
-            let cells = &mut self.window.columns[leaf.column];
-            if matches!(leaf.kind, Kind::Decimal { .. }) {
-                narrow_decimals(leaf, &mut cells.data);
-            }
-            let is_plain = leaf.is_plain.load(Ordering::Relaxed);
-            self.plans.push(if is_plain { Plan::Open } else { Plan::Searched(search(leaf, cells, self.values)) });
-        }
+        self.sealed = if self.has_grown() || self.window.is_broken { Ok(()) } else { self.prepare(false) };
     }
 
     fn arrange(&mut self, last: bool) -> Result<()> {
         std::mem::replace(&mut self.sealed, Ok(()))?;
-        let (output, columns) = (self.output, &self.window.columns);
-        let group = &mut *lock(&output.group);
-        if !self.plans.is_empty() {
-            let values: usize = output.leaves.iter().map(|leaf| columns[leaf.column].data.len()).sum();
-            // A row counts for a byte at least, however little its levels take.
-            group.bytes += (values + self.levels.bytes.len()).max(self.window.rows() as usize) as u64;
+        let group = &mut *lock(&self.output.group);
+        if self.has_grown() || !Arc::ptr_eq(&self.table, &group.table) {
+            self.catch_up(group)?;
         }
-        let closes = last || group.bytes >= output.group_bytes;
-        for ((leaf, plan), dictionary) in output.leaves.iter().zip(&mut self.plans).zip(&mut group.dictionaries) {
-            let coded = match std::mem::replace(plan, Plan::Plain) {
-                _ if dictionary.is_given_up => None,
-                Plan::Searched(coded) => coded,
-                _ => search(leaf, &columns[leaf.column], self.values),
-            };
-            if let (Some(renumbered), Some(coded)) =
-                (dictionary.admit(coded.as_ref(), &columns[leaf.column].data, closes), coded)
-            {
-                *plan = Plan::Ids { ids: coded.ids, renumbered, width: dictionary.id_width() };
+        let (leaves, columns) = (&self.table.leaves, &mut self.window.columns);
+        let mut bytes = 0;
+        for ((leaf, levels), dictionary) in leaves.iter().zip(&self.levels.leaves).zip(&mut group.dictionaries) {
+            // A column counts from its first value on, so that it makes no difference when it was added.
+            dictionary.has_had_values |= columns[leaf.column].count() > 0;
+            if dictionary.has_had_values {
+                bytes += levels.bytes.len() + plain_len(leaf, &columns[leaf.column]);
             }
+        }
+        // A row counts for a byte at least, however little its levels take.
+        group.bytes += bytes.max(self.window.rows() as usize) as u64;
+        let closes = last || group.bytes >= self.output.group_bytes;
+        self.renumberings.clear();
+        for (leaf, dictionary) in leaves.iter().zip(&mut group.dictionaries) {
+            let cells = &mut self.window.columns[leaf.column];
+            if !self.is_searched[leaf.column] && !dictionary.is_given_up {
+                search(leaf, cells);
+            }
+            self.renumberings.push((cells.count() > 0).then(|| dictionary.admit(&cells.coded, closes)).flatten());
             leaf.is_plain.store(dictionary.is_given_up && !closes, Ordering::Relaxed);
         }
         if closes {
             group.bytes = 0;
-            let closing = Arc::new(Closing::new(group.dictionaries.iter_mut().map(ChunkDictionary::close)));
+            let dictionaries = group.dictionaries.iter_mut().map(ChunkDictionary::close);
+            let closing = Arc::new(Closing::new(self.table.clone(), dictionaries));
             group.closing = Arc::downgrade(&closing);
             self.closing = Some(closing);
         }
@@ -126,55 +166,105 @@ impl Writer for ParquetWriter<'_, '_> {
     }
 
     fn pack(&mut self) -> Result<()> {
-        let Self { output, window, levels, packer, body, pages, .. } = self;
-        for ((leaf, plan), (bytes, count)) in output.leaves.iter().zip(self.plans.drain(..)).zip(&levels.leaves) {
-            let cells = &window.columns[leaf.column];
+        let Self { output, table, window, levels, packer, body, pages, .. } = self;
+        let leaves = if window.rows() > 0 { &table.leaves[..] } else { &[] };
+        for ((leaf, renumbering), page_levels) in leaves.iter().zip(self.renumberings.drain(..)).zip(&levels.leaves) {
+            let cells = &mut window.columns[leaf.column];
+            let digest = page_levels.digest.map(|levels| verify::with_values(levels, leaf, cells));
+            let nulls = page_levels.count - cells.count() as usize;
             body.clear();
-            body.extend_from_slice(&levels.bytes[bytes.clone()]);
-            let (encoding, bounds) = put_values(leaf, plan, &cells.data, body);
-            let nulls = count - cells.values() as usize;
-            pages.push(Packed { nulls, bounds, ..packer.data_page(body, encoding, *count)? });
+            body.extend_from_slice(&levels.bytes[page_levels.bytes.clone()]);
+            let (encoding, bounds, whole) = match renumbering {
+                Some(renumbering) => (put_ids(&renumbering, &mut cells.coded.ids, body), Bounds::default(), &body[..]),
+                None => put_values(leaf, cells, body),
+            };
+            pages.push(Packed { nulls, bounds, digest, ..packer.data_page(whole, encoding, page_levels.count)? });
         }
         let closing = self.closing.clone().or_else(|| lock(&output.group).closing.upgrade());
-        closing.inspect(|closing| closing.help(&output.leaves, packer));
+        closing.inspect(|closing| closing.help(packer));
         Ok(())
     }
 
     fn commit(&mut self, last: bool) -> Result<()> {
-        let (leaves, mut file) = (&self.output.leaves, lock(&self.output.file));
-        file.add(leaves, std::mem::take(&mut self.pages), self.window.rows())?;
-        self.window.clear();
-        let Some(closing) = self.closing.take() else { return Ok(()) };
-        file.close_group(leaves, closing.finish(leaves, &mut self.packer)?, last)
+        let mut file = lock(&self.output.file);
+        file.add(&self.table, std::mem::take(&mut self.pages), self.window.rows())?;
+        if let Some(closing) = self.closing.take() {
+            file.close_group(closing.finish(&mut self.packer)?, last)?;
+        }
+        drop(file);
+        self.begin_window();
+        Ok(())
     }
 }
 
-fn search(leaf: &Leaf, cells: &Cells, total: usize) -> Option<Coded> {
-    let has_dictionary = !matches!(leaf.kind, Kind::Bool | Kind::Null);
-    has_dictionary.then(|| Coded::new(&cells.data, leaf.width, cells.values() as usize, total))?
+/// The size of a column's values in the plain encoding, whichever form they are in.
+fn plain_len(leaf: &Leaf, cells: &Cells) -> usize {
+    match leaf.width {
+        _ if cells.coded.is_active => cells.coded.plain_len,
+        Some(_) => cells.data.len(),
+        None => cells.data.len() + PREFIX * cells.count() as usize,
+    }
 }
 
-fn put_values(leaf: &Leaf, plan: Plan, data: &[u8], body: &mut Vec<u8>) -> (Encoding, Bounds) {
-    if let Plan::Ids { mut ids, renumbered, width } = plan {
-        ids.iter_mut().for_each(|id| *id = renumbered[usize::from(*id)]);
-        body.push(width as u8);
-        hybrid::put_ids(&ids, width, body);
-        return (Encoding::RLE_DICTIONARY, Bounds::default());
+/// Codes values that are plain, unless too many differ. The plain ones stay.
+fn search(leaf: &Leaf, cells: &mut Cells) {
+    if matches!(leaf.kind, Kind::Bool | Kind::Null) || cells.coded.is_active {
+        return;
     }
-    if leaf.physical == Type::INT64 && delta::put(data, body) {
-        return (Encoding::DELTA_BINARY_PACKED, Bounds::of(leaf, data));
-    } else if leaf.kind == Kind::Bool {
+    let mut coded = std::mem::take(&mut cells.coded);
+    coded.activate();
+    let is_coded = match leaf.width {
+        Some(width) => coded.push_fixed(&cells.data, width),
+        None => cells.ranges().all(|range| coded.push_string(&cells.data, range)),
+    };
+    if !is_coded {
+        coded.clear();
+    }
+    cells.coded = coded;
+}
+
+fn put_ids(renumbering: &Renumbering, ids: &mut [u16], body: &mut Vec<u8>) -> Encoding {
+    ids.iter_mut().for_each(|id| *id = renumbering.ids[usize::from(*id)]);
+    body.push(renumbering.width as u8);
+    hybrid::put_ids(ids, renumbering.width, body);
+    Encoding::RLE_DICTIONARY
+}
+
+/// Encodes the values after the levels in `body`, and gives the whole page. The cells are of no use afterwards.
+fn put_values<'a>(leaf: &Leaf, cells: &'a mut Cells, body: &'a mut Vec<u8>) -> (Encoding, Bounds, &'a [u8]) {
+    if leaf.width.is_none() && cells.offsets.is_empty() {
+        cells.decode();
+        cells.offsets.push(cells.data.len() as u32);
+    }
+    let (data, mut encoding) = (&cells.data, Encoding::PLAIN);
+    let bounds = Bounds::of(leaf, data, cells.ranges());
+    if leaf.kind == Kind::Bool {
         let bits = BooleanBuffer::collect_bool(data.len(), |at| data[at] != 0);
         body.extend_from_slice(&bits.values()[..data.len().div_ceil(8)]);
-    } else {
-        body.extend_from_slice(data);
+        return (encoding, bounds, body);
+    } else if leaf.physical == Type::INT64 && delta::put_integers(data, body) {
+        return (Encoding::DELTA_BINARY_PACKED, bounds, body);
+    } else if leaf.width.is_none() && cells.count() < FEW_STRINGS && data.len() < LARGE {
+        for range in cells.ranges() {
+            body.extend_from_slice(&(range.len() as u32).to_le_bytes());
+            body.extend_from_slice(&data[range]);
+        }
+        return (encoding, bounds, body);
+    } else if leaf.width.is_none() {
+        delta::put_lengths(&cells.offsets, body);
+        encoding = Encoding::DELTA_LENGTH_BYTE_ARRAY;
     }
-    (Encoding::PLAIN, Bounds::of(leaf, data))
+    if data.len() < LARGE {
+        body.extend_from_slice(data);
+        return (encoding, bounds, body);
+    }
+    cells.data.splice(..0, body.iter().copied());
+    (encoding, bounds, &cells.data)
 }
 
 /// Parquet gives a decimal only the bytes that its precision needs, big-endian unless they are an integer type.
 fn narrow_decimals(leaf: &Leaf, data: &mut Vec<u8>) {
-    let (Some(wide), Some(narrow)) = (leaf.kind.width(), leaf.width) else { return };
+    let (Kind::Decimal { .. }, Some(wide), Some(narrow)) = (leaf.kind, leaf.kind.width(), leaf.width) else { return };
     let count = data.len() / wide;
     for at in 0..count {
         data.copy_within(at * wide..at * wide + narrow, at * narrow);

@@ -2,38 +2,30 @@
 
 use arrow_buffer::i256;
 
-use crate::tape::number::{Parts, value_of};
+use crate::tape::number::{Parts, nearest_double, value_of};
 
 /// A number as its significant digits, `head` then `tail`, times ten to the `power`. Zero has no digits.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Digits<'a> {
+pub(super) struct Exact<'a> {
     is_negative: bool,
     head: &'a [u8],
     tail: &'a [u8],
     power: i64,
 }
 
-impl<'a> Digits<'a> {
-    pub fn of_text(text: &'a [u8]) -> Self {
+impl<'a> Exact<'a> {
+    /// NaN and the infinities count as beyond every type.
+    #[inline(always)]
+    pub fn of(text: &'a [u8]) -> Self {
         /// A power this large is beyond every type, however the digits shift it.
         const VAST: i64 = 1 << 40;
         let Some(parts) = Parts::of(text) else {
             return Self { is_negative: false, head: b"1", tail: b"", power: VAST };
         };
-        let Parts { negative: is_negative, whole, fraction, .. } = parts;
-        let tail = without_trailing_zeros(fraction);
-        let head = if tail.is_empty() { without_trailing_zeros(whole) } else { whole };
-        let zeros = whole.len() + fraction.len() - head.len() - tail.len();
+        let (head, tail) = parts.significant();
+        let zeros = parts.digits().rev().take_while(|&digit| digit == b'0').count();
         let power = parts.power().map_or(VAST, |power| power.clamp(-VAST, VAST)) + zeros as i64;
-        let head = without_leading_zeros(head);
-        let tail = if head.is_empty() { without_leading_zeros(tail) } else { tail };
-        let power = if head.is_empty() && tail.is_empty() { 0 } else { power };
-        Self { is_negative, head, tail, power }
-    }
-
-    /// `double` must be finite.
-    fn of_double(double: f64, buffer: &'a mut zmij::Buffer) -> Self {
-        Self::of_text(buffer.format_finite(double).as_bytes())
+        Self { is_negative: parts.negative, head, tail, power: if head.len() + tail.len() == 0 { 0 } else { power } }
     }
 
     /// How many digits stand before the point.
@@ -77,18 +69,10 @@ impl<'a> Digits<'a> {
 pub(super) const ALWAYS_EXACT: u64 = 1 << 53;
 
 /// The double that is exactly the integer `text` and also prints as it, so that no reader shows another number.
-pub(super) fn exact_double(text: &str) -> Option<f64> {
-    let double = text.parse::<f64>().ok().filter(|double| double.is_finite())?;
+pub(super) fn exact_double(text: &[u8]) -> Option<f64> {
+    let double = Some(nearest_double(text)).filter(|double| double.is_finite())?;
     let mut buffer = zmij::Buffer::new();
-    let (printed, wanted) = (Digits::of_double(double, &mut buffer), Digits::of_text(text.as_bytes()));
+    let (printed, wanted) = (Exact::of(buffer.format_finite(double).as_bytes()), Exact::of(text));
     let prints_the_same = printed.power == wanted.power && printed.significant().eq(wanted.significant());
-    (prints_the_same && format!("{double:.0}") == text).then_some(double)
-}
-
-fn without_leading_zeros(digits: &[u8]) -> &[u8] {
-    &digits[digits.iter().take_while(|&&digit| digit == b'0').count()..]
-}
-
-fn without_trailing_zeros(digits: &[u8]) -> &[u8] {
-    &digits[..digits.len() - digits.iter().rev().take_while(|&&digit| digit == b'0').count()]
+    (prints_the_same && format!("{double:.0}").as_bytes() == text).then_some(double)
 }

@@ -1,0 +1,179 @@
+//! One JSON value as the bytes of a column's value, unless it does not fit. Nothing is ever rounded.
+
+use std::ops::Range;
+
+use arrow_buffer::i256;
+
+use super::column::{Kind, Unit, Zone};
+use super::distinct::SHORT;
+use super::exact::{ALWAYS_EXACT, Exact, exact_double};
+use super::layout::Node;
+use crate::tape::{Entry, Forms, Number, TapeRef, Timestamp, TimestampCache, flag};
+
+const NANOS_A_SECOND: u32 = 1_000_000_000;
+const SECONDS_A_DAY: i64 = 86_400;
+
+/// A time since 1970.
+#[derive(Clone, Copy)]
+pub(super) struct Instant {
+    seconds: i64,
+    nanos: u32,
+}
+
+impl Instant {
+    /// The time as a count, if it is a whole number of units that fits.
+    #[inline(always)]
+    pub fn in_units(self, unit: Unit) -> Option<i64> {
+        let count = |nanos_a_unit: u32| {
+            let whole = i128::from(self.seconds) * i128::from(NANOS_A_SECOND / nanos_a_unit);
+            let count = whole + i128::from(self.nanos / nanos_a_unit);
+            count.try_into().ok().filter(|_| self.nanos.is_multiple_of(nanos_a_unit))
+        };
+        match unit {
+            Unit::Milli => count(1_000_000),
+            Unit::Micro => count(1000),
+            Unit::Nano => count(1),
+        }
+    }
+}
+
+/// Reads the times of one column.
+pub(super) struct Instants(TimestampCache<i64>);
+
+impl Instants {
+    pub fn new() -> Self {
+        Self(TimestampCache::EMPTY)
+    }
+
+    /// The time in a string that is in UTC, or that a hint has made a time.
+    #[inline(always)]
+    pub fn parse(&mut self, tape: TapeRef<'_>, entry: &Entry, scratch: &mut Vec<u8>) -> Option<Instant> {
+        if !entry.tag().is_string() || entry.has(flag::NEVER_TIME) {
+            return None;
+        }
+        let (minute, rest) =
+            self.0.parse(tape.content(entry, scratch), Forms::Strict, |time| Some(time.unix_seconds()))?;
+        let instant = Instant { seconds: minute + i64::from(rest.second), nanos: rest.subsec_nanos() };
+        (rest.offset == Some(0) || entry.has(flag::TIME)).then_some(instant)
+    }
+}
+
+/// The content of a string that has escapes, with bytes after it so that it can be read as whole words.
+#[inline(never)]
+pub(super) fn padded_content<'a>(
+    tape: TapeRef<'_>,
+    entry: &Entry,
+    scratch: &'a mut Vec<u8>,
+) -> (&'a [u8], Range<usize>) {
+    let len = tape.content(entry, scratch).len();
+    scratch.extend_from_slice(&[0; SHORT]);
+    (scratch, 0..len)
+}
+
+/// Appends a value to a column of one of the rarer scalar types.
+pub(super) fn push(
+    node: &Node,
+    tape: TapeRef<'_>,
+    entry: &Entry,
+    scratch: &mut Vec<u8>,
+    out: &mut Vec<u8>,
+) -> Option<()> {
+    match node.kind {
+        _ if !node.takes.allows(entry.tag()) => return None,
+        Kind::Int32 => out.extend(integer::<i32>(tape, entry)?.to_le_bytes()),
+        Kind::UInt64 => out.extend(integer::<u64>(tape, entry)?.to_le_bytes()),
+        Kind::Float32 => out.extend(single(double(tape, entry)?)?.to_le_bytes()),
+        Kind::Decimal { precision, scale } => {
+            out.extend_from_slice(&scaled(tape, entry, precision, scale)?.to_le_bytes()[..node.kind.width()?]);
+        }
+        _ if entry.tag().is_string() => push_string(node, str::from_utf8(tape.content(entry, scratch)).ok()?, out)?,
+        _ => return None,
+    }
+    Some(())
+}
+
+/// Any number whose text is a whole one, so `1.0` and `1e3` too.
+#[inline(never)]
+pub(super) fn integer<T: TryFrom<i128>>(tape: TapeRef<'_>, entry: &Entry) -> Option<T> {
+    let int = match entry.tag().is_number().then(|| tape.number(entry))? {
+        Number::Int(int) => int.into(),
+        _ => scaled(tape, entry, 20, 0)?.to_i128()?,
+    };
+    int.try_into().ok()
+}
+
+fn scaled(tape: TapeRef<'_>, entry: &Entry, precision: u8, scale: u8) -> Option<i256> {
+    entry.tag().is_number().then(|| Exact::of(tape.spelling(entry)).scaled(precision, scale))?
+}
+
+#[inline(never)]
+pub(super) fn double(tape: TapeRef<'_>, entry: &Entry) -> Option<f64> {
+    match entry.tag().is_number().then(|| tape.number(entry))? {
+        Number::Float(double) => Some(double),
+        Number::Int(int) if int.unsigned_abs() <= ALWAYS_EXACT => Some(int as f64),
+        Number::Int(_) | Number::BigInt => exact_double(tape.spelling(entry)),
+        Number::Decimal => None,
+    }
+}
+
+/// The 32-bit float that is `double`, or that prints as it, as 0.1 does. An integer must be exact.
+fn single(double: f64) -> Option<f32> {
+    let single = double as f32;
+    let prints_the_same = || double.fract() != 0.0 && zmij::Buffer::new().format(single).parse() == Ok(double);
+    (f64::from(single) == double || double.is_nan() || prints_the_same()).then_some(single)
+}
+
+fn push_string(node: &Node, text: &str, out: &mut Vec<u8>) -> Option<()> {
+    let completed = |before: &str, after: &str| {
+        let time = Timestamp::parse([before, text, after].concat().as_bytes(), Forms::Strict)?;
+        Some(Instant { seconds: time.unix_seconds(), nanos: time.subsec_nanos() })
+    };
+    match node.kind {
+        Kind::Timestamp(unit, Zone::Local) => out.extend(completed("", "Z")?.in_units(unit)?.to_le_bytes()),
+        Kind::Date => out.extend(((completed("", "T00:00:00Z")?.seconds / SECONDS_A_DAY) as i32).to_le_bytes()),
+        Kind::Time(unit) => {
+            let since_midnight = completed("1970-01-01T", "Z")?.in_units(unit)?;
+            out.extend_from_slice(&since_midnight.to_le_bytes()[..node.kind.width()?]);
+        }
+        Kind::Uuid => out.extend(uuid(text)?.to_be_bytes()),
+        Kind::Enum if node.by_name.contains_key(text) => out.extend_from_slice(text.as_bytes()),
+        Kind::Binary => push_code_points(text, out)?,
+        Kind::Fixed(_) | Kind::Duration if node.kind.width() == Some(text.chars().count()) => {
+            push_code_points(text, out)?;
+            // Avro's months and days are unsigned, and Arrow would read the highest as negative.
+            if node.kind == Kind::Duration && (out[out.len() - 9] | out[out.len() - 5]) >= 0x80 {
+                return None;
+            }
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+/// Avro writes bytes in JSON as the characters U+0000 to U+00FF.
+fn push_code_points(text: &str, out: &mut Vec<u8>) -> Option<()> {
+    text.chars().try_for_each(|c| u8::try_from(c).map(|byte| out.push(byte)).ok())
+}
+
+fn uuid(text: &str) -> Option<u128> {
+    let is_grouped = text.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    let add_digit = |sum: u128, c: char| Some(sum << 4 | u128::from(c.to_digit(16)?));
+    text.chars().filter(|&c| c != '-').try_fold(0, add_digit).filter(|_| is_grouped)
+}
+
+/// What a column takes, where its type's name does not say.
+pub(super) fn advice(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Timestamp(_, Zone::Local) => "; it takes YYYY-MM-DDThh:mm:ss[.f] with no offset and no finer digits",
+        Kind::Timestamp(..) => {
+            "; it takes a UTC time with no finer digits, or what a `datetime` or `unix_*` hint has made a time"
+        }
+        Kind::Date => "; it takes YYYY-MM-DD",
+        Kind::Time(_) => "; it takes hh:mm:ss[.f] with no finer digits",
+        Kind::Duration => "; it takes 12 characters up to U+00FF, with under 2^31 months and days",
+        Kind::Null => "; it takes only null, so merge in the schema of this data (schema --merge) or edit the type",
+        Kind::Binary | Kind::Fixed(_) => "; it takes a string with one character up to U+00FF a byte",
+        Kind::Enum => "; it takes only the listed symbols",
+        _ => "",
+    }
+}
