@@ -28,13 +28,22 @@ pub(crate) enum Finding {
     Used,
     /// It matched, but each time another pattern took the value.
     Shadowed(Subject),
-    /// It matched nothing. The edits are those to the path's last key, and to its whole text.
+    /// It matched nothing, and this path may have been meant.
     Near {
-        edits: [usize; 2],
+        distance: Distance,
         path: String,
     },
     /// It matched nothing, and there is no path to suggest.
     Unmatched,
+}
+
+/// How far a path is from a pattern, nearest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Distance {
+    /// Their last keys are alike. `edits` is between their whole texts.
+    Alike { key_edits: usize, edits: usize },
+    /// Such a path only shows what the data looks like, for which a shallow one is best.
+    Unlike { depth: usize, key_edits: usize },
 }
 
 /// The best finding about each pattern in some part of the input.
@@ -123,20 +132,29 @@ impl Watch {
     }
 
     /// Offers a path that exists as the nearest one. A hidden path is only taken if it looks like a typo's target.
-    pub fn note_path(&mut self, last_key: &str, is_hidden: bool, spell: impl Fn() -> String) {
+    pub fn note_path(&mut self, last_key: &str, depth: usize, is_hidden: bool, spell: impl Fn() -> String) {
         if self.unmatched.is_empty() {
             return;
         }
         let (last_key, mut text) = (Letters::of_last_part(last_key), None);
         for &pattern in &self.unmatched {
             let watched = &mut self.watched[pattern];
-            let best = if let Finding::Near { edits, .. } = watched.finding { edits[0] } else { usize::MAX };
-            let most = if is_hidden { best.min(EDITS_IN_A_TYPO) } else { best };
+            let most_alike = (watched.last_key.len + 1) / 3;
+            let best = if let Finding::Near { distance, .. } = watched.finding { Some(distance) } else { None };
+            let most = match best {
+                Some(Distance::Alike { key_edits, .. }) => key_edits,
+                _ if is_hidden => most_alike,
+                Some(Distance::Unlike { depth: least, .. }) if depth > least => most_alike,
+                Some(Distance::Unlike { depth: least, key_edits }) if depth == least => key_edits,
+                _ => usize::MAX,
+            };
             let Some(key_edits) = watched.last_key.edits_within(&last_key, most) else { continue };
             let path = text.get_or_insert_with(&spell);
-            let edits = [key_edits, strsim::osa_distance(&watched.text, path)];
-            let finding = Finding::Near { edits, path: path.clone() };
-            if finding < watched.finding && !(is_hidden && edits[1] > EDITS_IN_A_TYPO) {
+            let edits = (key_edits <= most_alike).then(|| strsim::osa_distance(&watched.text, path));
+            let distance =
+                edits.map_or(Distance::Unlike { depth, key_edits }, |edits| Distance::Alike { key_edits, edits });
+            let finding = Finding::Near { distance, path: path.clone() };
+            if finding < watched.finding && (!is_hidden || edits.is_some_and(|edits| edits <= EDITS_IN_A_TYPO)) {
                 (watched.finding, self.has_news) = (finding, true);
             }
         }

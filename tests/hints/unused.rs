@@ -22,6 +22,7 @@ fn an_unmatched_rule_names_the_nearest_path() {
         ("token", "user.token"),
         ("USER.TOKEN", "user.token"),
         ("usr.*", "user"),
+        ("a.b.secrets", "items"),
         ("**.passwrod", "items.?.password"),
     ] {
         let hints = format!(r#"{{"{rule}":"ignore"}}"#);

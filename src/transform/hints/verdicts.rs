@@ -69,15 +69,20 @@ impl<'h> Verdicts<'h> {
         self.watched += fresh.len();
         for path in fresh {
             let origin = flattener.and_then(|flattener| flattener.origin(path, paths));
+            // A flat name is as deep as the path that it came from.
+            let joined = origin.as_ref().map_or(0, |(steps, _)| steps.len() - 1);
             if let Some((steps, separator)) = origin {
                 for (state, len) in self.cache.flattened(&steps, separator).into_iter().zip(1..) {
                     self.note_matches(state);
-                    self.note_path(state, steps[len - 1], || key_path::describe(steps[..len].iter().rev().copied()));
+                    self.note_path(state, steps[len - 1], len, || {
+                        key_path::describe(steps[..len].iter().rev().copied())
+                    });
                 }
             }
             if path != ROOT {
+                let depth = paths.depth(path) + joined;
                 let describe = || key_path::describe(Step::upward_from(path, paths));
-                self.note_path(self.known[path as usize].state, Step::last_of(path, paths), describe);
+                self.note_path(self.known[path as usize].state, Step::last_of(path, paths), depth, describe);
             }
         }
         self.watch.report(&mut warnings.coverage);
@@ -97,10 +102,10 @@ impl<'h> Verdicts<'h> {
     }
 
     /// A key that is dropped may be a secret itself, so a warning does not just name it.
-    fn note_path(&mut self, state: StateId, last: Step<'_>, describe: impl Fn() -> String) {
+    fn note_path(&mut self, state: StateId, last: Step<'_>, depth: usize, describe: impl Fn() -> String) {
         if let Step::Key(key) = last {
             let is_hidden = self.cache.is_buried(state) || self.cache.verdict(state).effect.ignore;
-            self.watch.note_path(key, is_hidden, describe);
+            self.watch.note_path(key, depth, is_hidden, describe);
         }
     }
 }
