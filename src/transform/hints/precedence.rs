@@ -127,7 +127,8 @@ impl RuleSet {
             // Hiding a key at any depth is no reason to keep every container.
             let hides_anywhere =
                 self.rule(id).effect.ignore && self.rule(id).path.segments().contains(&Segment::AnyDepth);
-            id < ignore && !self.beats(ignore, id) && !hides_anywhere && !(is_list && matches!(next, Segment::Key(_)))
+            let fits_kind = !is_list || !matches!(next, Segment::Key(_));
+            id < ignore && fits_kind && !self.beats(ignore, id) && !hides_anywhere
         };
         self.rule(ignore).path.has_wildcard() && self.matcher.unfinished(progress).any(names_something)
     }
