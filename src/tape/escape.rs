@@ -1,5 +1,7 @@
 //! From a string's content to its JSON text.
 
+use crate::simd::positions_of;
+
 /// Whether `content` holds a byte that JSON must escape.
 #[inline]
 pub(crate) fn is_needed(content: &[u8]) -> bool {
@@ -40,11 +42,25 @@ fn first_special(content: &[u8]) -> Option<usize> {
         let marks = marks & !word & (ONES << 7);
         (marks != 0).then(|| marks.trailing_zeros() as usize / 8)
     };
-    let Some(last) = content.last_chunk() else {
-        return content.iter().position(|&byte| byte < 0x20 || byte == b'"' || byte == b'\\');
+    let is_special = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\');
+    let in_vector = |bytes: &[u8; 32]| {
+        let marks = positions_of(0xFF, &std::array::from_fn(|at| 0xFF * u8::from(is_special(bytes[at]))));
+        (marks != 0).then(|| marks.trailing_zeros() as usize)
     };
-    let mut words = content.as_chunks().0.iter().enumerate();
-    words.find_map(|(n, word)| Some(n * 8 + in_word(word)?)).or_else(|| Some(content.len() - 8 + in_word(last)?))
+    match content.len() {
+        32.. => first_in_chunks(content, in_vector),
+        8.. => first_in_chunks(content, in_word),
+        _ => content.iter().position(|&byte| is_special(byte)),
+    }
+}
+
+/// Searches a text of one chunk or more. The last chunk overlaps the one before it.
+#[inline(always)]
+fn first_in_chunks<const N: usize>(text: &[u8], find: impl Fn(&[u8; N]) -> Option<usize>) -> Option<usize> {
+    let mut chunks = text.as_chunks().0.iter().enumerate();
+    chunks
+        .find_map(|(n, chunk)| Some(n * N + find(chunk)?))
+        .or_else(|| Some(text.len() - N + find(text.last_chunk()?)?))
 }
 
 /// `content` as a JSON string, with its quotes.

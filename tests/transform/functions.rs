@@ -214,3 +214,14 @@ fn functions_read_through_escapes_wherever_a_string_is() {
         ("=toInteger(V)", r#""\u0031""#, "1"),
     ]);
 }
+
+#[test]
+fn a_made_string_is_escaped_wherever_it_needs_it() {
+    let jolt = crate::compile(&[("modify-overwrite", r#"{"v":"=toLower"}"#)]);
+    for (before, after) in (0..70).flat_map(|before| [0, 7, 31].map(|after| (before, after))) {
+        for escape in [r"\n", r"\\", r#"\""#, r"\u001f"] {
+            let record = format!(r#"{{"v":"{}{escape}{}"}}"#, "a".repeat(before), "é".repeat(after));
+            assert_eq!(jolt.apply(record.as_bytes()).unwrap(), record);
+        }
+    }
+}
