@@ -36,7 +36,7 @@ fn features() -> Outcome<Vec<Feature>> {
     let format = |format| convert(format, one());
     let cat = |tests: &[&str]| -> Outcome<Job> {
         let filters = tests.iter().map(|test| test.parse()).collect::<Result<_, _>>()?;
-        let options = CatOptions { filters, threads: 1 };
+        let options = CatOptions { filters, threads: 1, ..CatOptions::default() };
         Ok(Box::new(move |file| ion::cat(&file, Output::writer(io::sink()), &options).map(drop)))
     };
     let sneller = IonOptions { dialect: Dialect::Sneller, ..IonOptions::default() };

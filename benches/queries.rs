@@ -33,7 +33,11 @@ fn queries(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("cat");
     group.throughput(Throughput::BytesDecimal(json.len() as u64));
     for (name, test) in [("all", None), ("pruned", Some("n < 1000")), ("scanned", Some("detail.f0 < 1000"))] {
-        let options = CatOptions { filters: test.into_iter().map(|test| test.parse().unwrap()).collect(), threads: 1 };
+        let options = CatOptions {
+            filters: test.into_iter().map(|test| test.parse().unwrap()).collect(),
+            threads: 1,
+            ..CatOptions::default()
+        };
         group.bench_function(name, |bench| {
             bench.iter(|| ion::cat(&file, Output::writer(io::sink()), &options).unwrap())
         });

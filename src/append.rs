@@ -117,6 +117,27 @@ impl Appender<'_> {
         (self.end, self.limit) = extend(self.vec, bytes);
     }
 
+    /// As [`Self::extend`], but without a call for up to 24 bytes, such as a number's text.
+    #[inline(always)]
+    pub fn extend_short(&mut self, bytes: &[u8]) {
+        let len = bytes.len();
+        let word = |at: usize| *bytes[at..].first_chunk::<8>().expect("a word from here is in range");
+        match (bytes.first_chunk::<4>(), bytes.last_chunk::<4>()) {
+            _ if (8..=24).contains(&len) => {
+                let middle = (len - 8) / 2;
+                self.put(word(0), middle);
+                self.put(word(middle), len - 8 - middle);
+                self.put(word(len - 8), 8);
+            }
+            (Some(first), Some(last)) if len < 8 => {
+                self.put(*first, len - 4);
+                self.put(*last, 4);
+            }
+            _ if (1..4).contains(&len) => self.put([bytes[0], bytes[len / 2], bytes[len - 1]], len),
+            _ => self.extend(bytes),
+        }
+    }
+
     /// Appends the `len` low bytes of `word`, the lowest first.
     #[inline(always)]
     pub fn put_word(&mut self, (word, len): (u64, usize)) {

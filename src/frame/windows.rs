@@ -8,6 +8,7 @@ use memmap2::MmapMut;
 
 use super::lines::LineDetector;
 use crate::error::{Error, Result};
+use crate::ion::{Feed, WindowChunks};
 use crate::source::{Body, CutShort, Resident, Text};
 
 /// Room before a streamed window for the unfinished record of the last one.
@@ -92,6 +93,8 @@ pub(crate) struct Window<'a> {
     pub ticket: u64,
     /// Only the first may continue an input, and only the last may leave one open.
     pub pieces: Vec<Piece<'a>>,
+    /// A window has either pieces of text or chunks of Ion.
+    pub ion: WindowChunks,
     pub len: usize,
     pub is_last: bool,
     /// A failure to read on, which counts after any fault in the pieces.
@@ -110,6 +113,7 @@ pub(crate) type Buffer = Option<MmapMut>;
 
 pub(crate) struct Windows<'a> {
     texts: Box<dyn Iterator<Item = Result<Text<'a>>> + Send + 'a>,
+    feed: Feed<'a>,
     /// Set under `--recover`, which treats line-delimited input in its own way.
     recovery: Option<LineDetector>,
     size: usize,
@@ -122,15 +126,23 @@ pub(crate) struct Windows<'a> {
 impl<'a> Windows<'a> {
     pub fn new(
         texts: impl Iterator<Item = Result<Text<'a>>> + Send + 'a,
+        feed: Feed<'a>,
         recovery: Option<LineDetector>,
         size: usize,
     ) -> Self {
-        Self { texts: Box::new(texts), recovery, size, open: None, inputs: 0, ticket: Some(0) }
+        Self { texts: Box::new(texts), feed, recovery, size, open: None, inputs: 0, ticket: Some(0) }
     }
 
     /// The next window, with its streamed bytes in `buffer`.
     pub fn next(&mut self, buffer: &mut Buffer) -> Option<Window<'a>> {
-        let mut window = Window { ticket: self.ticket?, pieces: Vec::new(), len: 0, is_last: false, error: None };
+        let mut window = Window {
+            ticket: self.ticket?,
+            pieces: Vec::new(),
+            ion: WindowChunks::default(),
+            len: 0,
+            is_last: false,
+            error: None,
+        };
         window.error = self.fill(&mut window, buffer).err();
         self.ticket = (!window.is_last && window.error.is_none()).then_some(window.ticket + 1);
         Some(window)
@@ -138,6 +150,12 @@ impl<'a> Windows<'a> {
 
     fn fill(&mut self, window: &mut Window<'a>, buffer: &mut Buffer) -> Result<()> {
         while window.len < self.size && window.pieces.len() < MOST_PIECES {
+            if self.feed.is_open() && window.pieces.is_empty() {
+                self.feed.fill(&mut window.ion, self.size)?;
+            }
+            if self.feed.is_open() || self.open.is_some() && window.ion.total > 0 {
+                break;
+            }
             let mut open = match self.open.take() {
                 Some(open) => open,
                 None => {
@@ -145,7 +163,11 @@ impl<'a> Windows<'a> {
                         window.is_last = true;
                         break;
                     };
-                    self.start(text.or_else(cut_before_its_text)?)?
+                    match text.or_else(cut_before_its_text)? {
+                        text if text.is_ion => self.feed.open(text)?,
+                        text => self.open = Some(self.start(text)?),
+                    }
+                    continue;
                 }
             };
             let wanted = self.size - window.len;
@@ -185,7 +207,7 @@ impl<'a> Windows<'a> {
     }
 
     fn start(&mut self, text: Text<'a>) -> Result<Open<'a>> {
-        let Text { name, plain_name, start_offset, mut by_lines, body } = text;
+        let Text { name, plain_name, start_offset, mut by_lines, body, .. } = text;
         let (head, body) = body.peek(HEAD).map_err(|error| Error::io(&name, error))?;
         let cut = Arc::new(OnceLock::new());
         let (resident, mut stream): (_, Option<Box<dyn Read + Send + 'a>>) = match body {
@@ -244,7 +266,15 @@ impl<R: Read> Read for UpToCut<R> {
 fn cut_before_its_text<'a>(error: Error) -> Result<Text<'a>> {
     let Error::Io { name, source } = &error else { return Err(error) };
     let Some(cut) = CutShort::of(source) else { return Err(error) };
-    Ok(Text { name: name.clone(), plain_name: name.clone(), start_offset: 0, by_lines: false, body: Body::stream(cut) })
+    Ok(Text {
+        name: name.clone(),
+        plain_name: name.clone(),
+        start_offset: 0,
+        by_lines: false,
+        is_ion: false,
+        input: None,
+        body: Body::stream(cut),
+    })
 }
 
 fn suggest_recovery(error: io::Error) -> io::Error {

@@ -1,16 +1,13 @@
 //! Decodes what the encoder wrote, and compares it with the tape. It shares no code with the encoder but the constants.
 
-use std::cmp::Ordering;
-
 use foldhash::HashMap;
 
 use super::Dialect;
 use super::binary::code;
 use super::ranges::Ranges;
 use super::read::chunks::Head;
-use super::read::exact::Number;
 use super::read::head::{self, Extent};
-use super::read::printer::Printer;
+use super::read::leaves::push_long;
 use super::read::records::{Records, Symbols};
 use super::read::value::{Cursor, Item, Value};
 use crate::tape::number::{Parts, nearest_double};
@@ -158,18 +155,38 @@ fn check_chunk(bytes: &[u8]) -> Option<()> {
     let head = Head { metadata: extent.metadata(bytes).ok()?, offset: 0, body: extent.end };
     head.matches(bytes).then_some(())?;
     let metadata = head.metadata;
-    let mut discard = |text: &mut Vec<u8>, _| {
-        text.clear();
-        Some(())
-    };
-    Printer::default().print(&mut Records::new(bytes, metadata.records), &[], &mut discard)?;
     let entries = metadata.index.iter().map(|(path, ranges)| (head::keys(path).map(str::as_bytes).collect(), ranges));
     let index = Index { entries: entries.collect(), is_complete: metadata.index_is_complete };
     (index.entries.len() == metadata.index.len()).then_some(())?;
     let (mut records, mut path) = (Records::new(bytes, metadata.records), Vec::new());
     while let Some(record) = records.advance()? {
+        check_values(record, &records.symbols)?;
         if let Some(fields) = record.body_of(code::STRUCT) {
             index.check_fields(fields, &records.symbols, &mut path)?;
+        }
+    }
+    Some(())
+}
+
+/// Checks that every value in a record can be decoded, and that its strings and keys are UTF-8.
+fn check_values(record: Item<'_>, symbols: &Symbols<'_>) -> Option<()> {
+    let (mut unchecked, check_text) = (vec![record], |text| simdutf8::basic::from_utf8(text).ok().map(drop));
+    while let Some(item) = unchecked.pop() {
+        match item.value()? {
+            Value::String(content) => check_text(content.rest())?,
+            Value::List(mut elements) => {
+                while !elements.is_empty() {
+                    unchecked.push(elements.item()?);
+                }
+            }
+            Value::Struct(mut fields) => {
+                while !fields.is_empty() {
+                    let (id, item) = fields.field()?;
+                    check_text(symbols.name(id)?)?;
+                    unchecked.push(item);
+                }
+            }
+            _ => {}
         }
     }
     Some(())
@@ -208,10 +225,12 @@ fn covers(&Ranges { ints, floats, times, .. }: &Ranges, value: Value<'_>) -> boo
         Value::Int(int) => (ints[0]..=ints[1]).contains(&int),
         Value::Float(float) => (floats[0]..=floats[1]).contains(&float),
         Value::Time(time) => (times[0]..=times[1]).contains(&time.unix_nanos()),
-        Value::Long(long) => Number::of_long(long).is_some_and(|number| {
-            let [least, greatest] = floats.map(|float| number.order_of(Value::Float(float)));
-            least.is_some_and(Ordering::is_le) && greatest.is_some_and(Ordering::is_ge)
-        }),
+        Value::Long(long) => {
+            let mut text = Vec::new();
+            push_long(long, &mut text);
+            let near = nearest_double(&text);
+            floats[0] <= near.next_down() && near.next_up() <= floats[1]
+        }
         _ => false,
     }
 }

@@ -23,6 +23,9 @@ pub use streams::{ChunkStream, MultiWriter, SimpleWriter};
 pub(crate) use writer::{IonFile, Target};
 
 use crate::error::{Error, Result};
+// These live where the rest of their kind does, and are offered here too because this is where users look for them.
+pub use crate::pipeline::cat::{CatOptions, CatReport, cat};
+pub use crate::transform::Filter;
 
 /// How Ion is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

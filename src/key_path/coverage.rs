@@ -22,12 +22,19 @@ pub(crate) struct Subject {
     pub name: Arc<str>,
 }
 
+impl Subject {
+    /// The place of the first test or selected path.
+    pub const AFTER_HINTS: usize = usize::MAX / 2;
+}
+
 /// What is known about a pattern, best first.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Finding {
     Used,
     /// It matched, but each time another pattern took the value.
     Shadowed(Subject),
+    /// It matched, but no value was of the kind that its test compares. This says what to do about that.
+    OtherKinds(&'static str),
     /// It matched nothing, and this path may have been meant.
     Near {
         distance: Distance,
@@ -48,11 +55,15 @@ pub(crate) enum Distance {
 
 /// The best finding about each pattern in some part of the input.
 #[derive(Debug, Default)]
-pub(crate) struct Coverage(BTreeMap<Subject, Finding>);
+pub(crate) struct Coverage {
+    findings: BTreeMap<Subject, Finding>,
+    /// Of some Ion chunks, only the index was read.
+    pub has_gaps: bool,
+}
 
 impl Coverage {
     fn add(&mut self, subject: Subject, finding: Finding) {
-        let known = self.0.entry(subject).or_insert(Finding::Unmatched);
+        let known = self.findings.entry(subject).or_insert(Finding::Unmatched);
         if finding < *known {
             *known = finding;
         }
@@ -60,18 +71,23 @@ impl Coverage {
 
     /// Moves all of `other`'s findings here.
     pub fn absorb(&mut self, other: &mut Self) {
-        std::mem::take(&mut other.0).into_iter().for_each(|(subject, finding)| self.add(subject, finding));
+        self.has_gaps |= other.has_gaps;
+        std::mem::take(&mut other.findings).into_iter().for_each(|(subject, finding)| self.add(subject, finding));
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.0.iter().filter_map(|(Subject { name, .. }, finding)| {
+        const GAPS: &str = " (where the index ruled a chunk out, only numbers and times with an offset were looked for; \
+                            dates and local times are strings)";
+        let gaps = if self.has_gaps { GAPS } else { "" };
+        self.findings.iter().filter_map(move |(Subject { name, .. }, finding)| {
             Some(printable(&match finding {
                 Finding::Used => return None,
                 Finding::Shadowed(other) => {
                     format!("{name} had no effect: other rules, such as {}, took all its values", other.name)
                 }
-                Finding::Near { path, .. } => format!("{name} matched nothing; the nearest path is `{path}`"),
-                Finding::Unmatched => format!("{name} matched nothing"),
+                Finding::OtherKinds(advice) => format!("{name} met only values of other kinds: {advice}"),
+                Finding::Near { path, .. } => format!("{name} matched nothing; the nearest path is `{path}`{gaps}"),
+                Finding::Unmatched => format!("{name} matched nothing{gaps}"),
             }))
         })
     }
@@ -122,8 +138,20 @@ impl Watch {
 
     /// Notes that a pattern matched. `taken_by` is the one that got the value in its place.
     pub fn note_match(&mut self, pattern: usize, taken_by: Option<&Subject>) {
-        let (known, finding) =
-            (&mut self.watched[pattern].finding, taken_by.cloned().map_or(Finding::Used, Finding::Shadowed));
+        self.note(pattern, taken_by.cloned().map_or(Finding::Used, Finding::Shadowed));
+    }
+
+    /// Notes that the pattern of a test matched a value that may be of another kind than its bound.
+    pub fn note_other_kinds(&mut self, pattern: usize, advice: &'static str) {
+        self.note(pattern, Finding::OtherKinds(advice));
+    }
+
+    pub fn has_met_only_other_kinds(&self, pattern: usize) -> bool {
+        matches!(self.watched[pattern].finding, Finding::OtherKinds(_))
+    }
+
+    fn note(&mut self, pattern: usize, finding: Finding) {
+        let known = &mut self.watched[pattern].finding;
         if finding < *known {
             self.unused -= usize::from(finding == Finding::Used);
             self.unmatched.retain(|&other| other != pattern);

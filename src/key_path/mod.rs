@@ -68,7 +68,7 @@ impl KeyPath {
         let (segments, rest) = leading_segments(text)?;
         let key = |segment| match segment {
             Segment::Key(key) => Ok(key),
-            _ => Err(bad_path(text, "wildcards are only for hints; put a key that holds one in double quotes")),
+            _ => Err(bad_path(text, "no wildcard is taken here; put a key that holds one in double quotes")),
         };
         Ok((Self(segments.into_iter().map(key).collect::<Result<_>>()?), rest))
     }
@@ -89,6 +89,11 @@ impl fmt::Display for KeyPath {
 }
 
 impl Pattern {
+    /// Parses the pattern that `text` starts with, and gives the rest, from the first white space, comma or operator on.
+    pub fn parse_start(text: &str) -> Result<(Self, &str)> {
+        leading_segments(text).map(|(segments, rest)| (Self(segments), rest))
+    }
+
     pub fn segments(&self) -> &[Segment] {
         &self.0
     }
@@ -121,7 +126,7 @@ impl FromStr for Pattern {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        whole(text, leading_segments(text)?).map(Self)
+        whole(text, Self::parse_start(text)?)
     }
 }
 

@@ -4,18 +4,22 @@ use std::ops::Range;
 
 use super::advice;
 use super::rejects::Rejects;
-use crate::error::{Fault, Position};
+use crate::error::{Fault, FaultKind, Position};
 use crate::frame::{Consumer, FieldAdder, Findings, FirstDocument, Halt, ParentValues, Place};
 use crate::output::Writer;
 use crate::tally::Tally;
-use crate::tape::{Record, TapeBuffer, TapeRef};
-use crate::transform::Stage;
+use crate::tape::{LastKeyWins, Mark, Record, TapeBuffer, TapeRef};
+use crate::transform::{Picker, Stage};
 
 /// What reading a piece came to.
 #[derive(Default)]
 pub(super) struct Outcome {
     pub end: Place,
+    /// The records that were written, and those that were sound, before any test or limit.
     pub records: u64,
+    pub sound_records: u64,
+    /// The piece has given the last record that is wanted. The fault that then stopped its reader is none.
+    pub is_at_limit: bool,
     pub rejects: Rejects,
     pub halt: Option<Halt>,
     pub first: Option<FirstDocument>,
@@ -27,27 +31,55 @@ pub(super) struct Outcome {
     pub extent: Option<Position>,
 }
 
-pub(super) struct Batches<'a, 'w> {
-    pub text: &'a [u8],
-    pub input_name: &'a str,
-    pub fields: Option<&'a mut FieldAdder<'w>>,
-    pub stages: &'a mut [Box<dyn Stage + 'w>],
-    pub writer: &'a mut (dyn Writer + 'w),
-    pub warnings: &'a mut Tally,
-    pub outcome: &'a mut Outcome,
-    pub recovers: bool,
+/// One worker's way from a tape to the output, in order.
+pub(super) struct Steps<'w> {
+    pub fields: Option<FieldAdder<'w>>,
+    pub transforms: Vec<Box<dyn Stage + 'w>>,
+    pub picker: Option<Picker<'w>>,
+    /// For a writer that needs it.
+    pub last_key_wins: Option<LastKeyWins>,
     /// Records that are not objects are set aside.
     pub objects_only: bool,
+    /// How many more records the limit allows.
+    pub wanted: u64,
+    pub writer: Box<dyn Writer + 'w>,
+    pub warnings: Tally,
+    pub recovers: bool,
+}
+
+pub(super) struct Batches<'a, 'w> {
+    text: &'a [u8],
+    input_name: &'a str,
+    steps: &'a mut Steps<'w>,
+    outcome: &'a mut Outcome,
     /// The next record is to be looked at for [`Outcome::better_framing`].
-    pub is_first: bool,
-    pub failed: Vec<Fault>,
+    is_first: bool,
+    failed: Vec<Fault>,
     /// The batch's records before the transforms.
-    pub sources: Vec<Record>,
+    sources: Vec<Record>,
+}
+
+impl<'w> Steps<'w> {
+    /// Whether the picker gets the records as they were read.
+    pub fn are_unchanged(&self) -> bool {
+        self.fields.is_none() && self.transforms.is_empty()
+    }
+
+    /// What takes the tapes over `text`.
+    pub fn batches<'a>(
+        &'a mut self,
+        input_name: &'a str,
+        text: &'a [u8],
+        outcome: &'a mut Outcome,
+        is_first: bool,
+    ) -> Batches<'a, 'w> {
+        Batches { text, input_name, steps: self, outcome, is_first, failed: Vec::new(), sources: Vec::new() }
+    }
 }
 
 impl Consumer for Batches<'_, '_> {
     fn set_aside(&mut self, fault: Fault, line: Range<usize>) -> Result<(), Fault> {
-        if !self.recovers {
+        if !self.steps.recovers {
             return Err(fault);
         }
         self.outcome.rejects.push(fault, line);
@@ -55,37 +87,47 @@ impl Consumer for Batches<'_, '_> {
     }
 
     fn flush(&mut self, tape: &mut TapeBuffer, parents: &mut ParentValues<'_>) -> Result<(), Fault> {
-        let Self { text, fields, stages, writer, warnings, outcome, failed, sources, .. } = self;
+        let Self { text, steps, outcome, failed, sources, .. } = self;
+        let Steps { fields, transforms, picker, last_key_wins, objects_only, wanted, writer, warnings, recovers } =
+            steps;
         if std::mem::take(&mut self.is_first) {
             outcome.better_framing = advice::better_framing(TapeRef { text, buffer: tape });
         }
-        if self.recovers && (fields.is_some() || !stages.is_empty()) {
+        if *recovers && (fields.is_some() || !transforms.is_empty()) {
             sources.clone_from(&tape.records);
         }
-        if let Some(fields) = fields {
-            fields.apply((self.input_name, parents), text, tape, failed);
+        fields.iter_mut().for_each(|fields| fields.apply((self.input_name, parents), text, tape, failed));
+        transforms.iter_mut().for_each(|stage| stage.apply(text, tape, warnings, failed));
+        outcome.sound_records += tape.records.len() as u64;
+        picker.iter_mut().for_each(|picker| picker.apply(text, tape, transforms, &mut warnings.coverage));
+        if *objects_only {
+            outcome.sound_records -= keep_objects(text, tape, &mut outcome.rejects);
         }
-        for stage in stages.iter_mut() {
-            stage.apply(text, tape, warnings, failed);
+        if let Some(&last) = usize::try_from(*wanted - 1).ok().and_then(|last| tape.records.get(last)) {
+            tape.rewind(Mark { entries: last.entries().end, records: *wanted as usize, ..tape.mark() });
+            failed.retain(|fault| fault.at < last.end as usize);
+            outcome.rejects.drop_from(last.end);
         }
-        if self.objects_only {
-            keep_objects(text, tape, &mut outcome.rejects);
-        }
+        last_key_wins.iter_mut().for_each(|stage| stage.apply(text, tape, warnings, failed));
         outcome.records += tape.records.len() as u64;
+        *wanted -= tape.records.len() as u64;
         let written = writer.write(TapeRef { text, buffer: tape }, warnings);
-        if !self.recovers {
-            return failed.drain(..).chain(written.err()).min_by_key(|fault| fault.at).map_or(Ok(()), Err);
+        if !*recovers {
+            failed.drain(..).chain(written.clone().err()).min_by_key(|fault| fault.at).map_or(Ok(()), Err)?;
         }
         for fault in failed.drain(..) {
             let record = sources[sources.partition_point(|record| record.start as usize <= fault.at).saturating_sub(1)];
             outcome.rejects.push(fault, record.start as usize..record.end as usize);
         }
-        written
+        written?;
+        outcome.is_at_limit = *wanted == 0;
+        if outcome.is_at_limit { Err(Fault::new(FaultKind::Limit, 0, "no more records are wanted")) } else { Ok(()) }
     }
 }
 
-/// Moves the records that are not objects from `tape` to `rejects`.
-fn keep_objects(text: &[u8], tape: &mut TapeBuffer, rejects: &mut Rejects) {
+/// Moves the records that are not objects from `tape` to `rejects`, and gives their number.
+fn keep_objects(text: &[u8], tape: &mut TapeBuffer, rejects: &mut Rejects) -> u64 {
+    let before = tape.records.len();
     tape.retain_records(|buffer, record| {
         let is_object = TapeRef { text, buffer }.starts_object(&buffer.entries[record.first as usize]);
         if !is_object {
@@ -94,4 +136,5 @@ fn keep_objects(text: &[u8], tape: &mut TapeBuffer, rejects: &mut Rejects) {
         }
         is_object
     });
+    (before - tape.records.len()) as u64
 }

@@ -5,6 +5,8 @@ use std::num::NonZero;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::batches::Steps;
+use super::ion_input::Rounds;
 use super::merge::MergeState;
 use super::worker::Worker;
 use super::{Options, Records, Report};
@@ -13,10 +15,11 @@ use crate::frame::{
     Buffer, Ending, Framing, ParentSearch, ParentTable, Piece, Prescan, Window, WindowSplitter, Windows,
 };
 use crate::index::Engine;
+use crate::ion::Feed;
 use crate::output::Writer;
-use crate::sequencer::{Sequencer, lock};
+use crate::sequencer::{Sequencer, SequencerGuard, lock};
 use crate::sink::check_parts;
-use crate::source::{ByteSource, Inputs};
+use crate::source::{ByteSource, Inputs, Text};
 use crate::tally::Tally;
 use crate::tape::TapeRef;
 
@@ -36,6 +39,8 @@ pub(crate) struct Job<'a> {
     pub threads: usize,
     /// Records that are not objects are set aside. Only for a job that recovers.
     pub objects_only: bool,
+    /// An input that is not Ion is refused.
+    pub ion_only: bool,
     window: usize,
     framing: Framing,
     /// Holds for one size of window.
@@ -45,6 +50,9 @@ pub(crate) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(source: &'a dyn ByteSource, options: &'a Options) -> Result<Self> {
+        if options.envelope && options.limit.is_some() {
+            return Err(Error::Usage("--envelope needs all of the first document, which --limit may cut".to_owned()));
+        }
         let (engine, inputs) = (Engine::new(options.backend)?, Inputs::new(source)?);
         check_parts(inputs.listing())?;
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
@@ -55,6 +63,7 @@ impl<'a> Job<'a> {
             engine,
             threads,
             objects_only: false,
+            ion_only: false,
             window: WINDOW,
             framing: Framing::new(&options.records, &options.added_fields)?,
             parents: None,
@@ -120,10 +129,17 @@ impl<'a> Job<'a> {
         make_writer: &MakeWriter<'w>,
     ) -> (MergeState<'p>, Result<()>) {
         let recovery = self.options.recover.as_ref().map(|_| self.options.line_detector());
+        // The index is about the records as they are stored.
+        let are_unchanged = options.added_fields.is_empty() && options.stages().is_empty();
+        let feed = Feed::new(if are_unchanged { &options.filters } else { &[] });
+        let texts = self
+            .inputs
+            .texts(again, self.threads)
+            .map(move |text| text.map(|text| Text { is_ion: text.is_ion || self.ion_only, ..text }));
         let pass = Pass {
             job: self,
             options,
-            windows: Mutex::new(Windows::new(self.inputs.texts(again, self.threads), recovery, self.window)),
+            windows: Mutex::new(Windows::new(texts, feed, recovery, self.window)),
             splitter: Sequencer::new(WindowSplitter::new(&self.framing, self.options.rules.clamped().max_record_size)),
             merge: Sequencer::new(MergeState::new(options, &self.framing, parent_search, !again)),
             commits: Sequencer::new(()),
@@ -203,17 +219,26 @@ impl<'a> Pass<'a, '_> {
         });
         splitter.pass();
 
+        // How many records earlier windows leave of the limit is known only in turn.
+        let most = self.options.limit.filter(|_| *framing != Framing::Undecided).unwrap_or(u64::MAX);
+        if window.ion.total > 0 {
+            return self.process_ion(worker, window, most);
+        }
         let true_start =
             |merge: &MergeState<'_>| window.pieces.first().map(|piece| merge.place(&piece.input)).unwrap_or_default();
-        let guess = || framing.guess(window.pieces.first().map_or(0, |piece| piece.depth), &worker.earlier_start);
-        let start = self.merge.peek_if_due(ticket, true_start).unwrap_or_else(guess);
-        let mut outcomes = worker.read(&window, buffer, start.clone());
+        let guess =
+            || (framing.guess(window.pieces.first().map_or(0, |piece| piece.depth), &worker.earlier_start), most);
+        let (start, wanted) =
+            self.merge.peek_if_due(ticket, |merge| (true_start(merge), merge.wanted())).unwrap_or_else(guess);
+        let mut outcomes = worker.read(&window, buffer, start.clone(), wanted);
 
         let Some(mut merge) = self.merge.take(ticket, end) else { return Ok(false) };
         let truth = true_start(&merge);
-        if outcomes.first().is_some_and(|first| !truth.confirms(&start, first.end.seen, framing)) {
+        if outcomes.first().is_some_and(|first| !truth.confirms(&start, first.end.seen, framing))
+            || worker.has_misjudged_limit(wanted, merge.wanted())
+        {
             worker.discard();
-            outcomes = worker.read(&window, buffer, truth.clone());
+            outcomes = worker.read(&window, buffer, truth.clone(), merge.wanted());
         }
         if truth.on_path >= worker.earlier_start.on_path {
             worker.earlier_start = truth;
@@ -224,28 +249,90 @@ impl<'a> Pass<'a, '_> {
         if *framing == Framing::Undecided && merge.first.decided().is_some() {
             return Ok(false);
         }
-        window.error.take().map_or(Ok(()), Err)?;
-        if window.is_last && *framing != Framing::Undecided && !self.job.inputs.listing().is_split {
+        if merge.wanted() > 0 {
+            window.error.take().map_or(Ok(()), Err)?;
+        }
+        self.deliver(worker, merge, &mut window, true)
+    }
+
+    /// As [`Self::process`], for a window of Ion. The records before any damage in it are delivered too.
+    fn process_ion(&self, worker: &mut Worker<'_>, mut window: Window<'a>, most: u64) -> Result<bool> {
+        let (ticket, options, mut ion) = (window.ticket, self.job.options, std::mem::take(&mut window.ion));
+        let needs_documents = options.envelope || !self.job.framing.parents().is_empty();
+        if needs_documents || !matches!(options.records, Records::Default | Records::None) {
+            let cause = "Ion input is a series of records already, with no document to find them in; \
+                         to look inside them, pipe `tapemill cat` into this command";
+            return Err(Error::Usage(cause.to_owned()));
+        }
+        let mut rounds = Rounds::new(&ion.chunks, self.job.window);
+        loop {
+            let wanted = self.merge.peek_if_due(ticket, MergeState::wanted);
+            let mut round = wanted.or(Some(most).filter(|_| !rounds.have_begun())).map(|n| rounds.read(worker, n));
+            let Some(mut merge) = self.merge.take(ticket, &self.end) else { return Ok(false) };
+            if round.is_some() && worker.has_misjudged_limit(wanted.unwrap_or(most), merge.wanted()) {
+                worker.discard();
+                (rounds, round) = (Rounds::new(&ion.chunks, self.job.window), None);
+            }
+            let (outcomes, sound) = round.unwrap_or_else(|| rounds.read(worker, merge.wanted()));
+            outcomes.into_iter().try_for_each(|(chunk, outcome)| merge.take_in_chunk(chunk, outcome))?;
+            merge.warnings.coverage.absorb(&mut ion.coverage);
+            let is_full = merge.wanted() == 0;
+            let error = sound.err().or_else(|| window.error.take_if(|_| rounds.are_done())).filter(|_| !is_full);
+            let is_whole = error.is_none() && (rounds.are_done() || is_full);
+            if is_whole {
+                merge.report.chunks_read += ion.chunks.len() as u64;
+                merge.report.chunks_total += ion.total;
+                window.len = ion.chunks.iter().map(|chunk| chunk.bytes().len()).sum();
+            }
+            let goes_on = self.deliver(worker, merge, &mut window, is_whole)?;
+            if is_whole || !goes_on || error.is_some() {
+                return error.filter(|_| goes_on).map_or(Ok(goes_on), Err);
+            }
+        }
+    }
+
+    /// Writes out what the worker has read and `merge` has taken in, and tells whether the run goes on. Unless that
+    /// `is_whole` window, the turns stay with this one.
+    fn deliver(
+        &self,
+        worker: &mut Worker<'_>,
+        mut merge: SequencerGuard<'_, MergeState<'a>>,
+        window: &mut Window<'a>,
+        is_whole: bool,
+    ) -> Result<bool> {
+        let (ticket, is_full, Steps { writer, warnings, .. }) = (window.ticket, merge.wanted() == 0, &mut worker.steps);
+        let is_last = is_whole && (window.is_last || is_full);
+        if is_last && self.job.framing != Framing::Undecided && !self.job.inputs.listing().is_split {
             merge.check_something_is_left()?;
         }
         merge.report.bytes_in += window.len as u64;
         merge.report.verified_bytes += worker.parser.verified;
-        merge.warnings.absorb(&mut worker.warnings);
+        merge.warnings.absorb(warnings);
         if let Some(progress) = &self.job.options.progress {
             progress(merge.resident_bytes + self.job.inputs.stored_bytes_read(), self.job.inputs.total_len());
         }
-        worker.writer.arrange(window.is_last)?;
-        merge.pass();
+        writer.arrange(is_last)?;
+        if is_whole && !is_full {
+            merge.pass();
+        } else {
+            drop(merge);
+        }
+        if is_full {
+            self.job.inputs.stop_waiting();
+            self.stop_at(ticket + 1);
+        }
 
         window.pieces.drain(..).for_each(|piece| piece.release());
-        worker.writer.pack()?;
+        writer.pack()?;
 
-        let Some(commit) = self.commits.take(ticket, end) else { return Ok(false) };
-        worker.writer.commit(window.is_last)?;
-        if worker.writer.has_had_enough() {
+        let Some(commit) = self.commits.take(ticket, &self.end) else { return Ok(false) };
+        writer.commit(is_last)?;
+        if writer.has_had_enough() || is_full {
             return Ok(false);
         }
-        commit.pass();
+        if is_whole {
+            commit.pass();
+        }
         Ok(true)
     }
 

@@ -7,6 +7,7 @@ use super::rejects::Rejects;
 use super::{Options, Reject, Report};
 use crate::error::{Error, Fault, FaultKind, Position, Result, printable};
 use crate::frame::{Ending, FirstDocument, Framing, Halt, Input, ParentSearch, Piece, Place};
+use crate::ion::{Chunk, Locator};
 use crate::tally::Tally;
 use crate::tape::expected;
 
@@ -16,6 +17,8 @@ pub(super) struct MergeState<'a> {
     /// Rejects are handed out in the last pass only.
     is_last_pass: bool,
     current: Current,
+    /// The records that were read, whether or not they passed the tests.
+    sound_records: u64,
     set_aside: u64,
     first_reject: Option<String>,
     /// What the run fails with if it finds no sound record.
@@ -67,6 +70,7 @@ impl<'a> MergeState<'a> {
             framing,
             is_last_pass,
             current,
+            sound_records: 0,
             set_aside: 0,
             first_reject: None,
             first_damage: None,
@@ -76,6 +80,12 @@ impl<'a> MergeState<'a> {
             parent_search,
             resident_bytes: 0,
         }
+    }
+
+    /// How many more records the limit allows. The search for the records has none.
+    pub fn wanted(&self) -> u64 {
+        let limit = self.options.limit.filter(|_| *self.framing != Framing::Undecided);
+        limit.map_or(u64::MAX, |limit| limit - self.report.records)
     }
 
     /// Where the next piece of `input` starts.
@@ -91,7 +101,8 @@ impl<'a> MergeState<'a> {
         let search = self.parent_search.as_mut().map(|search| search.merge(piece, outcome.findings, &outcome.end));
         let seen = self.current.place.seen.or(outcome.end.seen);
         self.current.place = Place { seen, ..outcome.end };
-        self.current.records += outcome.records;
+        self.current.records += outcome.sound_records;
+        self.sound_records += outcome.sound_records;
         self.current.better_framing = self.current.better_framing.take().or(outcome.better_framing);
         self.report.records += outcome.records;
         outcome.first.into_iter().for_each(|first| self.first.extend(first));
@@ -124,6 +135,30 @@ impl<'a> MergeState<'a> {
         Ok(())
     }
 
+    /// As [`Self::take_in`], for a chunk of Ion. A fault is shown in the JSON of its record.
+    pub fn take_in_chunk(&mut self, chunk: &Chunk, outcome: Outcome) -> Result<()> {
+        self.report.records += outcome.records;
+        self.sound_records += outcome.sound_records;
+        let halt = outcome.halt.map(|(Halt::Damage(fault) | Halt::Cut(fault) | Halt::Fatal(fault))| fault);
+        if halt.is_none() && outcome.rejects.is_empty() {
+            return Ok(());
+        }
+        let mut locator = Locator::new(chunk, self.options.rules);
+        let end = halt.as_ref().map_or(usize::MAX, |fault| fault.at);
+        let mut in_json = |fault: Fault| (locator.record_at(fault.at), Fault::new(fault.kind, 0, fault.cause));
+        for (fault, _) in outcome.rejects.into_sorted().filter(|(fault, _)| fault.at <= end) {
+            let ((place, json), fault) = in_json(fault);
+            self.reject(&chunk.name, fault, &json, 0, place)?;
+        }
+        halt.map(in_json).map_or(Ok(()), |((place, json), fault)| Err(fault.locate(&chunk.name, &json, place)))
+    }
+
+    fn reject(&mut self, name: &str, fault: Fault, raw: &[u8], start: usize, place: Position) -> Result<()> {
+        self.first_reject.get_or_insert_with(|| format!("{name}:{} ({})", place.line, fault.cause));
+        self.report.rejected += 1;
+        self.set_aside(name, fault, raw, start, place)
+    }
+
     fn take_in_faults(&mut self, piece: &Piece<'_>, text: &[u8], rejects: Rejects, halt: Option<Halt>) -> Result<()> {
         let (name, origin) = (&piece.input.name, self.current.counted);
         let mut place = (0, origin);
@@ -132,9 +167,7 @@ impl<'a> MergeState<'a> {
         for (mut fault, raw) in rejects.into_sorted().filter(|(fault, _)| fault.at <= end) {
             name_other_format(piece, &mut fault);
             place = (raw.start, place.1.after(&text[place.0..raw.start]));
-            self.first_reject.get_or_insert_with(|| format!("{name}:{} ({})", place.1.line, fault.cause));
-            self.set_aside(name, fault, &text[raw.clone()], raw.start, place.1)?;
-            self.report.rejected += 1;
+            self.reject(name, fault, &text[raw.clone()], raw.start, place.1)?;
         }
         match halt {
             None => Ok(()),
@@ -187,7 +220,7 @@ impl<'a> MergeState<'a> {
 
     /// Fails, after the last window, if damage was all that the run found.
     pub fn check_something_is_left(&mut self) -> Result<()> {
-        self.first_damage.take().filter(|_| self.report.records == 0).map_or(Ok(()), Err)
+        self.first_damage.take().filter(|_| self.sound_records == 0).map_or(Ok(()), Err)
     }
 
     /// Hands out `raw`, which starts at `start` in the piece and at `place` in the input, unless it is one too many.

@@ -2,6 +2,8 @@
 
 mod advice;
 mod batches;
+pub(crate) mod cat;
+mod ion_input;
 mod job;
 mod merge;
 mod options;

@@ -9,7 +9,7 @@ use crate::ion::IonOptions;
 use crate::tape::Rules;
 use crate::transform::Stage;
 use crate::transform::hints::Hints;
-use crate::transform::{Flatten, Jolt};
+use crate::transform::{Filter, Flatten, Jolt, Selection};
 
 /// How input is read, checked and transformed. Start from the default: `Options { threads: 2, ..Options::default() }`.
 #[derive(Clone, Default)]
@@ -38,6 +38,12 @@ pub struct Options {
     pub flatten: Option<Flatten>,
     /// The third step.
     pub hints: Option<Hints>,
+    /// Tests that a record must all pass after those steps.
+    pub filters: Vec<Filter>,
+    /// What to keep of a record that passes.
+    pub select: Option<Selection>,
+    /// Stop reading after this many records have been written. A fault after them is no error.
+    pub limit: Option<u64>,
     /// Called after each window with the stored bytes read in this pass, and their total if it is known.
     pub progress: Option<Arc<OnProgress>>,
 }
@@ -50,7 +56,8 @@ impl Options {
     /// One worker's transforms, in order.
     pub(super) fn stages(&self) -> Vec<Box<dyn Stage + '_>> {
         let flatten = self.flatten.as_ref();
-        let after_jolt = self.hints.as_ref().map(|hints| hints.stage(flatten)).or_else(|| flatten.map(Flatten::stage));
+        let flatten_alone = || flatten.map(|flatten| flatten.stage(!self.filters.is_empty() || self.select.is_some()));
+        let after_jolt = self.hints.as_ref().map(|hints| hints.stage(flatten)).or_else(flatten_alone);
         self.jolt.iter().map(Jolt::stage).chain(after_jolt).collect()
     }
 }
@@ -145,10 +152,14 @@ pub struct Report {
     pub rejected: u64,
     /// Whether an input was cut off at its damage.
     pub truncated: bool,
-    /// The bytes of JSON, after decompression and decoding.
+    /// The bytes of JSON, after decompression and decoding, and those of the Ion chunks that were read.
     pub bytes_in: u64,
     /// The bytes of JSON from the start of each broken record at which an input was cut off, to that input's end.
     pub bytes_dropped: u64,
+    /// The chunks of Ion input that the index could not rule out.
+    pub chunks_read: u64,
+    /// The chunks of Ion input, as far as it was read.
+    pub chunks_total: u64,
     /// The bytes written.
     pub bytes_out: u64,
     /// The backend that ran.

@@ -21,6 +21,11 @@ impl Rejects {
         self.list.push([text.start as u32, text.end as u32, fault.at as u32, cause]);
     }
 
+    /// Forgets those whose text starts at `end` or later.
+    pub fn drop_from(&mut self, end: u32) {
+        self.list.retain(|&[start, ..]| start < end);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.list.is_empty()
     }

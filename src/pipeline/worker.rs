@@ -1,6 +1,6 @@
 //! One worker's pass over a window: from its pieces, through the transforms, to its writer.
 
-use super::batches::{Batches, Outcome};
+use super::batches::{Outcome, Steps};
 use super::{Options, Verify};
 use crate::error::{Fault, FaultKind, Position, Result};
 use crate::frame::{
@@ -8,30 +8,28 @@ use crate::frame::{
     Reader, Window,
 };
 use crate::index::Engine;
+use crate::ion::Decoder;
 use crate::output::Writer;
 use crate::source::CutShort;
 use crate::tally::Tally;
 use crate::tape::number::MAX_LEN;
 use crate::tape::{LastKeyWins, Parser, TapeBuffer, is_space};
-use crate::transform::Stage;
+use crate::transform::Picker;
 
 /// The bytes that are cross-checked at the start of the run, at the start of each window, and somewhere in each window.
 /// The reference is some 20 times slower than the fast path, so this costs about 1% of a 4 MiB window.
 const SAMPLES: [usize; 3] = [16 * 1024, 512, 1536];
 
 pub(super) struct Worker<'a> {
-    options: &'a Options,
+    pub options: &'a Options,
     framing: &'a Framing,
     parents: Option<&'a ParentTable>,
     /// Where an earlier window really started, to guess from.
     pub earlier_start: Place,
     pub parser: Parser,
-    fields: Option<FieldAdder<'a>>,
-    tape: TapeBuffer,
-    stages: Vec<Box<dyn Stage + 'a>>,
-    pub writer: Box<dyn Writer + 'a>,
-    pub warnings: Tally,
-    objects_only: bool,
+    pub decoder: Decoder,
+    pub tape: TapeBuffer,
+    pub steps: Steps<'a>,
 }
 
 impl<'a> Worker<'a> {
@@ -43,37 +41,54 @@ impl<'a> Worker<'a> {
         writer: Box<dyn Writer + 'a>,
         objects_only: bool,
     ) -> Result<Self> {
-        let (parser, mut stages, tape) = (Parser::new(engine, options.rules)?, options.stages(), TapeBuffer::default());
-        if writer.needs_unique_keys() {
-            stages.push(Box::new(LastKeyWins::default()));
-        }
-        let (fields, (earlier_start, warnings)) =
-            (FieldAdder::new(&options.added_fields, framing)?, Default::default());
+        let steps = Steps {
+            fields: FieldAdder::new(&options.added_fields, framing)?,
+            transforms: options.stages(),
+            picker: Picker::new(&options.filters, options.select.as_ref()),
+            last_key_wins: writer.needs_unique_keys().then(LastKeyWins::default),
+            objects_only,
+            wanted: 0,
+            writer,
+            warnings: Tally::default(),
+            recovers: options.recover.is_some(),
+        };
+        let (parser, decoder) = (Parser::new(engine, options.rules)?, Decoder::new(options.rules, engine.isa));
         Ok(Self {
             options,
             framing,
             parents,
-            earlier_start,
+            earlier_start: Place::default(),
             parser,
-            fields,
-            tape,
-            stages,
-            writer,
-            warnings,
-            objects_only,
+            decoder,
+            tape: TapeBuffer::default(),
+            steps,
         })
+    }
+
+    /// Starts on a window, of which `wanted` records at most are to be written.
+    pub fn begin(&mut self, wanted: u64) {
+        (self.parser.verified, self.parser.replaced) = (0, 0);
+        (self.steps.wanted, self.steps.warnings) = (wanted, Tally::default());
+        self.steps.transforms.iter_mut().for_each(|stage| stage.begin_window());
+        self.tape.clear();
+    }
+
+    /// Whether a window that was read for `assumed` records should have stopped sooner, as only `wanted` are.
+    pub fn has_misjudged_limit(&self, assumed: u64, wanted: u64) -> bool {
+        assumed != wanted && assumed - self.steps.wanted >= wanted
     }
 
     /// Forgets the window that has just been read.
     pub fn discard(&mut self) {
-        self.stages.iter_mut().for_each(|stage| stage.discard_window());
-        self.writer.discard();
+        self.steps.transforms.iter_mut().for_each(|stage| stage.discard_window());
+        self.steps.picker.iter_mut().for_each(Picker::watch_again);
+        self.steps.writer.discard();
     }
 
-    /// Reads a window into the writer, starting at `start`. It gives no outcomes for pieces after a fatal fault.
-    pub fn read(&mut self, window: &Window<'_>, buffer: &[u8], start: Place) -> Vec<Outcome> {
-        (self.parser.verified, self.parser.replaced, self.warnings) = (0, 0, Tally::default());
-        self.stages.iter_mut().for_each(|stage| stage.begin_window());
+    /// Reads a window into the writer, starting at `start`. It gives no outcomes for pieces after a fatal fault, or
+    /// after `wanted` records.
+    pub fn read(&mut self, window: &Window<'_>, buffer: &[u8], start: Place, wanted: u64) -> Vec<Outcome> {
+        self.begin(wanted);
         let len: usize = window.pieces.iter().map(|piece| piece.stop).sum();
         // Multiples of the golden ratio spread evenly over the window.
         let rotating = ((u128::from(window.ticket.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * len as u128) >> 64) as usize;
@@ -81,6 +96,9 @@ impl<'a> Worker<'a> {
             [(0, SAMPLES[usize::from(window.ticket > 0)]), (rotating, if window.ticket > 0 { SAMPLES[2] } else { 0 })];
         let (mut outcomes, mut start, mut offset) = (Vec::new(), Some(start), 0);
         for piece in &window.pieces {
+            if self.steps.wanted == 0 {
+                break;
+            }
             match self.options.verify {
                 Verify::Off => self.parser.begin([].into_iter()),
                 Verify::Full => self.parser.begin(std::iter::once(0..usize::MAX)),
@@ -98,11 +116,11 @@ impl<'a> Worker<'a> {
                 break;
             }
         }
-        self.writer.seal();
+        self.steps.writer.seal();
         if self.options.verify == Verify::Full {
             self.parser.verified = len as u64;
         }
-        self.warnings.add("invalid characters that were replaced by U+FFFD", self.parser.replaced);
+        self.steps.warnings.add("invalid characters that were replaced by U+FFFD", self.parser.replaced);
         outcomes
     }
 
@@ -129,20 +147,12 @@ impl<'a> Worker<'a> {
             return Outcome { end: start, extent: extent(), ..outcome };
         }
 
-        let mut batches = Batches {
+        let mut batches = self.steps.batches(
+            &piece.input.plain_name,
             text,
-            input_name: &piece.input.plain_name,
-            fields: self.fields.as_mut(),
-            stages: &mut self.stages,
-            writer: &mut *self.writer,
-            warnings: &mut self.warnings,
-            outcome: &mut outcome,
-            recovers,
-            objects_only: self.objects_only,
-            is_first: self.options.records == super::Records::Default,
-            failed: Vec::new(),
-            sources: Vec::new(),
-        };
+            &mut outcome,
+            self.options.records == super::Records::Default,
+        );
         let mut framer =
             Framer::new(Reader::new(text, &mut self.parser, &mut self.tape, &mut batches), self.framing, start);
         framer.first = (self.options.envelope || *self.framing == Framing::Undecided).then(FirstDocument::default);
@@ -158,7 +168,7 @@ impl<'a> Worker<'a> {
             Some(cut) => blame_cut(read.err(), cut, text, piece.input.by_lines),
             None => read.err(),
         };
-        Outcome { end, first, findings, extent: extent(), halt, ..outcome }
+        Outcome { end, first, findings, extent: extent(), halt: halt.filter(|_| !outcome.is_at_limit), ..outcome }
     }
 
     /// Whether a piece whose record is not finished has a fault that more text cannot mend.

@@ -5,7 +5,6 @@ use std::io::{self, ErrorKind};
 use super::Body;
 use super::compression::Codec;
 use super::utf16::Utf16;
-use crate::ion::{ION_HEAD, is_ours};
 
 /// Enough for every signature below.
 pub(super) const HEAD: usize = TAR_MAGIC + 8;
@@ -37,6 +36,8 @@ pub(super) enum Decoded {
     Text {
         mark_len: u64,
     },
+    /// Binary Ion, from any program.
+    Ion,
     Archive(Archive),
     /// A zip archive that is not compressed as a whole, and so can be read at any position where it is stored.
     StoredZip,
@@ -118,8 +119,7 @@ pub(super) fn decode<'a>(
         Wrapping::Utf16 { big_endian } => text(Body::stream(Utf16::new(body.skip(2)?.into_reader(), big_endian)), 0),
         Wrapping::Archive(archive) => Ok((body, Decoded::Archive(archive))),
         Wrapping::Compressed(_) => refuse("compressed twice"),
-        Wrapping::Ion if is_ours(&body.peek(ION_HEAD)?.0) => refuse("binary Ion, which `tapemill cat` reads"),
-        Wrapping::Ion => refuse("Ion from another program, which tapemill does not read"),
+        Wrapping::Ion => Ok((body, Decoded::Ion)),
         Wrapping::Unread(what) => refuse(what),
     }
 }

@@ -28,6 +28,10 @@ pub(crate) struct Text<'a> {
     pub start_offset: u64,
     /// A byte-range split, in which each line must hold whole values.
     pub by_lines: bool,
+    /// The body is binary Ion, and no text.
+    pub is_ion: bool,
+    /// For Ion that is no member of an archive: where a reader can ask for ranges instead.
+    pub input: Option<Input<'a>>,
     pub body: Body<'a>,
 }
 
@@ -190,10 +194,15 @@ fn open<'a>(input: &Input<'a>, progress: Option<&'a AtomicU64>) -> Result<Opened
         0 => input.name.clone(),
         start => format!("{} (lines counted from byte {start})", input.name),
     };
-    let mut text = Text { name, plain_name: input.name.clone(), start_offset, by_lines, body };
+    let mut text =
+        Text { name, plain_name: input.name.clone(), start_offset, by_lines, is_ion: false, input: None, body };
     let (archive, stored) = match decoded {
         Decoded::Text { mark_len } => {
             text.start_offset += mark_len;
+            (None, None)
+        }
+        Decoded::Ion => {
+            (text.is_ion, text.input) = (true, progress.map(|_| input.clone()));
             (None, None)
         }
         Decoded::Archive(archive) => (Some(archive), None),

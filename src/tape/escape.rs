@@ -11,24 +11,29 @@ pub(crate) fn is_needed(content: &[u8]) -> bool {
 /// Appends `content`, which is UTF-8, as the inside of a JSON string.
 #[inline]
 pub(crate) fn write(mut content: &[u8], out: &mut Vec<u8>) {
-    const HEX: &[u8; 16] = b"0123456789abcdef";
     while let Some(at) = first_special(content) {
+        let (sequence, len) = sequence(content[at]);
         out.extend_from_slice(&content[..at]);
-        match content[at] {
-            byte @ (b'"' | b'\\') => out.extend_from_slice(&[b'\\', byte]),
-            b'\n' => out.extend_from_slice(b"\\n"),
-            b'\r' => out.extend_from_slice(b"\\r"),
-            b'\t' => out.extend_from_slice(b"\\t"),
-            0x08 => out.extend_from_slice(b"\\b"),
-            0x0C => out.extend_from_slice(b"\\f"),
-            byte => {
-                let (high, low) = (HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]);
-                out.extend_from_slice(&[b'\\', b'u', b'0', b'0', high, low]);
-            }
-        }
+        out.extend_from_slice(&sequence[..len]);
         content = &content[at + 1..];
     }
     out.extend_from_slice(content);
+}
+
+/// The escape for a byte that needs one, in the first `.1` bytes of `.0`.
+#[inline]
+pub(crate) fn sequence(byte: u8) -> ([u8; 6], usize) {
+    const HEX: &[u8; 16] = b"0123456789abcdef";
+    let letter = match byte {
+        b'"' | b'\\' => byte,
+        b'\n' => b'n',
+        b'\r' => b'r',
+        b'\t' => b't',
+        0x08 => b'b',
+        0x0C => b'f',
+        _ => return ([b'\\', b'u', b'0', b'0', HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]], 6),
+    };
+    ([b'\\', letter, 0, 0, 0, 0], 2)
 }
 
 #[inline]

@@ -41,12 +41,6 @@ impl Exact {
         Self::parse(format!("{float:.767e}").as_bytes())
     }
 
-    /// The nearest double.
-    pub fn to_f64(&self) -> Option<f64> {
-        let sign = if self.sign < 0 { "-" } else { "" };
-        format!("{sign}0.{}0e{}", str::from_utf8(&self.digits).ok()?, self.scale).parse().ok()
-    }
-
     pub fn compare(&self, other: &Self) -> Ordering {
         let magnitudes = (self.scale, &self.digits).cmp(&(other.scale, &other.digits));
         self.sign.cmp(&other.sign).then(if self.sign < 0 { magnitudes.reverse() } else { magnitudes })

@@ -27,7 +27,7 @@ pub(crate) mod unescape;
 mod value;
 mod walker;
 
-pub(crate) use buffer::{Record, TapeBuffer, TapeRef};
+pub(crate) use buffer::{Mark, Record, TapeBuffer, TapeRef};
 pub(crate) use by_path::ByPath;
 pub(crate) use entry::{Entry, Tag, flag, split_values};
 pub(crate) use exact::Exact;

@@ -1,15 +1,19 @@
-//! Reshapes records on their way to a writer: [`Jolt`] specs, the field flattener, and [`hints`].
+//! Reshapes records on their way to a writer: [`Jolt`] specs, the field flattener, [`hints`], and then each
+//! [`Filter`] and the [`Selection`].
 
 mod flatten;
 pub mod hints;
 mod jolt;
 mod memo;
+mod pick;
 mod relocate;
 mod reserve;
 mod stage;
 
 pub use flatten::Flatten;
 pub use jolt::Jolt;
+pub(crate) use pick::{Bound, Need, Picker};
+pub use pick::{Filter, Selection};
 pub(crate) use stage::Stage;
 
 use crate::error::{Position, Result};

@@ -1,8 +1,9 @@
 //! What the pipeline asks of a transform.
 
 use crate::error::Fault;
+use crate::key_path::Step;
 use crate::tally::Tally;
-use crate::tape::{LastKeyWins, TapeBuffer};
+use crate::tape::{LastKeyWins, PathId, Paths, TapeBuffer};
 
 /// One worker's copy of a transform, such as Jolt, the flattener or the hints.
 pub(crate) trait Stage {
@@ -15,6 +16,11 @@ pub(crate) trait Stage {
     /// Changes the records of a batch, whose input is `text`. Each keeps its `start` and `end`. One that fails is left
     /// out, with a fault at its `start` in `failed`.
     fn apply(&mut self, text: &[u8], tape: &mut TapeBuffer, warnings: &mut Tally, failed: &mut Vec<Fault>);
+
+    /// The steps that it joined into this path of the latest batch, and their separator, if it keeps them.
+    fn origin<'p>(&self, _path: PathId, _paths: &'p Paths) -> Option<(Vec<Step<'p>>, &str)> {
+        None
+    }
 }
 
 impl Stage for LastKeyWins {

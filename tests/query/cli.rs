@@ -40,6 +40,21 @@ fn bad_files_and_bad_usage_have_their_statuses() {
 }
 
 #[test]
+fn three_commands_pick() {
+    let (json, flags) = (events(100), ["--where", "n > 6", "--select", "a.half", "--select=n,tpye", "--limit", "2"]);
+    let want = "{\"n\":7,\"a\":{\"half\":7.5}}\n{\"n\":8,\"a\":{\"half\":8.5}}\n";
+    let (file, convert) = (store(&json, 1024), ["convert", "--format", "ndjson"]);
+    for (command, input) in [(&["cat"][..], &file[..]), (&convert, &file), (&convert, json.as_bytes())] {
+        let (status, text, warnings) = run(&[command, &flags].concat(), input);
+        assert_eq!((status, &*text), (0, want));
+        assert!(warnings.starts_with("warning: --select `tpye` matched nothing"), "{warnings}");
+    }
+    #[cfg(feature = "arrow")]
+    assert_eq!(run(&["schema", "--select", "n"], &file).1, "n: int64\n");
+    assert_eq!(run(&["cat", "--select", "a b"], &file).0, 2);
+}
+
+#[test]
 fn a_closed_pipe_ends_cat_quietly() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, store(&events(50_000), 4096)).unwrap();

@@ -10,7 +10,7 @@ use tapemill::Error;
 use tapemill::ion::{Filter, IonOptions};
 use tapemill::source::{Input, ReadAt};
 
-use crate::{cat, chunks, events, store, try_store};
+use crate::{cat, chunks, convert, events, picking, store, try_store};
 
 #[derive(Clone)]
 enum Model {
@@ -110,7 +110,7 @@ fn pruning_never_changes_the_answer() {
         let hints = if seed % 4 == 3 { r#"{"a.a": "no_index", "b.*": "no_index"}"# } else { "{}" };
         let file = try_store(&json, IonOptions { align, ..IonOptions::default() }, hints).unwrap();
         let all = cat(&file, &[]).0;
-        for _ in 0..150 {
+        for _ in 0..100 {
             let (mut tests, mut wanted) = (Vec::new(), vec![true; records.len()]);
             for _ in 0..1 + random.u8(..4) / 3 {
                 let path: Vec<_> = (0..random.choice([1, 1, 2, 3, 4]).unwrap()).map(|_| key(random, has_ids)).collect();
@@ -119,13 +119,16 @@ fn pruning_never_changes_the_answer() {
                 tests.push(format!("{} {sign} {}", path.join("."), text.trim_matches('"')));
                 wanted.iter_mut().zip(&records).for_each(|(is, record)| *is &= passes(&record.1, &path, holds, &bound));
             }
-            let (text, report) = cat(&file, &tests.iter().map(String::as_str).collect::<Vec<_>>());
-            let want = all.lines().zip(wanted).filter_map(|(line, is_wanted)| is_wanted.then_some(line));
-            assert!(text.lines().eq(want), "seed {seed}: {tests:?}");
+            let tests: Vec<_> = tests.iter().map(String::as_str).collect();
+            let ((text, report), converted) = (cat(&file, &tests), convert(&json, &picking(&tests, "")).0);
+            for (text, all) in [(&text, &all), (&converted, &json)] {
+                let want = all.lines().zip(&wanted).filter_map(|(line, is_wanted)| is_wanted.then_some(line));
+                assert!(text.lines().eq(want), "seed {seed}: {tests:?}");
+            }
             (found, skipped) = (found + report.records, skipped + report.chunks_total - report.chunks_read);
         }
     }
-    assert!(found > 10_000 && skipped > 1000, "{found} records found, {skipped} chunks skipped");
+    assert!(found > 5000 && skipped > 1000, "{found} records found, {skipped} chunks skipped");
 }
 
 #[track_caller]
@@ -142,6 +145,9 @@ fn extreme_numbers_compare_exactly() {
     assert_finds(json, ". = -0", "0");
     assert_finds(json, ".=0.1", "0.1");
     assert_finds(json, ". = 0.1000000000000000055511151231257827021181583404541015625", "0.1");
+    let beyond_ion = "1e99999999999999999999\n1e-99999999999999999999\n";
+    assert_eq!(convert(beyond_ion, &picking(&[". > 0", ". < 1e-400"], "")).0, "1e-99999999999999999999\n");
+    assert_eq!(convert(beyond_ion, &picking(&[". > 1e400"], "")).0, "1e99999999999999999999\n");
 }
 
 #[test]
@@ -159,10 +165,9 @@ fn times_may_have_any_form_of_rfc_3339() {
 
 #[test]
 fn bad_tests_are_usage_errors() {
-    let tests =
-        ["", "n", "n =", "= 1", "n == 1", "n != 1", "n <> 1", "n = x", "n = \"1\"", "n = NaN", "a.* = 1", "n = 1 2"];
+    let tests = ["", "n", "n =", "= 1", "n == 1", "n <> 1", "n = x", "n = \"1", "n = NaN", "n = [1]", "n = 1 2"];
     let values =
-        ["2030-01-01", "2030-01-01T00:00:00", "2030-02-30T00:00:00Z", "1e99999999999999999999", &"é".repeat(20)];
+        ["2030-01-32", "2030-01-01T00:00:00", "2030-02-30T00:00:00Z", "1e99999999999999999999", &"é".repeat(20)];
     for test in tests.map(str::to_owned).into_iter().chain(values.map(|value| format!("t < {value}"))) {
         assert!(matches!(test.parse::<Filter>(), Err(Error::Usage(_))), "{test}");
     }

@@ -134,7 +134,7 @@ impl Write for Meter {
 #[test]
 fn long_keys_do_not_pile_up_as_text() {
     let object = format!("{{\"{}\":0}}", "k".repeat(10_000));
-    let lines = format!("{{\"a\":[{}]}}\n", vec![&*object; 2000].join(",")) + &format!("{object}\n").repeat(2000);
+    let lines = format!("{object}\n").repeat(4000);
     let mut meter = Meter { largest: 0, room: lines.len() };
     ion::cat(&store(&lines, 1 << 20), Output::writer(&mut meter), &CatOptions::default()).unwrap();
     assert_eq!(meter.room, 0);

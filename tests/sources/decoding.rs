@@ -147,12 +147,12 @@ fn a_positioned_reader_that_ends_early_is_an_error() {
 }
 
 #[test]
-fn only_our_own_ion_is_sent_to_cat() {
+fn only_our_own_ion_is_read() {
     let (mut ours, theirs) = (Vec::new(), [0xE0, 1, 0, 0xEA, 0x21, 7]);
     let output = tapemill::sink::Output::memory(&mut ours);
     tapemill::convert(b"7", output, &Default::default(), &Default::default()).unwrap();
-    assert_fails(ndjson(&ours), "`tapemill cat`");
-    for stored in [theirs[..4].to_vec(), theirs.to_vec(), gzip(theirs)] {
-        assert!(!assert_fails(ndjson(&stored), "Ion from another program").contains("cat"));
+    assert_eq!(ndjson(&ours).unwrap(), "7\n");
+    for stored in [theirs.to_vec(), gzip(theirs)] {
+        assert_fails(ndjson(&stored), "written by another program");
     }
 }

@@ -3,24 +3,24 @@
 use std::path::PathBuf;
 
 use tapemill::Result;
-use tapemill::ion::{self, CatOptions, CatReport, Filter};
+use tapemill::ion::{self, CatOptions, CatReport};
 use tapemill::sink::Output;
 use tapemill::source::Listing;
 
 use crate::inputs::AccessArgs;
+use crate::pick_args::PickArgs;
 use crate::report::say;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  tapemill cat events.ion | head
+  tapemill cat events.ion --limit 10
+  tapemill cat events.ion --where 'type = \"push\"' --select id,user.name
   tapemill cat events.ion.zst --where 'time >= 2030-01-31T00:00:00Z' --where 'response.status = 500'")]
 pub struct Args {
     #[command(flatten)]
     files: FileArgs,
-    /// Print only records that pass 'PATH OP VALUE': one of =, <, <=, >, >=, then a number or an RFC 3339 time.
-    /// Several tests must all pass
-    #[arg(long = "where", value_name = "TEST", allow_hyphen_values = true)]
-    filters: Vec<String>,
+    #[command(flatten)]
+    pick: PickArgs,
     /// The number of threads [default: one for each core]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     threads: Option<u16>,
@@ -44,17 +44,16 @@ pub struct FileArgs {
 
 impl FileArgs {
     pub fn source(&self) -> Result<Listing<'static>> {
-        let listing = self.access.list(&self.files)?;
-        listing.warnings().into_iter().for_each(|warning| say(format!("warning: {warning}")));
-        Ok(listing)
+        self.access.list(&self.files)
     }
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let filters = args.filters.iter().map(|test| test.parse()).collect::<Result<Vec<Filter>>>()?;
-    let options = CatOptions { filters, threads: args.threads.map_or(0, usize::from) };
-    let CatReport { records, chunks_read, chunks_total, .. } =
+    let (filters, select) = (args.pick.filters()?, args.pick.selection()?);
+    let options = CatOptions { filters, select, limit: args.pick.limit, threads: args.threads.map_or(0, usize::from) };
+    let CatReport { records, chunks_read, chunks_total, warnings, .. } =
         ion::cat(&args.files.source()?, Output::stdout()?, &options)?;
+    warnings.into_iter().for_each(|warning| say(format!("warning: {warning}")));
     if args.stats {
         say(format!(r#"{{"records":{records},"chunks_read":{chunks_read},"chunks_total":{chunks_total}}}"#));
     }

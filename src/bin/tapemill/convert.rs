@@ -5,6 +5,7 @@ use tapemill::ion::{Dialect, IonOptions};
 use tapemill::{Error, Format, Result};
 
 use crate::outputs::OutputArgs;
+use crate::pick_args::PickArgs;
 use crate::read_args::ReadArgs;
 use crate::settings;
 
@@ -12,7 +13,8 @@ use crate::settings;
 #[command(after_help = "Examples:
   tapemill convert events.ndjson -o events.ion
   tapemill convert 'logs/**/*.json.gz' --cloudtrail -o day.parquet
-  tapemill convert export.json --records data.items --format ndjson")]
+  tapemill convert export.json --records data.items --format ndjson
+  tapemill convert events.ion --where 'type = \"push\"' --select id,user.name -o pushes.parquet")]
 pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
@@ -30,6 +32,8 @@ pub struct Args {
     table: crate::schema::TableArgs,
     #[command(flatten)]
     read: ReadArgs,
+    #[command(flatten)]
+    pick: PickArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -51,7 +55,7 @@ enum DialectName {
 
 pub fn run(args: Args) -> Result<()> {
     let (format, extension) = args.format()?;
-    let options = args.read.options()?;
+    let options = args.pick.apply(args.read.options()?)?;
     #[cfg(feature = "arrow")]
     let schema = args.table.schema.as_ref();
     #[cfg(not(feature = "arrow"))]

@@ -5,6 +5,7 @@ use tapemill::ion::{self, Detail};
 use tapemill::sink::Output;
 
 use crate::cat::FileArgs;
+use crate::report::say;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,5 +25,7 @@ pub fn run(args: Args) -> Result<()> {
         (false, true) => Detail::Chunks,
         (false, false) => Detail::Summary,
     };
-    ion::describe(&args.files.source()?, Output::stdout()?, detail)
+    let listing = args.files.source()?;
+    listing.warnings().into_iter().for_each(|warning| say(format!("warning: {warning}")));
+    ion::describe(&listing, Output::stdout()?, detail)
 }

@@ -8,6 +8,7 @@ mod inputs;
 mod inspect;
 mod outputs;
 mod parts;
+mod pick_args;
 mod read_args;
 mod report;
 #[cfg(feature = "arrow")]

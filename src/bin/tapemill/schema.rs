@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use tapemill::arrow::{Compression, Schema};
 use tapemill::{Result, TableOptions};
 
+use crate::pick_args::PickArgs;
 use crate::read_args::ReadArgs;
 use crate::settings;
 
@@ -15,16 +16,18 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Convert an Avro schema, and read no data
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["merge", "inputs"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["merge", "inputs", "PickArgs"])]
     avro: Option<PathBuf>,
     /// Put the Avro schema's root record in one column, named after its type
     #[arg(long, requires = "avro", conflicts_with_all = ["merge", "inputs"])]
     include_top_level: bool,
     /// Give the schema of all the data that these saved schemas were inferred from
-    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "inputs")]
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["inputs", "PickArgs"])]
     merge: Vec<PathBuf>,
     #[command(flatten)]
     read: ReadArgs,
+    #[command(flatten)]
+    pick: PickArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -36,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
         let merge = |merged: Schema, path: &PathBuf| settings::load(path, |text| merged.merge(Schema::parse(text)?));
         return print(args.merge.iter().try_fold(Schema::default(), merge)?);
     }
-    args.read.run(args.read.options()?, |source, options| {
+    args.read.run(args.pick.apply(args.read.options()?)?, |source, options| {
         let (schema, report) = tapemill::infer_schema(source, options)?;
         print(schema).map(|()| report)
     })

@@ -6,16 +6,6 @@ use super::head::{Extent, LEAD, Refusal};
 use super::stored::{Buffer, Stored};
 use crate::error::{Error, Result};
 use crate::ion::chunk::{FORMAT_VERSION, Metadata};
-use crate::sink::{Output, check_parts};
-use crate::source::{ByteSource, Input, Listing};
-
-/// The files of `source`, if no part of a folder is missing and none is `output`.
-pub(super) fn files<'a>(source: &'a dyn ByteSource, output: &Output<'_>) -> Result<Vec<Input<'a>>> {
-    let listing = Listing::to_read(source)?;
-    check_parts(&listing)?;
-    output.check_apart_from(&listing.inputs)?;
-    Ok(listing.inputs)
-}
 
 /// A chunk whose metadata is sound.
 pub(in crate::ion) struct Head {
@@ -49,9 +39,8 @@ pub(super) struct Chunks<'a> {
 }
 
 impl<'a> Chunks<'a> {
-    pub fn open(input: &Input<'a>, may_skip: bool) -> Result<Self> {
-        let stored = Stored::open(input, may_skip).map_err(|error| Error::io(input.name(), error))?;
-        Ok(Self { name: input.name().to_owned(), stored, next_ordinal: 0, has_seen_last: false })
+    pub fn new(name: &str, stored: Stored<'a>) -> Self {
+        Self { name: name.to_owned(), stored, next_ordinal: 0, has_seen_last: false }
     }
 
     /// The next chunk's head, or `None` at the end of a whole file. [`Self::pass`] must follow each head.

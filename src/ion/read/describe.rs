@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::chunks::{Head, files};
+use super::chunks::Head;
 use super::inspect::checked_heads;
-use super::printer::float_text;
+use super::leaves::float_text;
 use super::{IndexEntry, head};
 use crate::error::{Result, printable};
 use crate::ion::chunk::FORMAT_VERSION;
 use crate::ion::ranges::Ranges;
 use crate::output::Destination;
-use crate::sink::Output;
-use crate::source::{ByteSource, Input};
+use crate::sink::{Output, check_parts};
+use crate::source::{ByteSource, Input, Listing};
 use crate::tape::Timestamp;
 use crate::tape::escape::quoted;
 
@@ -36,8 +36,10 @@ pub enum Detail {
 
 /// Writes what [`inspect`](super::inspect()) finds in each file of `source`, and commits `output` if all were sound.
 pub fn describe(source: &dyn ByteSource, mut output: Output<'_>, detail: Detail) -> Result<()> {
-    let inputs = files(source, &output)?;
-    for (n, input) in inputs.iter().enumerate() {
+    let listing = Listing::to_read(source)?;
+    check_parts(&listing)?;
+    output.check_apart_from(&listing.inputs)?;
+    for (n, input) in listing.inputs.iter().enumerate() {
         let gap = if n > 0 && detail != Detail::Json { "\n" } else { "" };
         describe_file(input, detail, gap.to_owned(), output.destination())?;
     }

@@ -8,12 +8,7 @@ use crate::ion::chunk::{
 use crate::ion::ranges::Ranges;
 
 /// Enough bytes for [`Extent::of`].
-pub(crate) const LEAD: usize = 64;
-
-/// Whether tapemill wrote the Ion that starts with these [`LEAD`] bytes.
-pub(crate) fn is_ours(head: &[u8]) -> bool {
-    matches!(Extent::of(head), Ok(_) | Err(Refusal::Version(_) | Refusal::Damaged))
-}
+pub(super) const LEAD: usize = 64;
 
 /// Well above the largest index that is written.
 const LONGEST_METADATA: usize = 1 << 20;

@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 
 use super::chunks::{Chunks, Head};
 use super::head;
-use super::stored::Buffer;
-use crate::error::Result;
+use super::stored::{Buffer, Stored};
+use crate::error::{Error, Result};
 use crate::ion::ranges::Ranges;
 use crate::key_path::KeyPath;
-use crate::source::Input;
+use crate::source::{Input, decompress};
 
 /// A chunk's metadata.
 #[derive(Debug, Clone, PartialEq)]
@@ -85,7 +85,9 @@ pub fn inspect<'a>(input: &Input<'a>) -> Result<impl Iterator<Item = Result<Chun
 }
 
 pub(super) fn checked_heads<'a>(input: &Input<'a>) -> Result<impl Iterator<Item = Result<Head>> + use<'a>> {
-    let (name, mut chunks, mut buffer) = (input.name().to_owned(), Chunks::open(input, false)?, Buffer::default());
+    let (name, mut buffer) = (input.name().to_owned(), Buffer::default());
+    let stored = input.open().and_then(decompress).and_then(|body| Stored::new(body, None));
+    let mut chunks = Chunks::new(&name, stored.map_err(|error| Error::io(&name, error))?);
     let mut next = move || {
         let Some(head) = chunks.next_head()? else { return Ok(None) };
         buffer.len = 0;

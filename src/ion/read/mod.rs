@@ -1,20 +1,20 @@
-//! Reads the Ion that tapemill wrote. Nothing in a file is trusted, even under a valid checksum.
+//! Reads the Ion that tapemill wrote, as a source of tapes. Nothing in a file is trusted, even under a valid checksum.
 
-mod cat;
 pub(super) mod chunks;
+mod decoder;
 mod describe;
-pub(super) mod exact;
-mod filter;
+mod feed;
 pub(super) mod head;
 mod inspect;
-mod pen;
-pub(super) mod printer;
+pub(super) mod leaves;
+mod prune;
 pub(super) mod records;
 mod stored;
+mod tapes;
 pub(super) mod value;
 
-pub use cat::{CatOptions, CatReport, cat};
+pub(crate) use decoder::Decoder;
 pub use describe::{Detail, describe};
-pub use filter::Filter;
-pub(crate) use head::{LEAD as ION_HEAD, is_ours};
+pub(crate) use feed::{Chunk, Feed, WindowChunks};
 pub use inspect::{ChunkInfo, IndexEntry, inspect};
+pub(crate) use tapes::{Failure, Locator, Tapes, Tools};

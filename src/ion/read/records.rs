@@ -17,6 +17,7 @@ impl<'a> Symbols<'a> {
     }
 
     /// The names of the symbols from id 1 on.
+    #[cfg(test)]
     pub fn names(&self) -> &[&'a [u8]] {
         &self.names
     }
@@ -40,6 +41,13 @@ impl<'a> Symbols<'a> {
     }
 }
 
+/// A record, and where in its chunk it starts.
+#[derive(Clone, Copy)]
+pub(super) struct StoredRecord<'a> {
+    pub start: usize,
+    pub item: Item<'a>,
+}
+
 pub(in crate::ion) struct Records<'a> {
     cursor: Cursor<'a>,
     pub symbols: Symbols<'a>,
@@ -56,6 +64,27 @@ impl<'a> Records<'a> {
         cursor.take(VERSION_MARKER.len());
         let symbols = Symbols { names: SYSTEM_SYMBOLS.map(str::as_bytes).to_vec(), table: 0 };
         Self { cursor, symbols, left: records, start: 0 }
+    }
+
+    /// Whether all bytes have been passed, and all records found.
+    pub(super) fn is_done(&self) -> bool {
+        self.cursor.is_empty() && self.left == 0
+    }
+
+    /// Refills `batch` with some `bytes` of records, all under the table that is then in force. `None` is damage after
+    /// them.
+    pub(super) fn batch(&mut self, bytes: usize, batch: &mut Vec<StoredRecord<'a>>) -> Option<()> {
+        batch.clear();
+        let end = self.cursor.at + bytes;
+        while let Some(item) = self.advance()? {
+            batch.push(StoredRecord { start: self.start, item });
+            let next = self.cursor.rest().first().map(|first| first & 0xF0);
+            let may_be_padding = next == Some(code::PAD) && self.cursor.rest()[0] != code::NULL;
+            if self.cursor.at >= end || next == Some(code::ANNOTATION) || may_be_padding {
+                break;
+            }
+        }
+        Some(())
     }
 
     /// The next record, or `Some(None)` after the last. `None` is damage.

@@ -3,12 +3,12 @@
 use std::io::{self, ErrorKind, Read};
 
 use crate::ion::binary::VERSION_MARKER;
-use crate::source::{Input, decompress};
+use crate::source::{Body, Input};
 
 /// The least that is asked of the input at a time. It holds most chunks' metadata.
 const LEAST_READ: usize = 8 << 10;
 
-/// Bytes that are read into room that is kept from use to use, and so is zeroed only once.
+/// Bytes that have been read, in room that is zeroed only once.
 #[derive(Default)]
 pub(super) struct Buffer {
     room: Vec<u8>,
@@ -56,16 +56,17 @@ pub(super) struct Stored<'a> {
 }
 
 impl<'a> Stored<'a> {
-    /// `may_skip` asks for a request for each range, which pays only if some are left out.
-    pub fn open(input: &Input<'a>, may_skip: bool) -> io::Result<Self> {
+    /// `body` is the file after decompression. With its `input`, and if that is plain Ion of a known size, there is a
+    /// request for each range instead, which pays only if some are left out.
+    pub fn new(body: Body<'a>, input: Option<Input<'a>>) -> io::Result<Self> {
         let new = |access| Self { access, at: 0, ahead: Buffer::default(), used: 0 };
-        if let Some(size) = input.size().filter(|_| may_skip) {
-            let mut stored = new(Access::Ranges { input: input.clone(), size });
+        if let Some((size, input)) = input.and_then(|input| Some((input.size()?, input))) {
+            let mut stored = new(Access::Ranges { input, size });
             if stored.peek(VERSION_MARKER.len())?.starts_with(&VERSION_MARKER) {
                 return Ok(stored);
             }
         }
-        Ok(new(Access::Stream(decompress(input.open()?)?.into_reader())))
+        Ok(new(Access::Stream(body.into_reader())))
     }
 
     /// The next `len` bytes or more, or all that are left.

@@ -42,11 +42,11 @@ impl Flatten {
     /// Flattens each top-level value of `json`, and gives the results as compact JSON, with a newline between two.
     /// Two paths that give one name are an [`Error::Unfit`](crate::Error::Unfit).
     pub fn apply(&self, json: &[u8]) -> Result<String> {
-        super::apply_to_text(&mut *self.stage(), json, Default::default(), &mut Default::default())
+        super::apply_to_text(&mut *self.stage(false), json, Default::default(), &mut Default::default())
     }
 
-    pub(crate) fn stage(&self) -> Box<dyn Stage + '_> {
-        Box::new(Flattener::new(self, None))
+    pub(crate) fn stage(&self, keeps_origins: bool) -> Box<dyn Stage + '_> {
+        Box::new(Flattener::new(self, keeps_origins.then(HashMap::default)))
     }
 }
 
@@ -78,16 +78,10 @@ impl<'a> Flattener<'a> {
         }
     }
 
-    /// A flattener that can tell each name's [`origin`](Self::origin). One name may have several in different records,
+    /// A flattener that can tell each name's [`origin`](Stage::origin). One name may have several in different records,
     /// so it writes a path of its own for each.
     pub fn keeping_origins(options: &'a Flatten) -> Self {
         Self::new(options, Some(HashMap::default()))
-    }
-
-    /// The steps that were joined into this path of the latest batch, and their separator. A plain key has none.
-    pub fn origin<'p>(&self, path: PathId, paths: &'p Paths) -> Option<(Vec<Step<'p>>, &'a str)> {
-        let field = *self.origins.as_ref()?.get(&path)?;
-        Some((self.places.steps(field, paths), self.separator))
     }
 
     #[inline]
@@ -162,6 +156,11 @@ impl<'a> Flattener<'a> {
 impl Stage for Flattener<'_> {
     fn begin_window(&mut self) {
         self.reserve = Reserve::default();
+    }
+
+    fn origin<'p>(&self, path: PathId, paths: &'p Paths) -> Option<(Vec<Step<'p>>, &str)> {
+        let field = *self.origins.as_ref()?.get(&path)?;
+        Some((self.places.steps(field, paths), self.separator))
     }
 
     fn apply(&mut self, _text: &[u8], tape: &mut TapeBuffer, _warnings: &mut Tally, failed: &mut Vec<Fault>) {

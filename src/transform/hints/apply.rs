@@ -5,8 +5,9 @@ use super::prune::Pruner;
 use super::retype::Retyper;
 use super::verdicts::Verdicts;
 use crate::error::Fault;
+use crate::key_path::Step;
 use crate::tally::Tally;
-use crate::tape::TapeBuffer;
+use crate::tape::{PathId, Paths, TapeBuffer};
 use crate::transform::Stage;
 use crate::transform::flatten::{Flatten, Flattener};
 
@@ -37,6 +38,10 @@ impl Stage for HintStage<'_> {
 
     fn discard_window(&mut self) {
         self.verdicts.watch_again();
+    }
+
+    fn origin<'p>(&self, path: PathId, paths: &'p Paths) -> Option<(Vec<Step<'p>>, &str)> {
+        self.flattener.as_ref()?.origin(path, paths)
     }
 
     fn apply(&mut self, text: &[u8], tape: &mut TapeBuffer, warnings: &mut Tally, failed: &mut Vec<Fault>) {

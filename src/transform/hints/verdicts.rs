@@ -5,6 +5,7 @@ use super::rule_cache::{AT_ROOT, RuleCache, StateId};
 use crate::key_path::{self, Step, Watch};
 use crate::tally::Tally;
 use crate::tape::{ByPath, Entry, PathId, Paths, ROOT};
+use crate::transform::Stage;
 use crate::transform::flatten::Flattener;
 
 #[derive(Clone, Copy)]
