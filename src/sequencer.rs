@@ -4,12 +4,12 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-/// Locks state that workers share. A panic elsewhere already ends the run, so poison means nothing more.
+/// Locks state that workers share. A poisoned lock is taken too, since the panic ends the run anyway.
 pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// State that is visited once by each window, in order of tickets.
+/// State that each window visits once. A window's *ticket* is its number, from 0, and windows are admitted in that order.
 pub(crate) struct Sequencer<T> {
     state: Mutex<(u64, T)>,
     changed: Condvar,
@@ -26,22 +26,22 @@ impl<T> Sequencer<T> {
         Self { state: Mutex::new((0, state)), changed: Condvar::new() }
     }
 
-    /// Waits for the turn of `ticket`, unless the run ends before that ticket: `end` is the first that is not wanted.
+    /// Waits until `ticket` is admitted. Gives `None` if the run stops first: `end` is the first ticket that is not wanted.
     pub fn take(&self, ticket: u64, end: &AtomicU64) -> Option<SequencerGuard<'_, T>> {
         self.wait(ticket, end).map(|state| SequencerGuard { state, changed: &self.changed })
     }
 
-    /// Waits like [`Self::take`], but only looks, and leaves the turn to be taken.
+    /// Waits like [`Self::take`], but only looks at the state, which `ticket` can still take afterwards.
     pub fn peek<R>(&self, ticket: u64, end: &AtomicU64, look: impl FnOnce(&T) -> R) -> Option<R> {
         self.wait(ticket, end).map(|state| look(&state.1))
     }
 
-    /// Looks at the state if it is the turn of `ticket` already.
+    /// Looks at the state if `ticket` would be admitted without waiting.
     pub fn peek_if_due<R>(&self, ticket: u64, look: impl FnOnce(&T) -> R) -> Option<R> {
         self.state.try_lock().ok().filter(|state| state.0 == ticket).map(|state| look(&state.1))
     }
 
-    /// Makes those who wait look at `end` again. The caller must hold no turn.
+    /// Makes those who wait look at `end` again. The caller must not hold the guard.
     pub fn wake(&self) {
         drop(lock(&self.state));
         self.changed.notify_all();
@@ -59,7 +59,7 @@ impl<T> Sequencer<T> {
 }
 
 impl<T> SequencerGuard<'_, T> {
-    /// Lets the next window in. A turn that is dropped instead, as on failure, lets none in.
+    /// Lets the next window in. A guard that is dropped instead, as on failure, lets none in.
     pub fn pass(mut self) {
         self.state.0 += 1;
         let changed = self.changed;

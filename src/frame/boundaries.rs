@@ -9,7 +9,7 @@ use crate::index::scalar::Strings;
 use crate::index::{Indexer, SECTION, Summary};
 use crate::tape::{is_space, skip_space};
 
-/// How far back, and at how many line ends, a top-level boundary is looked for before the window is summarised.
+/// In how many bytes, and at how many newlines, a boundary is looked for before the whole window is summarised instead.
 const LINE_SEARCH: (usize, usize) = (256 * 1024, 64);
 
 /// The number of sections at the end of a window in which a shallow boundary is preferred to the last one.
@@ -17,7 +17,7 @@ const NEAR_THE_END: usize = 8;
 
 /// What a worker can tell about its window without knowing what came before.
 pub(crate) enum Prescan {
-    /// The last top-level boundary, if the input is read by lines or has one at a late line end.
+    /// The last top-level boundary, if the input is read by lines or a newline near the end is known to be one.
     Line(Option<usize>),
     /// Summaries of the text from `start` on, which is the first byte that no backslash before the window can escape.
     Depths { start: usize, summaries: Vec<Summary> },

@@ -91,9 +91,17 @@ impl<'a> FieldAdder<'a> {
         tape: &mut TapeBuffer,
         failed: &mut Vec<Fault>,
     ) {
-        let (mut addition, mut entries) = (Addition::default(), std::mem::take(&mut self.spare_entries));
+        let mut addition = Addition::default();
+        if self.fields.is_empty() {
+            // One quick count over the whole tape shows that no record has the name of its key a second time.
+            self.prepare(&mut addition, (name, parents), 0, tape);
+            let keys = tape.entries.iter().filter(|leaf| self.members[leaf.path as usize] == addition.taken[0]);
+            if keys.count() == tape.records.len() {
+                return;
+            }
+        }
+        let mut entries = std::mem::take(&mut self.spare_entries);
         let mut records = std::mem::take(&mut tape.records);
-        let (count, is_copied) = (records.len(), !self.fields.is_empty());
         entries.clear();
         records.retain_mut(|record| {
             if record.start as usize >= addition.until {
@@ -104,19 +112,10 @@ impl<'a> FieldAdder<'a> {
                 failed.push(Fault::unfit(record.start as usize, cause));
                 return false;
             }
-            if is_copied {
-                *record = Record::new(append(own, &addition.leaves, &mut entries), record.range());
-            }
+            *record = Record::new(append(own, &addition.leaves, &mut entries), record.range());
             true
         });
-        if is_copied {
-            std::mem::swap(&mut tape.entries, &mut entries);
-        }
-        (tape.records, self.spare_entries) = (records, entries);
-        if !is_copied && tape.records.len() < count {
-            // Closes the gaps among the entries.
-            tape.retain_records(|_, _| true);
-        }
+        (tape.records, self.spare_entries) = (records, std::mem::replace(&mut tape.entries, entries));
     }
 
     /// Why the record with these leaves cannot have the addition.

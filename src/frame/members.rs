@@ -1,8 +1,9 @@
 //! Makes records of an object's members, for `--members`.
 
-use super::reader::Reader;
+use super::reader::{Halt, Reader};
 use crate::error::Fault;
-use crate::tape::{Entry, PathId, Paths, ROOT, Successors, Tag, escape, grammar};
+use crate::tape::grammar::{self, Container, Next};
+use crate::tape::{Entry, PathId, Paths, ROOT, Record, Successors, Tag, escape, skip_space};
 
 pub(super) struct Members<'a> {
     key_name: &'a str,
@@ -18,9 +19,30 @@ impl<'a> Members<'a> {
         Self { key_name, epoch: 0, key_path: ROOT, below_value: Vec::new() }
     }
 
-    /// Appends the member at `at` to the tape as one record, and gives its end. `text` ends where it must have ended.
+    /// Appends the member at `at` to the tape, and those after it that start before `stop`. Gives the end of the last.
+    /// None may go past the end of `text`. Unless `batches` is set, they all stay on the tape.
+    pub fn read(
+        &mut self,
+        reader: &mut Reader<'_>,
+        text: &[u8],
+        mut at: usize,
+        stop: usize,
+        batches: bool,
+    ) -> Result<usize, Halt> {
+        loop {
+            if batches {
+                reader.flush_if_due(at)?;
+            }
+            let end = self.member(reader, text, at)?;
+            match Container::Object.next(text, end) {
+                Ok(Next::Item(next)) if skip_space(text, next) < stop => at = next,
+                _ => return Ok(end),
+            }
+        }
+    }
+
     #[inline]
-    pub fn read(&mut self, reader: &mut Reader<'_>, text: &[u8], at: usize) -> Result<usize, Fault> {
+    fn member(&mut self, reader: &mut Reader<'_>, text: &[u8], at: usize) -> Result<usize, Fault> {
         if self.epoch != reader.tape.paths.epoch() {
             (self.epoch, self.key_path) = (reader.tape.paths.epoch(), reader.tape.paths.member(ROOT, self.key_name));
             self.below_value.clear();
@@ -41,6 +63,7 @@ impl<'a> Members<'a> {
         let at = grammar::value_start(text, key_end).map_err(|unexpected| unexpected.into_fault(text))?;
         let end = reader.parser.parse(reader.text, at..text.len(), Successors::NONE, reader.tape)?;
         let (entries, paths) = (&mut reader.tape.entries, &mut reader.tape.paths);
+        // The value was parsed as a record of its own, and now becomes the rest of one that starts with the key.
         if text[at] != b'{' {
             for entry in &mut entries[first + 1..] {
                 *entry = entry.with_kept(entry.kept() + 1).with_path(self.below_value(entry.path, paths));
@@ -51,7 +74,7 @@ impl<'a> Members<'a> {
             entries[first + 1] = entries[first + 1].with_kept(1);
         }
         if let Some(record) = reader.tape.records.last_mut() {
-            *record = crate::tape::Record::new(first..entries.len(), start..end);
+            *record = Record::new(first..entries.len(), start..end);
         }
         Ok(end)
     }

@@ -1,4 +1,4 @@
-//! Has records parsed onto a tape, and hands that on a batch at a time.
+//! Holds the tape that the framer fills, and hands it on a batch at a time.
 
 use std::ops::Range;
 
@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
         Self { text, parser, tape, consumer, parents: ParentValues::default(), batch_end: 0 }
     }
 
-    /// The records before a fault are handed on too, since one of them may fail first.
+    /// Hands on the last batch. That is done after a fault too, since a record before it may fail in a transform.
     pub fn finish(&mut self, read: Result<(), Halt>) -> Result<(), Halt> {
         self.flush(usize::MAX).and(read)
     }

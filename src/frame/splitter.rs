@@ -1,17 +1,19 @@
-//! Moves the ends of each window to record boundaries, handing the unfinished record on to the next. Runs in input order.
+//! Moves the ends of each window to record boundaries. The *tail*, which is the unfinished record at a window's end, is
+//! handed on to the next window, so this runs in input order.
 
 use super::boundaries::{Boundary, Prescan, Scan};
 use super::framing::Framing;
 use super::windows::{Bytes, Ending, HEADROOM, Piece};
 
-/// The size at which an unfinished record is first parsed, in case it only goes on because it is broken.
+/// A broken record, such as one with an unclosed bracket, may seem to go on for ever. So a tail is parsed on trial when it
+/// reaches this size, and again each time that it has grown fourfold.
 const FIRST_PROBE: usize = 8 << 20;
 
 pub(crate) struct WindowSplitter<'a> {
     framing: &'a Framing,
     max_record_size: usize,
     tail: Option<Tail>,
-    /// An input whose fault has been found, so that the rest of it is dropped.
+    /// The ordinal of an input that is known to be broken, so that the rest of it is dropped.
     abandoned: Option<u64>,
     /// The last window ended in an overlong line, whose rest is passed over.
     is_skipping: bool,
@@ -20,7 +22,7 @@ pub(crate) struct WindowSplitter<'a> {
 /// The bytes after the last boundary.
 struct Tail {
     len: usize,
-    /// Empty for resident input, where the bytes stay in place.
+    /// Empty if the whole input is in memory, where the bytes stay in place.
     bytes: Vec<u8>,
     depth: usize,
     scan: Scan,
@@ -32,7 +34,8 @@ impl<'a> WindowSplitter<'a> {
         Self { framing, max_record_size, tail: None, abandoned: None, is_skipping: false }
     }
 
-    /// Puts the tail before the first piece, and takes a new one off the last, which `prescan` is about if it is open.
+    /// Puts the last window's tail before the first piece. If the last piece's input goes on, `prescan` describes that
+    /// piece, and a new tail is taken off it.
     /// `is_broken` tells whether a piece that is still unfinished has a fault already.
     pub fn cut(
         &mut self,
@@ -80,7 +83,7 @@ impl<'a> WindowSplitter<'a> {
             piece.stop = at;
             return;
         }
-        // The allowance is for white space and keys that stand before the record.
+        // No boundary, so the whole piece is a tail. White space and keys before the record do not count toward its size.
         let is_overlong = text.len() > self.max_record_size + HEADROOM;
         let is_due = !piece.input.by_lines && (is_overlong || text.len() >= next_probe);
         let is_broken = is_due && is_broken(piece, text);

@@ -13,21 +13,24 @@ use crate::source::{Body, CutShort, Resident, Text};
 
 /// Room before a streamed window for the unfinished record of the last one.
 pub(crate) const HEADROOM: usize = 256 * 1024;
-/// Each input in a window may hold a mapping.
+/// A piece may keep its file mapped, and a process may have only so many mappings.
 const MOST_PIECES: usize = 4096;
 /// The bytes in [`Input::head`].
 const HEAD: usize = 512;
 
 pub(crate) struct Input<'a> {
+    /// Its number among the inputs, from 1.
     pub ordinal: u64,
     pub name: String,
     /// The name without what messages add for a split.
     pub plain_name: String,
     /// The first bytes, by which an error can tell what the text is if it is not JSON.
     pub head: Vec<u8>,
+    /// Of its first byte of text, which follows a byte-order mark or lies in the middle of a file that was split.
     pub start_offset: u64,
     /// Each line must hold whole values.
     pub by_lines: bool,
+    /// Set if all of it is in memory or mapped, and is not streamed.
     pub resident: Option<Arc<dyn Resident + 'a>>,
 }
 
@@ -39,12 +42,12 @@ pub(crate) struct Piece<'a> {
     pub offset: u64,
     /// The bytes before this end an overlong line, which has been set aside.
     pub skip: usize,
-    /// The piece's records lie before this. The bytes after it only serve to word an error.
+    /// The piece's records lie before this. The bytes after it are the next window's, and only help to word an error.
     pub stop: usize,
     /// The nesting depth at the start.
     pub depth: usize,
     pub ending: Ending,
-    /// Set in an input's last piece if `--recover` took a cut for its end.
+    /// Set in the last piece of a compressed stream that is cut short, under `--recover`.
     pub cut: Option<CutShort>,
 }
 
@@ -90,6 +93,7 @@ impl Piece<'_> {
 }
 
 pub(crate) struct Window<'a> {
+    /// Its number, from 0.
     pub ticket: u64,
     /// Only the first may continue an input, and only the last may leave one open.
     pub pieces: Vec<Piece<'a>>,
@@ -97,7 +101,7 @@ pub(crate) struct Window<'a> {
     pub ion: WindowChunks,
     pub len: usize,
     pub is_last: bool,
-    /// A failure to read on, which counts after any fault in the pieces.
+    /// A failure to read further. A fault in the pieces comes earlier in the input, and is reported first.
     pub error: Option<Error>,
 }
 
@@ -108,7 +112,7 @@ struct Open<'a> {
     cut: Arc<OnceLock<CutShort>>,
 }
 
-/// A worker's room for streamed bytes. It is mapped, as an allocator may clear all of it for one small input.
+/// A worker's room for streamed bytes. It is mapped, so that a small input touches only the pages that it fills.
 pub(crate) type Buffer = Option<MmapMut>;
 
 pub(crate) struct Windows<'a> {
@@ -186,7 +190,8 @@ impl<'a> Windows<'a> {
                 let len = wanted.min(all - start);
                 (Bytes::Resident(start..start + len), len, Ok(()))
             };
-            // A stream cannot tell that it ends exactly with the window, and a file must be cut the same way.
+            // An input that ends exactly with the window stays open. A stream cannot know better, and a file must give the
+            // same windows.
             let ending = if len < wanted && read.is_ok() { Ending::Final } else { Ending::Open };
             window.pieces.push(Piece {
                 input: open.input.clone(),
@@ -262,7 +267,7 @@ impl<R: Read> Read for UpToCut<R> {
     }
 }
 
-/// An input that failed to open because it is cut short, as an empty text that fails in the same way.
+/// Turns an input that is cut short before its first byte of text into an empty text, so that `--recover` can pass it.
 fn cut_before_its_text<'a>(error: Error) -> Result<Text<'a>> {
     let Error::Io { name, source } = &error else { return Err(error) };
     let Some(cut) = CutShort::of(source) else { return Err(error) };

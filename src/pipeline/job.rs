@@ -25,7 +25,7 @@ use crate::tape::TapeRef;
 
 /// The bytes of JSON in a window, unless a format asks for another size.
 pub(super) const WINDOW: usize = 4 << 20;
-/// Transforms and table builders recurse.
+/// For each worker. Transforms recurse as deep as a record is nested.
 const STACK_SIZE: usize = 8 << 20;
 
 /// Gives each worker its writer.
@@ -43,7 +43,7 @@ pub(crate) struct Job<'a> {
     pub ion_only: bool,
     window: usize,
     framing: Framing,
-    /// Holds for one size of window.
+    /// What the search for `--parent` values found, with its warnings. It holds for one size of window.
     parents: Option<(ParentTable, Vec<String>)>,
     notes: Vec<String>,
 }

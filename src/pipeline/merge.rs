@@ -14,7 +14,7 @@ use crate::tape::expected;
 pub(super) struct MergeState<'a> {
     options: &'a Options,
     framing: &'a Framing,
-    /// Rejects are handed out in the last pass only.
+    /// A job may read its input several times, and gives the caller each reject only in the last pass.
     is_last_pass: bool,
     current: Current,
     /// The records that were read, whether or not they passed the tests.
@@ -27,7 +27,7 @@ pub(super) struct MergeState<'a> {
     pub warnings: Tally,
     pub first: FirstDocument,
     pub parent_search: Option<ParentSearch<'a>>,
-    /// Stored bytes of resident input that are done.
+    /// For progress: the bytes that are done of inputs that are in memory or mapped.
     pub resident_bytes: u64,
 }
 
@@ -112,7 +112,7 @@ impl<'a> MergeState<'a> {
             outcome.halt.or_else(|| is_empty_text.then(|| Halt::Fatal(expected("a JSON text", text, text.len()))));
         let halt = search.and_then(Result::err).map(Halt::Fatal).or(halt);
         if let Some(resident) = &input.resident {
-            // A file that changed explains any fault, and spoils any success.
+            // If the file changed while it was read, neither a fault nor a success can be trusted.
             if halt.is_some() || piece.ending != Ending::Open {
                 resident.check_unchanged().map_err(|error| Error::io(&input.name, error))?;
             }
@@ -223,7 +223,8 @@ impl<'a> MergeState<'a> {
         self.first_damage.take().filter(|_| self.sound_records == 0).map_or(Ok(()), Err)
     }
 
-    /// Hands out `raw`, which starts at `start` in the piece and at `place` in the input, unless it is one too many.
+    /// Gives the caller the reject `raw`, which starts at `start` in the piece and at `place` in the input. Fails if it
+    /// is more than `--max-errors` allows.
     fn set_aside(&mut self, file: &str, fault: Fault, raw: &[u8], start: usize, place: Position) -> Result<()> {
         let Some(recover) = &self.options.recover else { return Ok(()) };
         self.set_aside += 1;
@@ -256,7 +257,7 @@ impl<'a> MergeState<'a> {
         }
     }
 
-    /// Catches up on the lines of a resident input, without holding its pages.
+    /// The lines of a mapped input are not counted until a message needs them. This counts them, a few pages at a time.
     fn count_lines_before(&mut self, piece: &Piece<'_>) {
         let Some(resident) = &piece.input.resident else { return };
         let (from, to) = ((self.current.counted.offset - piece.input.start_offset) as usize, piece.offset as usize);
@@ -274,7 +275,7 @@ impl<'a> MergeState<'a> {
                 .map(|json| hints.hide_in_envelope(json, self.options.rules, &mut self.warnings))
                 .transpose()?;
         }
-        // A tally merges messages when it has many, and these must not be lost among them.
+        // These stay out of the tally, which lumps messages together when it has many.
         let Report { rejected, bytes_dropped, .. } = self.report;
         let mut warnings: Vec<_> = self.warnings.lines().collect();
         if let Some(first) = self.first_reject {

@@ -137,7 +137,7 @@ impl<'a> Worker<'a> {
             if !(recovers && piece.input.by_lines) {
                 return Outcome { halt: Some(Halt::Fatal(fault)), ..outcome };
             }
-            // A line that holds an array of records may have none that is too large.
+            // The records in such a line may all be small, so it must not be set aside as one that is too large.
             if self.framing.depth(Some(text)) > 0 && *self.framing != Framing::Undecided {
                 let cause = format!("a line of more than {kept} bytes (--ndjson no reads it record by record)");
                 return Outcome { halt: Some(Halt::Fatal(Fault { cause: cause.into(), ..fault })), ..outcome };
@@ -187,10 +187,10 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// How the last piece of an input that is cut short ends: at the cut, unless there is a fault that it does not explain.
+/// Why the last piece of a compressed stream that is cut short ends: because of the cut, unless it has an earlier fault.
 fn blame_cut(halt: Option<Halt>, cut: CutShort, text: &[u8], by_lines: bool) -> Option<Halt> {
     let at_the_cut = Fault::new(FaultKind::Syntax, text.len(), cut.to_string());
-    // A word, number or escape that the cut has spoilt is refused at its start.
+    // If the cut falls inside a word, number or escape, the parser reports the start of that, and not the cut.
     let is_in_last_token = |fault: &Fault| {
         let rest = text.get(fault.at..).unwrap_or_default();
         rest.len() <= MAX_LEN && !rest.iter().any(|&byte| is_space(byte) || b"{}[]:,\"".contains(&byte))

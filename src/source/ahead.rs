@@ -12,7 +12,7 @@ use super::{Body, Input, Resident};
 use crate::error::Result;
 use crate::sequencer::lock;
 
-/// A batch takes no further input once it holds this much text for each thread.
+/// Reading ahead takes no further input once it holds this much text for each thread.
 const ENOUGH: usize = 4 << 20;
 /// The most text for each thread that the inputs in progress may add to that. With fewer than four threads it is less,
 /// since one that inflates keeps the others busy.
@@ -25,7 +25,7 @@ const MOST_INPUTS: usize = 4096;
 
 pub(super) struct Ahead {
     threads: usize,
-    /// The buffers of earlier batches, one for each lane. Using them again saves page faults.
+    /// The buffers of earlier calls, one for each lane, which is a thread that reads ahead. Using them again saves page faults.
     arenas: Mutex<Vec<Arc<Vec<u8>>>>,
 }
 
@@ -45,14 +45,14 @@ impl Ahead {
             if inputs[0].content.is_remote() { (threads.max(REMOTE_LANES), 1) } else { (threads, GROWTH) };
         let most_each = MOST / 4 * threads.min(4) * threads / lanes;
         let is_small = |input: &&Input<'_>| input.size().is_some_and(|size| size <= (most_each / growth) as u64);
-        let batch = || inputs.iter().take(MOST_INPUTS).take_while(is_small).enumerate().fuse();
-        if batch().nth(1).is_none() {
+        let small = || inputs.iter().take(MOST_INPUTS).take_while(is_small).enumerate().fuse();
+        if small().nth(1).is_none() {
             return vec![open(&inputs[0])];
         }
 
-        let (waiting, held, done) = (Mutex::new(batch()), AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let (waiting, held, done) = (Mutex::new(small()), AtomicUsize::new(0), Mutex::new(Vec::new()));
         let next = || (held.load(Relaxed) < ENOUGH * threads).then(|| lock(&waiting).next()).flatten();
-        in_parallel(batch().take(lanes).count(), || {
+        in_parallel(small().take(lanes).count(), || {
             let (mut lane, mut texts) = (Lane { arena: self.free_arena(), len: 0 }, Vec::new());
             while let Some((n, input)) = next() {
                 let (mut text, start) = (open(input), lane.len);

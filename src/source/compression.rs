@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
+use lzma_rust2::{Action, Status, XzStream};
+
 use super::Body;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,7 +37,7 @@ impl Codec {
                 Box::new(decoder)
             }
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(stored)),
-            Self::Xz => Box::new(SmallReads(lzma_rust2::XzReader::new(stored, true))),
+            Self::Xz => Box::new(Xz { stored, decoder: XzStream::new(true) }),
         })
     }
 }
@@ -45,12 +47,25 @@ pub(super) fn compressed<'a>(body: Body<'a>, size: u64) -> impl BufRead + Send +
     BufReader::with_capacity(size.clamp(1, 128 << 10) as usize, Stored(body.into_reader()))
 }
 
-/// The xz decoder drops all that a read has decoded if that read reaches a cut, and `--recover` wants those bytes.
-struct SmallReads<R>(R);
+/// The crate's own reader drops what it has decoded when it reaches a cut, and `--recover` wants those bytes.
+struct Xz<R> {
+    stored: R,
+    decoder: XzStream,
+}
 
-impl<R: Read> Read for SmallReads<R> {
+impl<R: BufRead> Read for Xz<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        (&mut self.0).take(16 << 10).read(buffer)
+        let mut action = Action::Run;
+        loop {
+            let step = self.decoder.process(self.stored.fill_buf()?, buffer, action)?;
+            self.stored.consume(step.bytes_consumed);
+            if step.bytes_produced > 0 || step.status == Status::StreamEnd || buffer.is_empty() {
+                return Ok(step.bytes_produced);
+            }
+            if step.bytes_consumed == 0 && std::mem::replace(&mut action, Action::Finish) == Action::Finish {
+                return Err(ErrorKind::UnexpectedEof.into());
+            }
+        }
     }
 }
 
@@ -97,10 +112,6 @@ pub(super) struct Inflated<R>(pub &'static str, pub R);
 impl<R: Read> Read for Inflated<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Self(format, decoder) = self;
-        // Some decoders take an empty read for the end of a block.
-        if buffer.is_empty() {
-            return Ok(0);
-        }
         decoder.read(buffer).map_err(|error| match error.downcast::<ReadFailed>() {
             Ok(ReadFailed(error)) => error,
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => CutShort(format).into(),

@@ -7,7 +7,7 @@
 //! | [`Location`] | those, a glob, `s3://` or `http(s)://` |
 //! | [`Reader`] | any [`Read`], once |
 //! | [`Positioned`] | any [`ReadAt`] |
-//! | [`Split`] | a piece of another source |
+//! | [`Split`] | a part of another source |
 //! | [`Concat`] | other sources, in order |
 //!
 //! ```

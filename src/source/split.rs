@@ -1,4 +1,4 @@
-//! Pieces of a source that can be converted apart, here or on other machines.
+//! Parts of a source that can be converted apart, here or on other machines.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;

@@ -95,6 +95,16 @@ fn a_compressed_stream_that_is_cut_or_damaged_is_an_error() {
 }
 
 #[test]
+fn recovery_keeps_nearly_all_that_stands_before_the_cut_in_an_xz_stream() {
+    let (text, options) = (rows(0..3000), Options { recover: Some(Default::default()), ..Options::default() });
+    let stored = xz(&text);
+    for len in (stored.len() / 2..stored.len()).step_by(97) {
+        let kept = ndjson_with(&&stored[..len], &options).unwrap();
+        assert!(text.starts_with(&kept) && kept.len() > text.len() / 4, "{len} gave {}", kept.len());
+    }
+}
+
+#[test]
 fn other_wrappings_are_named() {
     assert_fails(ndjson(b"\x04\x22\x4D\x18"), "LZ4");
     assert_fails(ndjson(b"PAR1"), "Parquet");

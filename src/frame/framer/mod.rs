@@ -200,12 +200,7 @@ impl<'a> Framer<'a> {
             };
             if is_record {
                 end = match &mut self.members {
-                    Some(members) => {
-                        if batches {
-                            self.reader.flush_if_due(at)?;
-                        }
-                        members.read(&mut self.reader, text, at)?
-                    }
+                    Some(members) => members.read(&mut self.reader, text, at, range.end, batches)?,
                     None if batches => self.records(gap, at, range.end, limit)?,
                     None => self.reader.parser.parse(self.text, at..limit, Successors::NONE, self.reader.tape)?,
                 };
