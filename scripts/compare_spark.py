@@ -5,6 +5,7 @@ spark-submit --master 'local-cluster[2,1,2048]' compare_spark.py events.ndjson /
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import spark_convert
@@ -30,10 +31,10 @@ def main() -> None:
     spark.range(1000).repartition(context.defaultParallelism).write.parquet(str(scratch / "warm-up"))
 
     tapemill_times, spark_times = [], []
-    with spark_convert.shipped(context, job.binary):
+    with spark_convert.shipped(context, job.binary) as binary:
         for _ in range(args.rounds):
             started = time.perf_counter()
-            spark_convert.convert(context, job, spark_convert.plan(job))
+            spark_convert.convert(context, replace(job, binary=binary))
             between = time.perf_counter()
             spark.read.json(args.input).write.mode("overwrite").parquet(str(theirs))
             tapemill_times.append(between - started)

@@ -16,36 +16,33 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from pyspark import SparkConf, SparkContext, SparkFiles, TaskContext
+from pyspark import Accumulator, AccumulatorParam, SparkContext, SparkFiles, TaskContext
 
-SHIPPED_BINARY = "tapemill"
+# Spark refuses a second file of one name, and the user may have given `--files tapemill`.
+SHIPPED_BINARY = "tapemill-for-tasks"
 MOST_PARTS = 100_000
-MERGED_AT_ONCE = 256
-FORMAT_OF_SUFFIX = {
-    ".ndjson": "ndjson",
-    ".jsonl": "ndjson",
-    ".json": "json",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".arrow": "arrow",
-    ".feather": "arrow",
-    ".arrows": "arrow-stream",
-}
+MERGED_AT_ONCE = 64
+MOST_INPUTS_A_TASK = 256
+TABLE_FORMATS = ("parquet", "arrow", "arrow-stream")
+TABLE_SUFFIXES = (".parquet", ".pq", ".arrow", ".feather", ".arrows")
+TOTALS = ("records", "rejected", "bytes_in", "bytes_dropped", "bytes_out")
 ACCESS_FLAGS = ("--anonymous", "--instance-metadata")
 READ_FILE_FLAGS = ("--hints", "--jolt", "--jolt-context")
-WRITE_FLAGS = ("--align", "--dialect", "--compression", "--upload-part-size")
+WRITE_FLAGS = ("--align", "--dialect", "--compression", "--row-group-size", "--upload-part-size")
 REFUSED_FLAGS = {
     "--envelope": "every task would write the one file",
     "--rejects": "every task would write the one file",
     "--max-errors": "each task would count its own",
+    "--limit": "each task would count its own",
     "--part-size": "there is one part for each split; use --split-size",
     "--split": "the job plans its own",
+    "--task": "the job numbers its own",
     "--output": "give it before the --",
 }
 
@@ -82,22 +79,37 @@ class Job:
     binary: str
     inputs: tuple[str, ...]
     folder: str
-    extension: str
+    is_table: bool
+    append: bool
     access: tuple[str, ...]
     plan: tuple[str, ...]
     read: Flags
     write: Flags
 
-    @property
-    def needs_schema(self) -> bool:
-        return self.extension in ("parquet", "arrow", "arrows") and "--schema" not in self.write.files
+    def parts(self, step: str, *inputs: str) -> list[str]:
+        """The arguments for a step of `tapemill parts`."""
+        append = ["--append"] if self.append and step == "begin" else []
+        return ["parts", step, *append, *self.access, "--", self.folder, *inputs]
 
 
 @dataclass(frozen=True)
-class Part:
-    name: str
+class Outcome:
+    """What one task did."""
+
+    report: bytes
     stats: Mapping[str, int]
     warnings: Sequence[str]
+
+
+class Reports(AccumulatorParam[list[bytes]]):  # type: ignore[misc, unused-ignore]
+    """Gathers reports as tasks end, since a job that fails returns none."""
+
+    def zero(self, value: list[bytes]) -> list[bytes]:
+        return []
+
+    def addInPlace(self, value1: list[bytes], value2: list[bytes]) -> list[bytes]:
+        value1.extend(value2)
+        return value1
 
 
 def parse_job(arguments: Sequence[str]) -> Job:
@@ -110,11 +122,8 @@ def parse_job(arguments: Sequence[str]) -> Job:
     ours.add_argument("inputs", nargs="+", metavar="INPUT", help="files, folders, globs or URLs")
     ours.add_argument("-o", "--output", required=True, metavar="DIR/", help="a shared folder or an s3:// prefix")
     ours.add_argument("--split-size", default="512MiB", metavar="SIZE", help="input for each task (512MiB)")
-    ours.add_argument("--binary", default="tapemill", metavar="PATH", help="the program to ship (tapemill on PATH)")
+    ours.add_argument("--binary", default="tapemill", metavar="PATH", help="the program: on PATH, or from --files")
     args = ours.parse_args(arguments[:cut])
-    binary = shutil.which(args.binary)
-    if binary is None:
-        ours.error(f"{args.binary!r} is not a program here; name tapemill with --binary")
     if not args.output:
         ours.error("the output has no name")
 
@@ -122,8 +131,9 @@ def parse_job(arguments: Sequence[str]) -> Job:
     valued = ("--format", "--ndjson", "--records", "--schema", "--patience")
     for flag in (*valued, *READ_FILE_FLAGS, *WRITE_FLAGS, *REFUSED_FLAGS):
         theirs.add_argument(flag, dest=flag)
-    for flag in (*ACCESS_FLAGS, "--stats"):
+    for flag in (*ACCESS_FLAGS, "--append", "--portable", "--stats"):
         theirs.add_argument(flag, dest=flag, action="store_true", default=None)
+    theirs.add_argument("--partition-by", dest="--partition-by", action="append")
     known, others = theirs.parse_known_args(arguments[cut + 1 :])
     given = {flag: value for flag, value in vars(known).items() if value is not None}
     for flag in given.keys() & REFUSED_FLAGS.keys():
@@ -141,19 +151,19 @@ def parse_job(arguments: Sequence[str]) -> Job:
             ours.error(str(error))
 
     folder = (args.output if "://" in args.output else os.path.abspath(args.output)).rstrip("/")
-    compression = next((suffix for suffix in (".zst", ".gz") if folder.lower().endswith(suffix)), "")
-    plain = folder.lower().removesuffix(compression)
-    form = given.get("--format", FORMAT_OF_SUFFIX.get(Path(plain).suffix, "ion")).replace("jsonl", "ndjson")
     access = tuple(flag for flag in ACCESS_FLAGS if flag in given) + words("--patience")
+    layout = [f"--partition-by={path}" for path in given.get("--partition-by", [])]
+    layout += [flag for flag in ("--append", "--portable") if flag in given]
     return Job(
-        binary=os.path.abspath(binary),
+        binary=args.binary,
         inputs=tuple(args.inputs),
         folder=folder + "/",
-        extension=form.replace("arrow-stream", "arrows") + compression,
+        is_table=given["--format"] in TABLE_FORMATS if "--format" in given else folder.lower().endswith(TABLE_SUFFIXES),
+        append="--append" in given,
         access=access,
         plan=(f"--size={args.split_size}", *words("--ndjson")),
         read=Flags((*others, *access, *words("--ndjson", "--records")), files(*READ_FILE_FLAGS)),
-        write=Flags(words("--format", *WRITE_FLAGS), files("--schema")),
+        write=Flags((*words("--format", *WRITE_FLAGS), *layout), files("--schema")),
     )
 
 
@@ -184,40 +194,69 @@ def infer_split(job: Job, split: str) -> bytes:
     return run_task("schema", split, job.read + Flags(("--json",)))[0]
 
 
-def convert_split(job: Job, numbered: tuple[int, str]) -> Part:
-    """A part's name and bytes depend only on its split, and it appears whole, so a second attempt changes nothing."""
-    number, split = numbered
-    name = f"part-{number:05}.{job.extension}"
-    output = Flags((f"--output={job.folder}{name}", "--stats"))
-    *warnings, stats = run_task("convert", split, job.read + job.write + output)[1]
-    return Part(name, json.loads(stats), warnings)
-
-
-def merge(binary: str, schemas: Sequence[bytes]) -> bytes:
+def merge_schemas(numbered: Iterable[tuple[int, bytes]]) -> bytes:
     """Merges in input order, which is the order of the columns."""
-    if len(schemas) > MERGED_AT_ONCE:
-        starts = range(0, len(schemas), MERGED_AT_ONCE)
-        return merge(binary, [merge(binary, schemas[start : start + MERGED_AT_ONCE]) for start in starts])
     with tempfile.TemporaryDirectory(prefix="tapemill-") as folder:
-        paths = [Path(folder, f"{number}.json") for number in range(len(schemas))]
-        for path, schema in zip(paths, schemas, strict=True):
-            path.write_bytes(schema)
-        return tapemill(binary, "schema", "--json", "--merge", *map(str, paths))[0]
+        paths = []
+        for number, schema in sorted(numbered):
+            paths.append(Path(folder, f"{number}.json"))
+            paths[-1].write_bytes(schema)
+        return tapemill(SparkFiles.get(SHIPPED_BINARY), "schema", "--json", "--merge", *map(str, paths))[0]
 
 
-def plan(job: Job) -> list[str]:
-    """Checks the options on empty input and lists the splits, before anything is removed."""
+def infer_schema(context: SparkContext, job: Job, splits: Sequence[str]) -> bytes:
+    """Executors merge the splits' schemas as a tree, so the driver holds only the last."""
+    count = len(splits)
+    schemas = context.parallelize(list(enumerate(splits)), count).mapValues(partial(infer_split, job))
+    while count > 1:
+        count = -(-count // MERGED_AT_ONCE)
+        groups = schemas.keyBy(lambda numbered: numbered[0] // MERGED_AT_ONCE).groupByKey(count)
+        schemas = groups.mapValues(merge_schemas)
+    schema: bytes = schemas.values().collect()[0]
+    return schema
+
+
+def report_new(job: Job, places: Iterable[str]) -> list[tuple[bytes, list[str]]]:
+    return [tapemill(SparkFiles.get(SHIPPED_BINARY), *job.parts("new", *places))]
+
+
+def keep_new(context: SparkContext, job: Job, splits: Sequence[str]) -> tuple[list[str], list[bytes]]:
+    """Gives the splits of the inputs that the folder does not hold yet, and the reports that list those inputs."""
+    place_of = {split: json.loads(split)["input"] for split in splits}
+    places = list(dict.fromkeys(place_of.values()))
+    tasks = min(len(places), max(context.defaultParallelism, -(-len(places) // MOST_INPUTS_A_TASK)))
+    found = context.parallelize(places, tasks).mapPartitions(partial(report_new, job)).collect()
+    say(warning for _, warnings in found for warning in warnings)
+    reports = [report for report, _ in found]
+    new = {entry["name"] for report in reports for entry in json.loads(report).get("inputs", [])}
+    if unknown := new - set(places):
+        raise TapemillError(f"error: the input {min(unknown)!r} has another name among the splits")
+    return [split for split, place in place_of.items() if place in new], reports
+
+
+def convert_split(job: Job, so_far: Accumulator[list[bytes]], numbered: tuple[int, str]) -> Outcome:
+    """The parts stay hidden, and only those of the attempt that Spark takes are published."""
+    number, split = numbered
+    output = Flags((f"--output={job.folder}", f"--task={number}", "--stats"))
+    report, (*warnings, stats) = run_task("convert", split, job.read + job.write + output)
+    so_far.add([report])
+    return Outcome(report, json.loads(stats), warnings)
+
+
+def check_options(job: Job) -> None:
+    """Converts empty input, under the folder's own name, since that may say the format."""
     with (job.read + job.write).spelled() as words, tempfile.TemporaryDirectory(prefix="tapemill-") as folder:
         try:
-            # Under the folder's own name, so that the extension of a format that cannot be written is refused.
-            tapemill(job.binary, "convert", "-", f"--output={folder}/empty-{Path(job.folder).name}", *words)
+            tapemill(job.binary, "convert", "-", f"--output={folder}/empty-{Path(job.folder).name}/", *words)
         except TapemillError as error:
             # Any other failure may be this machine's alone, such as a backend that only the executors have.
             if error.status == 2:
                 raise
+
+
+def list_splits(job: Job) -> list[str]:
     lines, warnings = tapemill(job.binary, "splits", *job.plan, *job.access, "--", *job.inputs)
-    for warning in warnings:
-        print(warning, file=sys.stderr)
+    say(warnings)
     splits = [line.decode() for line in lines.splitlines()]
     if not splits:
         raise TapemillError("error: there is no input")
@@ -227,43 +266,64 @@ def plan(job: Job) -> list[str]:
 
 
 @contextmanager
-def shipped(context: SparkContext, binary: str) -> Iterator[None]:
-    """Executors fetch the file when they first need it, so it has to outlast the tasks."""
+def shipped(context: SparkContext, name: str) -> Iterator[str]:
+    """Gives a copy that can be run. Executors fetch it when they first need it, so it has to outlast the tasks."""
+    # A file from --files is in the working folder or among Spark's, and may have lost its mode on the way.
+    places = (shutil.which(name), name, SparkFiles.get(name))
+    binary = next((place for place in places if place and os.path.isfile(place)), None)
+    if binary is None:
+        raise TapemillError(f"error: {name!r} is not a program here; give tapemill to --files or to --binary", 2)
     with tempfile.TemporaryDirectory(prefix="tapemill-") as folder:
-        context.addFile(shutil.copy(binary, os.path.join(folder, SHIPPED_BINARY)))
-        yield
+        copy = shutil.copyfile(binary, os.path.join(folder, SHIPPED_BINARY))
+        os.chmod(copy, 0o755)
+        context.addFile(copy)
+        yield copy
 
 
-def convert(context: SparkContext, job: Job, splits: Sequence[str]) -> list[Part]:
-    if job.needs_schema:
-        schemas = context.parallelize(splits, len(splits)).map(partial(infer_split, job)).collect()
-        job = replace(job, write=job.write + Flags(files={"--schema": merge(job.binary, schemas)}))
-    tapemill(job.binary, "parts", "begin", *job.access, "--", job.folder, *job.inputs)
-    parts: list[Part] = (
-        context.parallelize(list(enumerate(splits)), len(splits)).map(partial(convert_split, job)).collect()
-    )
-    listed = ({"name": p.name, "records": p.stats["records"], "bytes": p.stats["bytes_out"]} for p in parts)
-    tapemill(
-        job.binary, "parts", "finish", *job.access, "--", job.folder, stdin="".join(map(json.dumps, listed)).encode()
-    )
-    return parts
+def convert(context: SparkContext, job: Job) -> list[Outcome]:
+    check_options(job)
+    splits = list_splits(job)
+    say(tapemill(job.binary, *job.parts("begin", *job.inputs))[1])
+    splits, reports = keep_new(context, job, splits) if job.append else (splits, [])
+    if not splits:
+        return []
+    if job.is_table and "--schema" not in job.write.files:
+        job = replace(job, write=job.write + Flags(files={"--schema": infer_schema(context, job, splits)}))
+    so_far: Accumulator[list[bytes]] = context.accumulator([], Reports())
+    try:
+        tasks = context.parallelize(list(enumerate(splits)), len(splits))
+        outcomes: list[Outcome] = tasks.map(partial(convert_split, job, so_far)).collect()
+        say(f"task {number}: {warning}" for number, outcome in enumerate(outcomes) for warning in outcome.warnings)
+        # One split may be nothing but damage, as a whole job may not.
+        total = totals(outcomes)
+        if total["records"] == 0 and (total["rejected"] or total["truncated"]):
+            raise TapemillError("error: --recover found no sound record to keep")
+        tapemill(job.binary, *job.parts("finish"), stdin=b"".join(reports + [done.report for done in outcomes]))
+    except Exception:
+        # The failure that led here is the one to report.
+        with suppress(TapemillError):
+            tapemill(job.binary, *job.parts("abort"), stdin=b"".join(so_far.value))
+        raise
+    return outcomes
 
 
-def report(parts: Sequence[Part]) -> None:
-    for part in parts:
-        for warning in part.warnings:
-            print(f"{part.name}: {warning}", file=sys.stderr)
-    totals = {key: sum(part.stats[key] for part in parts) for key in ("records", "rejected", "bytes_in", "bytes_out")}
-    print(json.dumps({"parts": len(parts), **totals, "truncated": any(part.stats["truncated"] for part in parts)}))
+def totals(outcomes: Sequence[Outcome]) -> dict[str, int]:
+    parts = sum(len(json.loads(outcome.report)["parts"]) for outcome in outcomes)
+    sums = {key: sum(outcome.stats[key] for outcome in outcomes) for key in TOTALS}
+    return {"parts": parts, **sums, "truncated": any(outcome.stats["truncated"] for outcome in outcomes)}
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)
 
 
 def main() -> int:
     job = parse_job(sys.argv[1:])
     try:
-        splits = plan(job)
-        settings = SparkConf().setIfMissing("spark.app.name", "tapemill")
-        with SparkContext(conf=settings) as context, shipped(context, job.binary):
-            parts = convert(context, job, splits)
+        # The context comes first, as YARN gives a driver only 100 s to make one. Its name is spark-submit's.
+        with SparkContext() as context, shipped(context, job.binary) as binary:
+            outcomes = convert(context, replace(job, binary=binary))
     except TapemillError as error:
         print(error, file=sys.stderr)
         return error.status
@@ -274,7 +334,7 @@ def main() -> int:
             raise
         print(rest.split("\n\n")[0], file=sys.stderr)
         return 1
-    report(parts)
+    print(json.dumps(totals(outcomes)))
     return 0
 
 

@@ -25,6 +25,7 @@ pub mod ion;
 mod json;
 mod key_path;
 mod output;
+mod partition;
 mod pipeline;
 mod sequencer;
 mod simd;

@@ -25,6 +25,12 @@ pub(crate) trait Writer {
     /// The window has no more records. Runs in parallel, and may be followed by `discard`.
     fn seal(&mut self) {}
 
+    /// Asked in input order, before `arrange`. True has the window read again, so that `write` can refuse the record
+    /// that does not go with those of earlier windows.
+    fn clashes_with_earlier_windows(&mut self) -> bool {
+        false
+    }
+
     /// Runs for one window at a time, in input order, so it must be cheap. Even empty input has a `last` window.
     fn arrange(&mut self, _last: bool) -> Result<()> {
         Ok(())

@@ -16,7 +16,7 @@ def is_writing(pid: int, folder: str) -> bool:
 
 def main(tapemill: str, marks: Path, arguments: list[str]) -> None:
     output = next((word.removeprefix("--output=") for word in arguments if word.startswith("--output=")), "")
-    moment = {"part-00001": "during", "part-00002": "after"}.get(Path(output).stem)
+    moment = "during" if "--task=1" in arguments else "after" if "--task=2" in arguments else None
     if moment is None or (marks / moment).exists():
         os.execv(tapemill, [tapemill, *arguments])
     if moment == "after":
@@ -24,14 +24,13 @@ def main(tapemill: str, marks: Path, arguments: list[str]) -> None:
     # On a busy machine the conversion may end between two looks, and is then tried again.
     while moment == "during":
         with subprocess.Popen([tapemill, *arguments, "--backend=scalar"]) as child:
-            while child.poll() is None and not is_writing(child.pid, os.path.dirname(output)):
+            while child.poll() is None and not is_writing(child.pid, output):
                 pass
             child.kill()
         if child.returncode > 0:
             sys.exit(child.returncode)
-        if not os.path.exists(output):
+        if child.returncode < 0:
             break
-        os.remove(output)
     (marks / moment).touch()
     # The parent is the Python worker that runs this task.
     os.kill(os.getppid(), signal.SIGKILL)

@@ -13,6 +13,7 @@ mod distinct;
 mod evidence;
 mod exact;
 mod fill;
+mod folder_schema;
 mod growth;
 mod infer;
 mod ipc;
@@ -29,6 +30,7 @@ mod warnings;
 
 pub use arrow_array;
 pub use arrow_schema;
+pub(crate) use folder_schema::FolderSchema;
 pub(crate) use infer::{Inference, Inferred};
 pub(crate) use ipc::IpcOutput;
 pub(crate) use layout::{Layout, Origin};

@@ -105,7 +105,7 @@ impl Schema {
         self.nested_in.as_deref().or((self.root.kind != Kind::Struct || self.root.nullable).then_some(VALUE))
     }
 
-    fn top(&self) -> impl Iterator<Item = (&str, &Column)> {
+    pub(super) fn top(&self) -> impl Iterator<Item = (&str, &Column)> {
         let single = self.single_column().map(|name| (name, &self.root));
         let fields = self.root.children.iter().map(|field| (field.name.as_str(), field));
         single.into_iter().chain(fields.filter(move |_| single.is_none()))

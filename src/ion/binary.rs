@@ -1,6 +1,6 @@
 //! The building blocks of Ion 1.0's binary encoding.
 
-pub(super) const VERSION_MARKER: [u8; 4] = [0xE0, 0x01, 0x00, 0xEA];
+pub(crate) const VERSION_MARKER: [u8; 4] = [0xE0, 0x01, 0x00, 0xEA];
 
 /// The high nibble of a value's first byte.
 pub(super) mod code {

@@ -18,6 +18,7 @@ mod times;
 mod values;
 mod writer;
 
+pub(crate) use binary::VERSION_MARKER;
 pub use read::*;
 pub use streams::{ChunkStream, MultiWriter, SimpleWriter};
 pub(crate) use writer::{IonFile, Target};

@@ -59,7 +59,6 @@ impl KeyPrefix {
 
 impl Printer {
     /// Appends the value that has exactly these leaves and lies `depth` containers deep, without its key.
-    #[cfg(feature = "arrow")]
     #[inline]
     pub fn write(&mut self, tape: TapeRef<'_>, entries: &[Entry], depth: usize, out: &mut Vec<u8>) {
         let prefixes = self.prefixes.update(&tape.buffer.paths, |_, path| KeyPrefix::new(&tape.buffer.paths, path));

@@ -36,6 +36,7 @@ pub(super) struct Steps<'w> {
     pub fields: Option<FieldAdder<'w>>,
     pub transforms: Vec<Box<dyn Stage + 'w>>,
     pub picker: Option<Picker<'w>>,
+    pub last_stages: Vec<Box<dyn Stage + 'w>>,
     /// For a writer that needs it.
     pub last_key_wins: Option<LastKeyWins>,
     /// Records that are not objects are set aside.
@@ -88,8 +89,18 @@ impl Consumer for Batches<'_, '_> {
 
     fn flush(&mut self, tape: &mut TapeBuffer, parents: &mut ParentValues<'_>) -> Result<(), Fault> {
         let Self { text, steps, outcome, failed, sources, .. } = self;
-        let Steps { fields, transforms, picker, last_key_wins, objects_only, wanted, writer, warnings, recovers } =
-            steps;
+        let Steps {
+            fields,
+            transforms,
+            picker,
+            last_stages,
+            last_key_wins,
+            objects_only,
+            wanted,
+            writer,
+            warnings,
+            recovers,
+        } = steps;
         if std::mem::take(&mut self.is_first) {
             outcome.better_framing = advice::better_framing(TapeRef { text, buffer: tape });
         }
@@ -108,6 +119,7 @@ impl Consumer for Batches<'_, '_> {
             failed.retain(|fault| fault.at < last.end as usize);
             outcome.rejects.drop_from(last.end);
         }
+        last_stages.iter_mut().for_each(|stage| stage.apply(text, tape, warnings, failed));
         last_key_wins.iter_mut().for_each(|stage| stage.apply(text, tape, warnings, failed));
         outcome.records += tape.records.len() as u64;
         *wanted -= tape.records.len() as u64;

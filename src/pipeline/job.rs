@@ -1,7 +1,6 @@
 //! Runs the workers over the inputs. Each takes a window and carries it through every step. Where order matters, a
 //! sequencer admits one window at a time.
 
-use std::num::NonZero;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -17,6 +16,7 @@ use crate::frame::{
 use crate::index::Engine;
 use crate::ion::Feed;
 use crate::output::Writer;
+use crate::partition::PartStages;
 use crate::sequencer::{Sequencer, SequencerGuard, lock};
 use crate::sink::check_parts;
 use crate::source::{ByteSource, Inputs, Text};
@@ -26,7 +26,7 @@ use crate::tape::TapeRef;
 /// The bytes of JSON in a window, unless a format asks for another size.
 pub(super) const WINDOW: usize = 4 << 20;
 /// For each worker. Transforms recurse as deep as a record is nested.
-const STACK_SIZE: usize = 8 << 20;
+pub(super) const STACK_SIZE: usize = 8 << 20;
 
 /// Gives each worker its writer.
 pub(crate) type MakeWriter<'a> = dyn Fn() -> Box<dyn Writer + 'a> + Sync + 'a;
@@ -41,6 +41,8 @@ pub(crate) struct Job<'a> {
     pub objects_only: bool,
     /// An input that is not Ion is refused.
     pub ion_only: bool,
+    /// What records go through after the transforms of the options.
+    pub last_stages: PartStages<'a>,
     window: usize,
     framing: Framing,
     /// What the search for `--parent` values found, with its warnings. It holds for one size of window.
@@ -53,10 +55,13 @@ impl<'a> Job<'a> {
         if options.envelope && options.limit.is_some() {
             return Err(Error::Usage("--envelope needs all of the first document, which --limit may cut".to_owned()));
         }
-        let (engine, inputs) = (Engine::new(options.backend)?, Inputs::new(source)?);
+        Self::on_engine(source, options, Engine::new(options.backend)?, options.thread_count())
+    }
+
+    /// A job that is one of many, which share a backend.
+    pub fn on_engine(source: &'a dyn ByteSource, options: &'a Options, engine: Engine, threads: usize) -> Result<Self> {
+        let inputs = Inputs::new(source)?;
         check_parts(inputs.listing())?;
-        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        let threads = NonZero::new(options.threads).map_or_else(cores, NonZero::get).min(1024);
         Ok(Self {
             inputs,
             options,
@@ -64,6 +69,7 @@ impl<'a> Job<'a> {
             threads,
             objects_only: false,
             ion_only: false,
+            last_stages: PartStages::default(),
             window: WINDOW,
             framing: Framing::new(&options.records, &options.added_fields)?,
             parents: None,
@@ -190,10 +196,16 @@ impl<'a> Pass<'a, '_> {
             let parents = job.parents.as_ref().map(|(table, _)| table);
             let worker = match &mut worker {
                 Some(worker) => Ok(worker),
-                unmade => {
-                    Worker::new(self.options, &job.framing, parents, &job.engine, make_writer(), job.objects_only)
-                        .map(|made| unmade.insert(made))
-                }
+                unmade => Worker::new(
+                    self.options,
+                    &job.framing,
+                    parents,
+                    &job.engine,
+                    job.last_stages.make(),
+                    make_writer(),
+                    job.objects_only,
+                )
+                .map(|made| unmade.insert(made)),
             };
             match worker.and_then(|worker| self.process(worker, window, buffer.as_deref_mut().unwrap_or_default())) {
                 Ok(true) => {}
@@ -237,6 +249,10 @@ impl<'a> Pass<'a, '_> {
         if outcomes.first().is_some_and(|first| !truth.confirms(&start, first.end.seen, framing))
             || worker.has_misjudged_limit(wanted, merge.wanted())
         {
+            worker.discard();
+            outcomes = worker.read(&window, buffer, truth.clone(), merge.wanted());
+        }
+        if worker.steps.writer.clashes_with_earlier_windows() {
             worker.discard();
             outcomes = worker.read(&window, buffer, truth.clone(), merge.wanted());
         }

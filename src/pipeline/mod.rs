@@ -3,6 +3,9 @@
 mod advice;
 mod batches;
 pub(crate) mod cat;
+mod folder;
+#[cfg(feature = "arrow")]
+mod folder_table;
 mod ion_input;
 mod job;
 mod merge;
@@ -33,7 +36,7 @@ use crate::ion::{IonFile, IonOptions, Target};
 use crate::json::NdjsonFile;
 use crate::output::Destination;
 use crate::sink::{Codec, Compressed, JsonArray, Output};
-use crate::source::ByteSource;
+use crate::source::{ByteSource, Listing};
 
 /// Converts every record of `source`, and commits `output` if all went well.
 ///
@@ -60,8 +63,12 @@ pub fn convert_uncommitted(
     format: &Format,
     options: &Options,
 ) -> Result<Report> {
-    let mut job = Job::new(source, options)?;
-    output.check_apart_from(job.inputs.list())?;
+    let listing = Listing::to_read(source)?;
+    output.check_apart_from(&listing.inputs)?;
+    if let Some(draft) = output.as_draft() {
+        return folder::write_folder(listing, draft, format, options);
+    }
+    let mut job = Job::new(&listing, options)?;
     let mut counted = Counted { destination: output.destination(), bytes: 0 };
     let report = write(&mut job, format, &mut counted)?;
     Ok(Report { bytes_out: counted.bytes, ..report })

@@ -1,6 +1,7 @@
 //! What a job is told, and what it reports.
 
 use std::io;
+use std::num::NonZero;
 use std::sync::Arc;
 
 use crate::frame::{AddedField, LineDetector, Records};
@@ -49,6 +50,19 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether a record on the tape may differ from its text in the input.
+    pub(super) fn changes_records(&self) -> bool {
+        !self.stages().is_empty()
+            || self.select.is_some()
+            || !self.added_fields.is_empty()
+            || matches!(self.records, Records::Members { .. })
+    }
+
+    pub(super) fn thread_count(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        NonZero::new(self.threads).map_or_else(cores, NonZero::get).min(1024)
+    }
+
     pub(super) fn line_detector(&self) -> LineDetector {
         LineDetector { stated: self.ndjson, rules: self.rules }
     }
@@ -134,6 +148,17 @@ pub enum Format {
     /// An Arrow IPC stream, which has no footer and can be read from a pipe.
     #[cfg(feature = "arrow")]
     ArrowStream(super::TableOptions),
+}
+
+#[cfg(feature = "arrow")]
+impl Format {
+    pub(super) fn table(&self) -> Option<&super::TableOptions> {
+        match self {
+            Self::Parquet(table) | Self::Arrow(table) | Self::ArrowStream(table) => Some(table),
+            Self::Gzip(inner) => inner.table(),
+            _ => None,
+        }
+    }
 }
 
 impl Default for Format {

@@ -174,7 +174,7 @@ fn prepare(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<Arc<Layout>> {
 }
 
 /// Under `--recover`, a stray value among objects is set aside, so that it does not turn the table into one column.
-fn choose_rows(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<()> {
+pub(super) fn choose_rows(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<()> {
     job.objects_only = match pinned {
         _ if job.options.recover.is_none() => false,
         // The one column `value` holds whole records, which need not be objects.

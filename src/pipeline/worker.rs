@@ -14,7 +14,7 @@ use crate::source::CutShort;
 use crate::tally::Tally;
 use crate::tape::number::MAX_LEN;
 use crate::tape::{LastKeyWins, Parser, TapeBuffer, is_space};
-use crate::transform::Picker;
+use crate::transform::{Picker, Stage};
 
 /// The bytes that are cross-checked at the start of the run, at the start of each window, and somewhere in each window.
 /// The reference is some 20 times slower than the fast path, so this costs about 1% of a 4 MiB window.
@@ -38,6 +38,7 @@ impl<'a> Worker<'a> {
         framing: &'a Framing,
         parents: Option<&'a ParentTable>,
         engine: &Engine,
+        last_stages: Vec<Box<dyn Stage + 'a>>,
         writer: Box<dyn Writer + 'a>,
         objects_only: bool,
     ) -> Result<Self> {
@@ -45,6 +46,7 @@ impl<'a> Worker<'a> {
             fields: FieldAdder::new(&options.added_fields, framing)?,
             transforms: options.stages(),
             picker: Picker::new(&options.filters, options.select.as_ref()),
+            last_stages,
             last_key_wins: writer.needs_unique_keys().then(LastKeyWins::default),
             objects_only,
             wanted: 0,

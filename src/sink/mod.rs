@@ -16,14 +16,18 @@
 
 mod array;
 mod atomic;
+mod cluster;
 mod compressed;
+mod draft;
 mod file;
 mod folder;
 mod manifest;
 mod memory;
+mod names;
 mod parts;
 #[cfg(feature = "cloud")]
 mod s3;
+mod store;
 mod stream;
 mod unfinished;
 
@@ -31,13 +35,16 @@ use std::io::{self, Write};
 use std::path::Path;
 
 pub(crate) use array::JsonArray;
+pub use cluster::ClusterJob;
 pub(crate) use compressed::{Codec, Compressed};
-pub use manifest::{Part, check_parts};
-pub use parts::PartFolder;
+pub(crate) use draft::Draft;
+pub use draft::FolderOptions;
+pub use manifest::check_parts;
 pub use unfinished::abandon_outputs;
 
 use crate::error::{Error, Result, printable};
 use crate::output::Destination;
+pub use crate::partition::{PartitionBy, Period};
 use crate::source::{Credentials, FileId, Input, Scheme, without_secrets};
 
 /// The place that a job writes to. If it is dropped without [`commit`](Self::commit), what was there stays.
@@ -49,6 +56,10 @@ trait Sink: Destination {
 
     /// Whether writing here would change or remove `input`.
     fn overwrites(&self, input: &Input<'_>) -> bool;
+
+    fn as_draft(&mut self) -> Option<&mut Draft> {
+        None
+    }
 }
 
 impl<'a> Output<'a> {
@@ -73,7 +84,17 @@ impl<'a> Output<'a> {
     /// A local folder or an `s3://` prefix of `part-00000.EXTENSION` and so on, each a complete file of about
     /// `part_size` bytes. The commit puts them in the place of an earlier run's, and lists them in `_SUCCESS`.
     pub fn parts(place: impl AsRef<Path>, part_size: u64, extension: &str, credentials: &Credentials) -> Result<Self> {
-        Ok(Self(Box::new(parts::Parts::new(PartFolder::open(place, credentials)?, part_size, extension)?)))
+        Self::folder(place, extension, &FolderOptions { part_size, ..FolderOptions::default() }, credentials)
+    }
+
+    /// As [`parts`](Self::parts), but they may lie in partitions, and be added to those of earlier runs.
+    pub fn folder(
+        place: impl AsRef<Path>,
+        extension: &str,
+        options: &FolderOptions,
+        credentials: &Credentials,
+    ) -> Result<Self> {
+        Ok(Self(Box::new(Draft::open(place.as_ref(), extension, options, credentials)?)))
     }
 
     /// The end of `bytes`, which keeps nothing of a job that fails. Unlike a vector that is given to
@@ -112,6 +133,16 @@ impl<'a> Output<'a> {
     pub fn commit(self) -> Result<()> {
         let name = self.0.name().to_owned();
         self.0.commit().map_err(|error| Error::io(name, error))
+    }
+
+    /// Ends a [task](FolderOptions::task), in place of a commit. Gives its report for [`ClusterJob::finish`].
+    pub fn hand_over(mut self) -> Result<String> {
+        let task = self.as_draft().filter(|draft| draft.options.task.is_some());
+        task.map(Draft::hand_over).ok_or_else(|| Error::Usage("only a task's output can be handed over".to_owned()))
+    }
+
+    pub(crate) fn as_draft(&mut self) -> Option<&mut Draft> {
+        self.0.as_draft()
     }
 
     pub(crate) fn destination(&mut self) -> &mut dyn Destination {

@@ -9,10 +9,11 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::aws::AmazonS3;
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
-use object_store::{MultipartId, ObjectStore, ObjectStoreExt};
+use object_store::{MultipartId, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
 
 use super::Sink;
-use super::folder::{Folder, Matcher, Pending};
+use super::manifest::Part;
+use super::store::{Matcher, Pending, Snapshot, Store, not_as_reported};
 use super::unfinished::{Hold, Unfinished};
 use crate::output::Destination;
 use crate::source::cloud::{Bucket, Task, describe};
@@ -57,11 +58,14 @@ impl Upload {
     }
 
     fn start(bucket: &Bucket, key: &str, piece_size: usize) -> io::Result<Self> {
-        let (store, path, grace) = (bucket.store.clone(), Bucket::path(key)?, bucket.patience.moment());
-        let target = Task::run(async move {
-            let id = store.create_multipart(&path).await.map_err(describe)?;
-            Ok(Arc::new(Target { store, path, id }))
-        })?;
+        let (store, path) = (bucket.store.clone(), Bucket::path(key)?);
+        let id = Task::run(async move { store.create_multipart(&path).await.map_err(describe) })?;
+        Self::resume(bucket, key, id, piece_size)
+    }
+
+    fn resume(bucket: &Bucket, key: &str, id: MultipartId, piece_size: usize) -> io::Result<Self> {
+        let target = Arc::new(Target { store: bucket.store.clone(), path: Bucket::path(key)?, id });
+        let grace = bucket.patience.moment();
         let aborted = target.clone();
         let abort = Unfinished::new(move || {
             let abort =
@@ -126,6 +130,12 @@ impl Pending for Upload {
         self.abort.keep();
         Ok(())
     }
+
+    /// The ticket has a line for the upload's id, and one for each piece's.
+    fn hand_over(self: Box<Self>) -> String {
+        self.abort.keep();
+        self.sent.iter().fold(self.target.id.clone(), |ticket, piece| ticket + "\n" + &piece.content_id)
+    }
 }
 
 impl Drop for Upload {
@@ -169,18 +179,51 @@ impl Prefix {
     fn key(&self, name: &str) -> String {
         format!("{}{name}", self.prefix)
     }
+
+    fn put_as(&self, name: &str, bytes: &[u8], mode: PutMode) -> io::Result<()> {
+        let (store, path, bytes) = (self.bucket.store.clone(), Bucket::path(&self.key(name))?, bytes.to_vec());
+        Task::run(async move { store.put_opts(&path, bytes.into(), mode.into()).await.map(drop).map_err(describe) })
+    }
 }
 
-impl Folder for Prefix {
+impl Store for Prefix {
+    fn is_remote(&self) -> bool {
+        true
+    }
+
     fn files(&self) -> io::Result<Vec<(String, u64)>> {
-        let objects = self.bucket.objects(&self.prefix, false)?;
+        let objects = self.bucket.objects(&self.prefix, true)?;
         let name = |key: &str| key.strip_prefix(&self.prefix).map(str::to_owned);
         Ok(objects.iter().filter_map(|meta| Some((name(meta.location.as_ref())?, meta.size))).collect())
     }
 
-    fn head(&self, name: &str, len: u64) -> io::Result<Vec<u8>> {
+    fn read(&self, name: &str) -> io::Result<Option<Snapshot>> {
         let (store, path) = (self.bucket.store.clone(), Bucket::path(&self.key(name))?);
-        Task::run(async move { store.get_range(&path, 0..len).await.map(Vec::from).map_err(describe) })
+        let read = Task::run(async move {
+            let object = store.get(&path).await.map_err(describe)?;
+            let etag = object.meta.e_tag.clone();
+            Ok(Snapshot { bytes: object.bytes().await.map_err(describe)?.into(), etag })
+        });
+        match read {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.map(Some),
+        }
+    }
+
+    fn swap(&self, name: &str, old: Option<&Snapshot>, bytes: &[u8]) -> io::Result<()> {
+        let update = |old: &Snapshot| PutMode::Update(UpdateVersion { e_tag: old.etag.clone(), version: None });
+        self.put_as(name, bytes, old.map_or(PutMode::Create, update))
+    }
+
+    fn put(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.put_as(name, bytes, PutMode::Overwrite)
+    }
+
+    fn take_over(&self, part: &Part, ticket: &str) -> io::Result<Box<dyn Pending>> {
+        let (id, pieces) = ticket.split_once('\n').ok_or_else(not_as_reported)?;
+        let mut upload = Upload::resume(&self.bucket, &self.key(&part.name), id.to_owned(), self.piece_size)?;
+        upload.sent = pieces.split('\n').map(|piece| PartId { content_id: piece.to_owned() }).collect();
+        Ok(Box::new(upload))
     }
 
     fn create(&self, name: &str) -> io::Result<Box<dyn Pending>> {

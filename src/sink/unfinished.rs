@@ -86,8 +86,19 @@ impl Temporary {
     pub fn make<T>(folder: &Path, create: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, Self)> {
         let _hold = Hold::new();
         let (made, path) = tempfile::Builder::new().prefix(TEMPORARY).make_in(folder, create)?.keep()?;
+        Ok((made, Self::at(path)))
+    }
+
+    /// Takes charge of a file that exists.
+    pub fn at(path: PathBuf) -> Self {
         let removed = path.clone();
-        Ok((made, Self { path, removal: Unfinished::new(move || drop(std::fs::remove_file(removed))) }))
+        Self { path, removal: Unfinished::new(move || drop(std::fs::remove_file(removed))) }
+    }
+
+    /// Leaves the file under its hidden name.
+    pub fn keep(self) -> PathBuf {
+        self.removal.keep();
+        self.path
     }
 
     pub fn rename(self, target: &Path) -> io::Result<()> {

@@ -164,6 +164,11 @@ impl<'a> Input<'a> {
         self.content.clone().open(self.start() + range.start.min(end)..self.start() + end)
     }
 
+    /// Says that each line of this stream, which has `size` bytes, holds whole values.
+    pub(crate) fn in_whole_lines(self, size: u64) -> Self {
+        Self { lines: Some(0..size), ..self }
+    }
+
     pub(super) fn start(&self) -> u64 {
         self.lines.as_ref().map_or(0, |lines| lines.start)
     }

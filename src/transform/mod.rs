@@ -11,6 +11,7 @@ mod reserve;
 mod stage;
 
 pub use flatten::Flatten;
+pub(crate) use hints::prune::{Dropping, Pruner};
 pub use jolt::Jolt;
 pub(crate) use pick::{Bound, Need, Picker};
 pub use pick::{Filter, Selection};

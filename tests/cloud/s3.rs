@@ -8,11 +8,11 @@ use object_store::ObjectStoreExt;
 use object_store::aws::AmazonS3Builder;
 use object_store::path::Path;
 use tapemill::Result;
-use tapemill::sink::Output;
+use tapemill::sink::{FolderOptions, Output};
 use tapemill::source::{ByteSource, Credentials, Location};
 
 use crate::server::Server;
-use crate::support::{Scratch, assert_fails, exits, gzip, ndjson, rows};
+use crate::support::{Scratch, assert_fails, exits, gzip, ndjson, rows, warnings_of};
 
 const KEY_ID: &str = "test-key-id";
 const SECRET: &str = "test-secret-key";
@@ -164,6 +164,54 @@ fn parts_in_a_bucket_are_those_of_the_last_run_that_succeeded() {
     assert!(!has_open_upload("parts/") && exits(0, command(&scratch, &["cat", url])) == text);
     exits(0, convert("few.json"));
     assert_eq!(exits(0, command(&scratch, &["cat", url])), "{}\n");
-    exits(0, command(&scratch, &["parts", "begin", url, "few.json"]));
-    assert!(exits(1, command(&scratch, &["cat", url])).contains("has not finished"));
+
+    exits(0, command(&scratch, &["parts", "begin", url, "many.json"]));
+    for (step, records) in [("abort", "{}\n"), ("finish", &text)] {
+        let report =
+            exits(0, command(&scratch, &["convert", "many.json", "-o", url, "--task=0", "--upload-part-size=5MiB"]));
+        assert_eq!(exits(0, command(&scratch, &["cat", url])), "{}\n");
+        let report = std::fs::File::open(scratch.write("report", report)).unwrap();
+        exits(0, command(&scratch, &["parts", step, url]).stdin(report));
+        assert!(!has_open_upload("parts/") && exits(0, command(&scratch, &["cat", url])) == records);
+    }
+}
+
+#[test]
+#[ignore = "needs the S3 server of .ci/s3"]
+fn a_lake_in_a_bucket_takes_each_input_once_and_rolls_back_a_killed_append() {
+    let (scratch, url) = (Scratch::new(), "s3://private/lake/");
+    let append = |input| warnings_of(command(&scratch, &["convert", input, "-o", url, "--append", "--partition-by=k"]));
+    put("private", [("days/1.json", r#"{"k":"../é %"} {"k":"b"}"#), ("days/2.json", r#"{"k":"b","n":2}"#)]);
+    append("s3://private/days/1.json");
+    let marker = "A job is appending to this folder, or was killed. The next append rolls it back.\n";
+    put("private", [("lake/_INCOMPLETE", marker), ("lake/k=c/part-a00002-00000-0123abcd.ion", "stray")]);
+    let said = append("s3://private/days/");
+    assert!(said.contains("unfinished append that were removed: 1") && said.contains("days/1.json: 1"), "{said}");
+    assert_eq!(
+        exits(0, command(&scratch, &["cat", url])),
+        "{\"k\":\"../é %\"}\n{\"k\":\"b\"}\n{\"k\":\"b\",\"n\":2}\n"
+    );
+}
+
+#[test]
+#[ignore = "needs the S3 server of .ci/s3"]
+fn of_appends_that_commit_at_once_to_a_bucket_only_whole_ones_count() {
+    let (url, options) = ("s3://private/race/", FolderOptions { append: true, ..FolderOptions::default() });
+    let mut expected = String::new();
+    for round in 0..5 {
+        let prepare = |n| {
+            let (mut output, line) =
+                (Output::folder(url, "ndjson", &options, &credentials()).unwrap(), format!("[{round},{n}]\n"));
+            let format = tapemill::Format::Ndjson { zstd: false };
+            tapemill::convert_uncommitted(&line.as_bytes(), &mut output, &format, &Default::default()).unwrap();
+            (output, line)
+        };
+        let commits =
+            [0, 1, 2].map(prepare).map(|(output, line)| std::thread::spawn(|| output.commit().map(|()| line)));
+        let won: Vec<_> = commits.into_iter().filter_map(|commit| commit.join().unwrap().ok()).collect();
+        assert_eq!(won.len(), 1);
+        expected += &won[0];
+        assert_eq!(read(url).unwrap(), expected);
+    }
+    assert!(!has_open_upload("race/"));
 }

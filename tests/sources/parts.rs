@@ -3,10 +3,10 @@
 use std::fs;
 
 use serde_json::Value;
-use tapemill::sink::{Output, Part, PartFolder};
+use tapemill::sink::{ClusterJob, Output};
 use tapemill::source::{Credentials, Location};
 
-use crate::support::{Scratch, assert_fails, exits, rows};
+use crate::support::{Scratch, assert_fails, exits, files_in, rows};
 
 fn names(scratch: &Scratch) -> Vec<String> {
     let entries = fs::read_dir(scratch.path("out")).unwrap();
@@ -91,7 +91,6 @@ fn a_folder_has_one_writer_at_a_time() {
 #[test]
 fn parts_from_other_processes_count_only_when_finished() {
     let scratch = Scratch::new();
-    let open = || PartFolder::open(scratch.path("out"), &Credentials::default()).unwrap();
     scratch.write("in.json", "1");
     exits(0, scratch.command(&["parts", "begin", "out/", "in.json"]));
     exits(0, scratch.command(&["convert", "in.json", "-o", "out/part-00000.ndjson"]));
@@ -99,8 +98,50 @@ fn parts_from_other_processes_count_only_when_finished() {
     let listed = scratch.write("list", r#"{"name":"part-00000.ndjson","records":1,"bytes":2}"#);
     exits(0, scratch.command(&["parts", "finish", "out/"]).stdin(fs::File::open(listed).unwrap()));
     assert_eq!(exits(0, scratch.command(&["convert", "out", "--format=ndjson"])), "1\n");
-    let other = Part { name: "part-00000.ndjson".to_owned(), records: 1, bytes: 3 };
-    assert_fails(open().finish(&[other]), "not those that the tasks reported");
+    let job = ClusterJob::new(scratch.path("out"), &Credentials::default());
+    assert_fails(
+        job.finish(br#"{"name":"part-00000.ndjson","records":1,"bytes":3}"#),
+        "not those that the tasks reported",
+    );
+}
+
+#[test]
+fn a_cluster_job_leaves_the_older_run_until_it_finishes() {
+    let scratch = Scratch::new();
+    let job = ClusterJob::new(scratch.path("out"), &Credentials::default());
+    let task = |number: usize, json: &str, flags: &[&str]| {
+        scratch.write("in.json", json);
+        exits(
+            0,
+            scratch
+                .command(&["convert", "in.json", "-oout/", "--partition-by=k", &format!("--task={number}")])
+                .args(flags),
+        )
+    };
+    let cat = || exits(0, scratch.command(&["cat", "out"]));
+    scratch.write("old.json", "0");
+    exits(0, scratch.command(&["convert", "old.json", "-o", "out/"]));
+    let before = files_in(&scratch.path("out"));
+
+    job.begin(&[], false).unwrap();
+    let reports = task(0, r#"{"k":1}"#, &[]) + &task(1, r#"{"k":"1"}"#, &[]);
+    assert_eq!(cat(), "0\n");
+    assert_fails(job.finish(reports.as_bytes()), "a string after a number");
+    job.abort(b"").unwrap();
+    assert!(files_in(&scratch.path("out")) == before);
+    assert_fails(job.finish(task(0, "{}", &[]).replace(".tapemill-", "../").as_bytes()), "not those");
+
+    let _lost_attempt = task(1, r#"{"k":1,"n":2}"#, &[]);
+    job.finish((task(1, r#"{"k":1,"n":2}"#, &[]) + &task(0, r#"{"k":1}"#, &[]) + &task(2, "", &[])).as_bytes())
+        .unwrap();
+    assert_eq!((cat().as_str(), names(&scratch).len()), ("{\"k\":1}\n{\"k\":1,\"n\":2}\n", 2));
+
+    let stale = task(0, r#"{"k":3}"#, &["--append"]);
+    let appended =
+        task(0, r#"{"k":2}"#, &["--append"]) + &exits(0, scratch.command(&["parts", "new", "out/", "in.json"]));
+    job.finish(appended.as_bytes()).unwrap();
+    assert!(job.finish(stale.as_bytes()).is_err() && cat().ends_with("{\"k\":2}\n"));
+    assert!(!exits(0, scratch.command(&["parts", "new", "out/", "in.json"])).contains("in.json"));
 }
 
 #[test]

@@ -71,3 +71,26 @@ pub fn exits(status: i32, mut command: impl std::borrow::BorrowMut<std::process:
     assert_eq!(done.status.code(), Some(status), "{}", String::from_utf8_lossy(&done.stderr));
     String::from_utf8(if status == 0 { done.stdout } else { done.stderr }).unwrap()
 }
+
+/// Standard error of a run that succeeds.
+#[cfg(feature = "cli")]
+#[track_caller]
+pub fn warnings_of(mut command: impl std::borrow::BorrowMut<std::process::Command>) -> String {
+    let done = command.borrow_mut().output().unwrap();
+    let said = String::from_utf8(done.stderr).unwrap();
+    assert!(done.status.success(), "{said}");
+    said
+}
+
+/// The content of every file below `folder`, by its path there.
+#[allow(dead_code, reason = "the cloud's tests have no local folders")]
+pub fn files_in(folder: &std::path::Path) -> std::collections::BTreeMap<String, Vec<u8>> {
+    let of_entry = |entry: std::io::Result<std::fs::DirEntry>| {
+        let (path, name) = entry.map(|entry| (entry.path(), entry.file_name().into_string().unwrap())).unwrap();
+        if !path.is_dir() {
+            return vec![(name, std::fs::read(path).unwrap())];
+        }
+        files_in(&path).into_iter().map(|(inner, bytes)| (format!("{name}/{inner}"), bytes)).collect()
+    };
+    std::fs::read_dir(folder).unwrap().flat_map(of_entry).collect()
+}

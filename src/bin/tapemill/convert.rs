@@ -13,6 +13,7 @@ use crate::settings;
 #[command(after_help = "Examples:
   tapemill convert events.ndjson -o events.ion
   tapemill convert 'logs/**/*.json.gz' --cloudtrail -o day.parquet
+  tapemill convert 'today/*.json.gz' -o lake.parquet/ --append --partition-by created_at:day
   tapemill convert export.json --records data.items --format ndjson
   tapemill convert events.ion --where 'type = \"push\"' --select id,user.name -o pushes.parquet")]
 pub struct Args {
@@ -62,7 +63,7 @@ pub fn run(args: Args) -> Result<()> {
     let schema = None;
     args.read.run_into(options, |source, options| {
         let mut output = args.output.open(&extension, &args.read, schema, source)?;
-        Ok((tapemill::convert_uncommitted(source, &mut output, &format, options)?, Some(output)))
+        Ok((tapemill::convert_uncommitted(source, &mut output, &format, options)?, args.output.close(output)?))
     })
 }
 

@@ -3,14 +3,12 @@
 use std::io::IsTerminal;
 use std::path::{self, Path, PathBuf};
 
-use tapemill::sink::Output;
+use tapemill::sink::{FolderOptions, Output, PartitionBy};
 use tapemill::source::ByteSource;
 use tapemill::{Error, Result};
 
 use crate::read_args::ReadArgs;
 use crate::settings;
-
-const PART_SIZE: u64 = 256 << 20;
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
@@ -21,6 +19,16 @@ pub struct OutputArgs {
     /// The size at which a folder's next part starts [default: 256MiB]
     #[arg(long, value_name = "SIZE", value_parser = settings::size)]
     part_size: Option<u64>,
+    /// Write a Hive folder for each value at PATH, or for each year, month, day or hour of a time in UTC, as in
+    /// created_at:day. Several nest
+    #[arg(long, value_name = "PATH[:PERIOD]")]
+    partition_by: Vec<PartitionBy>,
+    /// Add parts to the folder, all or none, and skip inputs that it already holds. A table may gain columns
+    #[arg(long)]
+    append: bool,
+    /// Be task N of a cluster job: leave the folder's parts unpublished, and print a report for `parts finish`
+    #[arg(long, value_name = "N", conflicts_with_all = ["part_size", "rejects", "envelope"])]
+    task: Option<usize>,
     /// The size of each part of a multipart upload to S3, of which an object may have 10,000 [default: 16MiB]
     #[arg(long, value_name = "SIZE", value_parser = settings::size)]
     upload_part_size: Option<u64>,
@@ -51,9 +59,11 @@ impl OutputArgs {
         let output = match place {
             Some(place) if place.to_string_lossy().ends_with(path::is_separator) => {
                 read.check_side_files_outside(place)?;
-                Output::parts(place, self.part_size.unwrap_or(PART_SIZE), extension, &credentials)?
+                Output::folder(place, extension, &self.folder_options(), &credentials)?
             }
-            _ if self.part_size.is_some() => return usage("--part-size is for a folder: end OUT with a /"),
+            _ if self.part_size.is_some() || self.task.is_some() || self.append || !self.partition_by.is_empty() => {
+                return usage("--part-size, --partition-by, --append and --task are for a folder: end OUT with a /");
+            }
             Some(place) if place.is_dir() => return usage("OUT is a folder; end it with a / to write parts into it"),
             Some(place) => Output::new(place, &credentials)?,
             None if is_binary && std::io::stdout().is_terminal() => {
@@ -63,6 +73,16 @@ impl OutputArgs {
         };
         output.check_apart_from(&source.validate()?.inputs)?;
         Ok(output)
+    }
+
+    /// Gives the output back to be committed, unless it is a task's.
+    pub fn close(&self, output: Output<'static>) -> Result<Option<Output<'static>>> {
+        if self.task.is_some() { crate::print(output.hand_over()?).map(|()| None) } else { Ok(Some(output)) }
+    }
+
+    fn folder_options(&self) -> FolderOptions {
+        let part_size = self.part_size.unwrap_or(FolderOptions::default().part_size);
+        FolderOptions { part_size, partition_by: self.partition_by.clone(), append: self.append, task: self.task }
     }
 }
 

@@ -4,10 +4,11 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use tapemill::sink::{Part, PartFolder};
-use tapemill::{Error, Result, Tape, Value};
+use tapemill::sink::ClusterJob;
+use tapemill::{Error, Result};
 
 use crate::inputs::AccessArgs;
+use crate::report::say;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,42 +18,63 @@ pub struct Args {
 
 #[derive(Subcommand)]
 enum Step {
-    /// Mark a folder as incomplete, and remove the parts of its last run
+    /// Check that the job may write to a folder, and clear up after killed runs
     Begin {
-        /// A folder or an s3:// prefix
-        folder: PathBuf,
+        #[command(flatten)]
+        job: JobArgs,
         /// The job's inputs, none of which may be a part in the folder
         #[arg(value_name = "INPUT", required = true)]
         inputs: Vec<PathBuf>,
-        #[command(flatten)]
-        access: AccessArgs,
+        /// The job's tasks will append
+        #[arg(long)]
+        append: bool,
     },
-    /// Check the parts and write _SUCCESS. Standard input has a {"name", "records", "bytes"} for each part, in order
-    Finish {
-        /// A folder or an s3:// prefix
-        folder: PathBuf,
+    /// For an append: print a report that lists those inputs that the folder does not hold yet
+    New {
         #[command(flatten)]
-        access: AccessArgs,
+        job: JobArgs,
+        /// Files or objects, each of which is read to see if it is known
+        #[arg(value_name = "INPUT", required = true)]
+        inputs: Vec<PathBuf>,
     },
+    /// Publish the parts and write _SUCCESS. Standard input has what `parts new` and each `convert --task` printed
+    Finish(JobArgs),
+    /// Remove the unpublished parts of a job that failed. Standard input has the reports so far
+    Abort(JobArgs),
+}
+
+#[derive(clap::Args)]
+struct JobArgs {
+    /// A folder or an s3:// prefix
+    folder: PathBuf,
+    #[command(flatten)]
+    access: AccessArgs,
+}
+
+impl JobArgs {
+    fn open(&self) -> ClusterJob {
+        ClusterJob::new(&self.folder, &self.access.credentials())
+    }
 }
 
 pub fn run(args: Args) -> Result<()> {
     match args.step {
-        Step::Begin { folder, inputs, access } => {
-            let listing = access.list(&inputs)?;
-            PartFolder::open(folder, &access.credentials())?.begin(&listing.inputs)
+        Step::Begin { job, inputs, append } => job.open().begin(&job.access.list(&inputs)?.inputs, append).map(warn),
+        Step::New { job, inputs } => {
+            let (report, warnings) = job.open().keep_new_inputs(&mut job.access.list(&inputs)?)?;
+            warn(warnings);
+            crate::print(report)
         }
-        Step::Finish { folder, access } => {
-            let mut text = Vec::new();
-            std::io::stdin().read_to_end(&mut text).map_err(|error| Error::io("<stdin>", error))?;
-            let parts: Option<Vec<_>> = Tape::parse(&text)?.values().map(part).collect();
-            let parts = parts.ok_or_else(|| Error::Usage("each part needs a name, records and bytes".to_owned()))?;
-            PartFolder::open(folder, &access.credentials())?.finish(&parts)
-        }
+        Step::Finish(job) => job.open().finish(&read_reports()?),
+        Step::Abort(job) => job.open().abort(&read_reports()?),
     }
 }
 
-fn part(value: Value<'_>) -> Option<Part> {
-    let count = |key| u64::try_from(value.get(key)?.as_i64()?).ok();
-    Some(Part { name: value.get("name")?.as_str()?.to_owned(), records: count("records")?, bytes: count("bytes")? })
+fn warn(warnings: Vec<String>) {
+    warnings.into_iter().for_each(|warning| say(format!("warning: {warning}")));
+}
+
+fn read_reports() -> Result<Vec<u8>> {
+    let mut text = Vec::new();
+    std::io::stdin().read_to_end(&mut text).map(|_| text).map_err(|error| Error::io("<stdin>", error))
 }

@@ -181,7 +181,7 @@ impl ReadArgs {
         for (flag, file) in [("--envelope", &self.envelope), ("--rejects", &self.rejects)] {
             let Some(file) = file.as_deref().and_then(real_file) else { continue };
             let Ok(inside) = file.strip_prefix(&folder).map(Path::to_string_lossy) else { continue };
-            if !inside.starts_with(['_', '.']) || matches!(&*inside, "_SUCCESS" | "_INCOMPLETE") {
+            if !inside.starts_with(['_', '.']) || matches!(&*inside, "_SUCCESS" | "_INCOMPLETE" | "_common_metadata") {
                 return Err(Error::Usage(format!(
                     "{flag} names a file in the output folder, where readers would take it for a part; \
                      put it elsewhere, or give it a name such as _{}.ndjson",

@@ -3,7 +3,7 @@
 mod apply;
 mod cast;
 mod precedence;
-mod prune;
+pub(super) mod prune;
 mod retype;
 mod rule;
 mod rule_cache;

@@ -7,14 +7,14 @@ use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Record, Tag, TapeBuffer};
 
 /// Which of the values at a path go. If a container does, so must all at the paths inside it.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Dropping {
+pub(crate) struct Dropping {
     pub scalars: bool,
     pub objects: bool,
     pub lists: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Pruner {
+pub(crate) struct Pruner {
     plans: ByPath<Plan>,
     /// Whether anything has ever been planned to go.
     has_work: bool,
