@@ -21,7 +21,7 @@ pub fn index(json: &[u8], options: &Options, bitmaps: &mut Bitmaps) -> Result<()
     Ok(())
 }
 
-/// Both stages: a validated tape with strings and numbers decoded, and no cross-check.
+/// Both stages: a validated tape, whose numbers and escapes are checked but not decoded, and no cross-check.
 pub fn tape(json: &[u8], options: &Options) -> Result<()> {
     tapemill::validate(&json, &Options { verify: Verify::Off, ..options.clone() }).map(drop)
 }

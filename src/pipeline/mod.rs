@@ -96,7 +96,7 @@ fn write(job: &mut Job<'_>, format: &Format, to: &mut dyn Destination) -> Result
     }
 }
 
-/// Reads every record of `source` into a tape, and writes nothing.
+/// Checks the syntax, UTF-8 and limits of every record of `source`, without decoding its values, and writes nothing.
 ///
 /// ```
 /// let error = tapemill::validate(&b"{}\n{\"a\":tru}".to_vec(), &Default::default()).unwrap_err();

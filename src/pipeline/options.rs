@@ -78,13 +78,14 @@ impl Options {
 
 type OnProgress = dyn Fn(u64, Option<u64>) + Send + Sync;
 
-/// How much of a run the scalar reference repeats. A difference stops the run with [`Error::Mismatch`](crate::Error).
+/// How much of a run is cross-checked. A difference stops the run with [`Error::Mismatch`](crate::Error).
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Verify {
-    /// Bitmaps and tape for the start of the run and a rotating part of every window.
+    /// For the start of the run and a rotating part of every window, the scalar reference repeats the parsing, and Ion
+    /// output is decoded again and compared.
     #[default]
     Sample,
-    /// Bitmaps and tape for all input. Ion output is also decoded again and compared.
+    /// The same for all input. Whole Ion chunks, Parquet pages and the batches of Arrow files are read back too.
     Full,
     /// Nothing but syntax errors.
     Off,

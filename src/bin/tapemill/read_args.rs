@@ -81,7 +81,7 @@ pub struct ReadArgs {
     /// The number of threads [default: one for each core]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = "Running")]
     threads: Option<u16>,
-    /// How much the scalar reference cross-checks
+    /// How much is cross-checked, by parsing it again with the scalar reference and reading the output back
     #[arg(long, default_value = "sample", help_heading = "Running")]
     verify: VerifyName,
     #[command(flatten, next_help_heading = "Running")]
