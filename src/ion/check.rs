@@ -101,13 +101,17 @@ fn same_sorted(
 
 fn same_leaf(tape: TapeRef<'_>, entry: &Entry, value: Value<'_>, dialect: Dialect) -> bool {
     let (is_sneller, mut scratch) = (dialect == Dialect::Sneller, Vec::new());
+    let forms = if is_sneller { Forms::Sneller } else { Forms::Strict };
     match (entry.tag(), value) {
         (Tag::Null, Value::Null) | (Tag::True, Value::Bool(true)) | (Tag::False, Value::Bool(false)) => true,
         (Tag::EmptyObject, Value::Struct(body)) | (Tag::EmptyList, Value::List(body)) => body.is_empty(),
         (tag, _) if tag.is_number() => same_number(tape.number(entry), tape.spelling(entry), value, is_sneller),
-        (tag, Value::String(content)) if tag.is_string() => content.rest() == tape.content(entry, &mut scratch),
+        (tag, Value::String(content)) if tag.is_string() => {
+            let time = Timestamp::parse(content.rest(), forms).filter(|_| !entry.has(flag::NEVER_TIME));
+            let is_storable = time.and_then(|time| time.at_offset(Some(0))).is_some_and(|utc| utc.is_real());
+            content.rest() == tape.content(entry, &mut scratch) && !is_storable
+        }
         (tag, Value::Time(time)) if tag.is_string() && !entry.has(flag::NEVER_TIME) => {
-            let forms = if is_sneller { Forms::Sneller } else { Forms::Strict };
             let given = Timestamp::parse(tape.content(entry, &mut scratch), forms);
             let micros = |time: Timestamp| time.unix_nanos().div_euclid(1000);
             if is_sneller {

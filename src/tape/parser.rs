@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::buffer::{Mark, TapeBuffer, TapeRef};
-use super::entry::{Entry, Tag};
+use super::entry::{Entry, Tag, flag};
 use super::number::{self, Number};
 use super::reference;
 use super::rules::Rules;
@@ -177,6 +177,13 @@ impl Parser {
         let parsed = reference::parse(text, start, &self.rules, tape).inspect_err(|_| tape.rewind(mark))?;
         if parsed.replaced == 0 && self.isa.is_some() {
             return Err(mismatch(self.backend, "validity of the record", start));
+        }
+        // The readers' decoders are the same on every backend.
+        let made = TapeRef { text, buffer: tape };
+        let sampled = tape.entries[mark.entries..].iter().filter(|entry| !entry.has(flag::MADE));
+        let mut sampled = sampled.take_while(|entry| (entry.start as usize) < self.check_until);
+        if let Some(entry) = sampled.find(|entry| !decodes_alike(made, entry, &self.rules)) {
+            return Err(mismatch(self.backend, "value", entry.start as usize));
         }
         self.replaced += parsed.replaced;
         Ok(parsed.end)
