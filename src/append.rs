@@ -2,13 +2,21 @@
 
 use std::ops::Range;
 
+use crate::simd::{cold_path, prefetch};
+
 /// The items that one [`Appender::put`] may write.
 const SPARE: usize = 128;
+/// The bytes that a short copy moves, whatever its length: two vector moves. More would cost more than they save.
+pub(crate) const SHORT: usize = 48;
 
 /// Appends to a vector, which gets its new length when this is dropped.
-pub(crate) struct Appender<'a, T: Copy = u8> {
+///
+/// Unless it `GROWS`, it panics when it runs out of room, so its user asks [`Self::has_room`] first. A loop then makes no
+/// call, and the compiler keeps all its state in registers.
+pub(crate) struct Appender<'a, T: Copy = u8, const GROWS: bool = true> {
     vec: &'a mut Vec<T>,
-    /// Inside the vector's allocation. All before it is initialised.
+    /// The vector's allocation, and a place in it before which all is initialised.
+    start: *mut T,
     end: *mut T,
     /// The last place that has [`SPARE`] items of the allocation after it.
     limit: *mut T,
@@ -17,42 +25,71 @@ pub(crate) struct Appender<'a, T: Copy = u8> {
 impl<'a, T: Copy> Appender<'a, T> {
     #[inline(always)]
     pub fn new(vec: &'a mut Vec<T>) -> Self {
-        reserve(vec, SPARE);
-        let (end, limit) = bounds(vec);
-        Self { vec, end, limit }
-    }
-
-    /// The vector's length.
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        (self.end.addr() - self.vec.as_ptr().addr()) / size_of::<T>()
-    }
-
-    /// Where the next item will be, for a prefetch.
-    #[inline(always)]
-    pub fn end(&self) -> *const T {
-        self.end
-    }
-
-    /// The whole vector.
-    #[inline(always)]
-    pub fn as_mut_slice(&mut self) -> &mut [T] {
-        // SAFETY: all before `end` is initialised, and `self` stays borrowed.
-        unsafe { std::slice::from_raw_parts_mut(self.vec.as_mut_ptr(), self.len()) }
+        Self::with_room(vec, 0)
     }
 
     /// Lets `change` use the vector in the usual way. Mark it `#[inline(never)]` if it is large.
     #[inline(always)]
     pub fn with_vec<R>(&mut self, change: impl FnOnce(&mut Vec<T>) -> R) -> R {
         self.set_len();
-        // If `change` panics, the vector is dropped with it, and `end` stays true to the empty one that is left.
+        // If `change` panics, the vector is dropped with it. The pointers then fit the empty one that is left, and show no room.
         let mut vec = std::mem::take(self.vec);
-        self.end = self.vec.as_mut_ptr();
+        (self.start, self.end, self.limit) = (self.vec.as_mut_ptr(), self.vec.as_mut_ptr(), std::ptr::null_mut());
         let result = change(&mut vec);
         reserve(&mut vec, SPARE);
         *self.vec = vec;
-        (self.end, self.limit) = bounds(self.vec);
+        self.point_into_vec();
         result
+    }
+}
+
+impl<'a, T: Copy> Appender<'a, T, false> {
+    /// Lends `work` one that does not grow, and has room for `count` items. A panic in `work` leaves the vector's length
+    /// as it was, since cleaning up after one would keep the end out of its register.
+    #[inline(always)]
+    pub fn fixed<R>(vec: &'a mut Vec<T>, count: usize, work: impl FnOnce(&mut Self) -> R) -> R {
+        let mut appender = std::mem::ManuallyDrop::new(Self::with_room(vec, count));
+        let result = work(&mut appender);
+        appender.set_len();
+        result
+    }
+}
+
+impl<'a, T: Copy, const GROWS: bool> Appender<'a, T, GROWS> {
+    #[inline(always)]
+    fn with_room(vec: &'a mut Vec<T>, count: usize) -> Self {
+        reserve(vec, count.saturating_add(SPARE));
+        let unset = std::ptr::null_mut();
+        let mut appender = Self { vec, start: unset, end: unset, limit: unset };
+        appender.point_into_vec();
+        appender
+    }
+
+    /// The vector must have room for [`SPARE`] more items.
+    #[inline(always)]
+    fn point_into_vec(&mut self) {
+        self.start = self.vec.as_mut_ptr();
+        self.end = self.start.wrapping_add(self.vec.len());
+        self.limit = self.start.wrapping_add(self.vec.capacity() - SPARE);
+    }
+
+    /// Whether a put after `count` more items would find room.
+    #[inline(always)]
+    pub fn has_room(&self, count: usize) -> bool {
+        self.end.wrapping_add(count) <= self.limit
+    }
+
+    /// The vector's length.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        (self.end.addr() - self.start.addr()) / size_of::<T>()
+    }
+
+    /// The whole vector.
+    #[inline(always)]
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        // SAFETY: all before `end` is initialised, and `self` stays borrowed.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.len()) }
     }
 
     #[inline(always)]
@@ -66,55 +103,116 @@ impl<'a, T: Copy> Appender<'a, T> {
         self.put([item], 1);
     }
 
+    /// The place for the next few items.
+    #[inline(always)]
+    pub fn make_room(&mut self) -> Room<'_, T> {
+        if !self.has_room(0) {
+            assert!(GROWS, "room is made before it is used");
+            self.set_len();
+            grow(self.vec, SPARE);
+            self.point_into_vec();
+        }
+        Room { end: &mut self.end, used: 0 }
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.end = self.start.wrapping_add(len.min(self.len()));
+    }
+
+    /// As [`Room::put`].
+    #[inline(always)]
+    pub fn put<const N: usize>(&mut self, items: [T; N], len: usize) {
+        self.make_room().put(items, len);
+    }
+}
+
+/// Takes up to [`SPARE`] items with no further test for room, where the compiler can see that they are no more.
+pub(crate) struct Room<'a, T = u8> {
+    /// An appender's end, which had room for [`SPARE`] items before `used` were appended.
+    end: &'a mut *mut T,
+    used: usize,
+}
+
+impl<T: Copy> Room<'_, T> {
     /// Appends the first `len` of `items`. Writing them all and keeping some takes no branch on `len`.
     #[inline(always)]
     pub fn put<const N: usize>(&mut self, items: [T; N], len: usize) {
-        const { assert!(N <= SPARE) };
-        assert!(len <= N);
-        if self.end > self.limit {
-            self.set_len();
-            (self.end, self.limit) = make_room(self.vec);
-        }
-        // SAFETY: `end` is not past `limit`, so there is room for `N` items.
+        assert!(len <= N && self.used + N <= SPARE);
+        // SAFETY: as just asserted, they fit, and those that are kept have been written.
         unsafe {
             self.end.cast::<[T; N]>().write(items);
-            self.end = self.end.add(len);
+            *self.end = self.end.add(len);
         }
+        self.used += len;
+    }
+}
+
+impl Room<'_> {
+    /// Asks for the memory that is `distance` bytes further on.
+    #[inline(always)]
+    pub fn prefetch(&self, distance: usize) {
+        prefetch::<true>(self.end.wrapping_add(distance));
+    }
+
+    #[inline(always)]
+    pub fn put_snippet(&mut self, snippet: &Snippet) {
+        // SAFETY: `Snippet::new` has checked this.
+        unsafe { std::hint::assert_unchecked(snippet.len() < 8) };
+        self.put(snippet.0.to_le_bytes(), snippet.len());
+    }
+}
+
+/// Up to seven bytes, prepared so that they are appended without a test. The word's highest byte is their number.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Snippet(u64);
+
+impl Snippet {
+    /// The `len` low bytes of `word`, the lowest first. Its other bytes are zero.
+    #[inline(always)]
+    pub const fn new((word, len): (u64, usize)) -> Self {
+        assert!(len < 8);
+        Self(word << 8 >> 8 | (len as u64) << 56)
+    }
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        (self.0 >> 56) as usize
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self) -> impl Iterator<Item = u8> {
+        self.0.to_le_bytes().into_iter().take(self.len())
+    }
+
+    /// These bytes, and then those of `word`, as [`Self::new`] takes them.
+    #[inline(always)]
+    pub fn then(&self, (word, len): (u64, usize)) -> Self {
+        Self::new((self.0 | word << (8 * self.len()), self.len() + len))
     }
 }
 
 impl Appender<'_> {
-    /// The bytes that a short [`Self::copy`] moves, whatever its length: two vector moves, and no call.
-    pub const SHORT: usize = 64;
-
     /// Appends `source[range]`. It is quickest when more bytes follow the range.
     #[inline(always)]
-    pub fn copy(&mut self, source: &[u8], Range { mut start, end }: Range<usize>) {
-        if end + SPARE > source.len() || end.wrapping_sub(start) > 16 * SPARE {
-            crate::simd::cold_path();
-            return self.extend(&source[start..end]);
-        }
-        let chunk = |at: usize| &source[at..at + SPARE];
-        if end - start <= Self::SHORT {
-            return self
-                .put(*chunk(start).first_chunk::<{ Appender::SHORT }>().expect("a chunk is longer"), end - start);
-        }
-        while start < end {
-            self.put(*chunk(start).first_chunk::<SPARE>().expect("that is its size"), SPARE.min(end - start));
-            start += SPARE;
+    pub fn copy(&mut self, source: &[u8], range: Range<usize>) {
+        if can_copy_loosely(source, &range) {
+            self.copy_loosely(source, range);
+        } else {
+            cold_path();
+            self.extend(&source[range]);
         }
     }
 
     #[inline(always)]
     pub fn extend(&mut self, bytes: &[u8]) {
         #[inline(never)]
-        fn extend(vec: &mut Vec<u8>, bytes: &[u8]) -> (*mut u8, *mut u8) {
+        fn extend(vec: &mut Vec<u8>, bytes: &[u8]) {
             reserve(vec, bytes.len() + SPARE);
             vec.extend_from_slice(bytes);
-            bounds(vec)
         }
         self.set_len();
-        (self.end, self.limit) = extend(self.vec, bytes);
+        extend(self.vec, bytes);
+        self.point_into_vec();
     }
 
     /// As [`Self::extend`], but without a call for up to 24 bytes, such as a number's text.
@@ -137,6 +235,25 @@ impl Appender<'_> {
             _ => self.extend(bytes),
         }
     }
+}
+
+impl<const GROWS: bool> Appender<'_, u8, GROWS> {
+    /// Appends `source[range]` in steps of a fixed size, which cost less than branches on a length that varies.
+    #[inline(always)]
+    pub fn copy_loosely(&mut self, source: &[u8], Range { mut start, end }: Range<usize>) {
+        const BEYOND: &str = "more bytes follow the range";
+        if end - start <= SHORT {
+            return self
+                .make_room()
+                .put(*source[start..start + SHORT].first_chunk::<SHORT>().expect(BEYOND), end - start);
+        }
+        cold_path();
+        while start < end {
+            self.make_room()
+                .put(*source[start..start + SPARE].first_chunk::<SPARE>().expect(BEYOND), SPARE.min(end - start));
+            start += SPARE;
+        }
+    }
 
     /// Appends the `len` low bytes of `word`, the lowest first.
     #[inline(always)]
@@ -145,24 +262,17 @@ impl Appender<'_> {
     }
 }
 
-impl<T: Copy> Drop for Appender<'_, T> {
+impl<T: Copy, const GROWS: bool> Drop for Appender<'_, T, GROWS> {
     #[inline(always)]
     fn drop(&mut self) {
         self.set_len();
     }
 }
 
-/// `end` and `limit` for a vector that has room for [`SPARE`] more items.
+/// Whether [`Appender::copy_loosely`] can take this range, and is the quickest way to.
 #[inline(always)]
-fn bounds<T>(vec: &mut Vec<T>) -> (*mut T, *mut T) {
-    (vec.as_mut_ptr().wrapping_add(vec.len()), vec.as_mut_ptr().wrapping_add(vec.capacity() - SPARE))
-}
-
-#[cold]
-#[inline(never)]
-fn make_room<T>(vec: &mut Vec<T>) -> (*mut T, *mut T) {
-    reserve(vec, SPARE);
-    bounds(vec)
+pub(crate) fn can_copy_loosely(source: &[u8], range: &Range<usize>) -> bool {
+    range.end + SPARE <= source.len() && range.end.wrapping_sub(range.start) <= 16 * SPARE
 }
 
 /// As `Vec::reserve`. Filling fresh memory can take longer than converting what goes into it, unless its pages are
@@ -175,6 +285,7 @@ pub(crate) fn reserve<T>(vec: &mut Vec<T>, more: usize) {
 }
 
 #[cold]
+#[inline(never)]
 fn grow<T>(vec: &mut Vec<T>, more: usize) {
     vec.reserve(more);
     #[cfg(all(target_os = "linux", not(miri)))]

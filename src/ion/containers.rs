@@ -1,76 +1,107 @@
 //! Structs and lists. Ion puts a length before each, whose size is guessed. The body moves if that was wrong.
 
 use super::binary::{self, code};
-use super::fields::Field;
 use crate::append::Appender;
-use crate::simd::cold_path;
-use crate::tape::PathId;
+use crate::tape::{PathId, ROOT};
 
-/// Longer headers are not guessed, so that no large body ever has to move back.
-const LONGEST_GUESS: u8 = 3;
+/// What is expected of a container that starts with a child at some path: its type, and the size of its header.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(super) struct HeaderGuess {
+    /// The lengths of body that take a header of this size, if that is two or three bytes.
+    least: u32,
+    span: u32,
+    /// The last two bytes of such a header, without the length.
+    template: u16,
+    len: u8,
+    code: u8,
+    pub child: PathId,
+}
+
+impl HeaderGuess {
+    /// Longer headers are not guessed, so that no large body ever has to move back.
+    const LONGEST: usize = 3;
+
+    #[inline(always)]
+    pub fn new(child: PathId, code: u8, len: usize) -> Self {
+        let (first, least, end) = match len {
+            2 => (code | code::LONG, 14, 0x80),
+            3 => (0, 0x80, 0x4000),
+            _ => (0, 0, 0),
+        };
+        Self { least, span: end - least, template: u16::from_le_bytes([first, 0x80]), len: len as u8, code, child }
+    }
+
+    fn with_len(self, len: usize) -> Self {
+        Self::new(self.child, self.code, len)
+    }
+
+    /// What stands in for the header while the container is open.
+    #[inline(always)]
+    pub fn placeholder(self) -> (u64, usize) {
+        ((self.code | code::LONG).into(), self.len.into())
+    }
+}
 
 /// A container whose header is yet to be written.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Container {
     /// Where its body starts in the output.
     pub body: usize,
-    path: PathId,
-    header_len: u8,
-    code: u8,
+    pub guess: HeaderGuess,
 }
 
 impl Container {
-    /// Leaves room for the header.
+    /// Starts a string whose length is not known yet, but is about `len`.
     #[inline(always)]
-    pub fn open(path: PathId, field: &Field, is_object: bool, out: &mut Appender<'_>) -> Self {
-        let (code, header_len) = (if is_object { code::STRUCT } else { code::LIST }, field.header_len % 4);
-        out.put([code | code::LONG, 0, 0, 0], header_len.into());
-        Self { body: out.len(), path, header_len, code }
+    pub fn open_string(len: usize, out: &mut Appender<'_>) -> Self {
+        let guess = HeaderGuess::new(ROOT, code::STRING, binary::header(0, len).1);
+        out.put_word(guess.placeholder());
+        Self { body: out.len(), guess }
     }
-}
 
-/// Writes the header of the last of `open`, which ends here. The others are around it.
-#[inline(always)]
-pub(super) fn close(open: &mut [Container], fields: &mut [Field], out: &mut Appender<'_>) {
-    let Some(&Container { body, header_len, code, .. }) = open.last() else { return };
-    let len = out.len() - body;
-    match (header_len, len, &mut out.as_mut_slice()[..body]) {
-        (2, 14..0x80, [.., last]) => *last = len as u8 | 0x80,
-        (3, 0x80..0x4000, [.., high, low]) => [*high, *low] = [(len >> 7) as u8, len as u8 | 0x80],
-        (1, ..14, [.., only]) => *only = code | len as u8,
-        _ => {
-            cold_path();
-            out.with_vec(|out| close_with_move(open, fields, out));
+    /// Writes the header of a container that ends with `out`, if its size was guessed right.
+    #[inline(always)]
+    pub fn close_in_place(&self, out: &mut [u8]) -> Option<()> {
+        let (len, guess) = (out.len().wrapping_sub(self.body), &self.guess);
+        let before = out.get_mut(..self.body)?;
+        if len.wrapping_sub(guess.least as usize) < guess.span as usize {
+            *before.last_chunk_mut()? = (guess.template | (len >> 7 | len << 8 & 0x7F00) as u16).to_le_bytes();
+        } else {
+            *before.last_mut().filter(|_| guess.len == 1 && len < 14)? = guess.code | len as u8;
         }
+        Some(())
     }
 }
 
-#[inline(never)]
-fn close_with_move(open: &mut [Container], fields: &mut [Field], out: &mut Vec<u8>) {
-    let Some(&Container { body, header_len, code, path }) = open.last() else { return };
-    let (len, header_len) = (out.len() - body, usize::from(header_len));
-    let (header, needed) = binary::header(code, len);
-    fields[path as usize].header_len = LONGEST_GUESS.min(needed as u8);
-    if needed < header_len {
-        out.drain(body - header_len + needed..body);
-    } else if needed > header_len {
-        widen_headers(open, needed as u8, out);
+/// Writes the header of the last of `open`, which ends with `out`. The others are around it. Gives the guess for the next
+/// such container.
+pub(super) fn close(open: &mut [Container], out: &mut Vec<u8>) -> HeaderGuess {
+    let Some(&Container { body, guess, .. }) = open.last() else { return HeaderGuess::default() };
+    let (len, guessed) = (out.len() - body, usize::from(guess.len));
+    let (header, needed) = binary::header(guess.code, len);
+    if needed < guessed {
+        out.copy_within(body.., body - guessed + needed);
+        out.truncate(body - guessed + needed + len);
+    } else if needed > guessed {
+        widen_headers(open, needed, out);
     }
     let start = out.len() - len - needed;
     out[start..start + needed].iter_mut().zip(header.to_le_bytes()).for_each(|(byte, new)| *byte = new);
+    guess.with_len(needed.min(HeaderGuess::LONGEST))
 }
 
 /// Makes the header of the last of `open` `needed` bytes long, and also those around it, which will be no shorter. One
 /// move for them all keeps a large body from moving again at every level.
-fn widen_headers(open: &mut [Container], needed: u8, out: &mut Vec<u8>) {
-    let count = open.iter().rev().take_while(|container| container.header_len < needed).count();
-    let growth = |container: &Container| usize::from(needed - container.header_len);
-    let (mut shift, mut end) = (open.iter().rev().take(count).map(growth).sum::<usize>(), out.len());
+fn widen_headers(open: &mut [Container], needed: usize, out: &mut Vec<u8>) {
+    let growth = |container: &Container| needed.saturating_sub(container.guess.len.into());
+    let mut shift: usize = open.iter().rev().map(growth).take_while(|&growth| growth > 0).sum();
+    let mut end = out.len();
     out.resize(end + shift, 0);
-    for container in open.iter_mut().rev().take(count) {
+    for container in open.iter_mut().rev().take_while(|container| growth(container) > 0) {
         out.copy_within(container.body..end, container.body + shift);
-        (end, container.body) = (container.body - usize::from(container.header_len), container.body + shift);
-        (shift, container.header_len) = (shift - growth(container), needed);
-        out[container.body - usize::from(needed)] = container.code | code::LONG;
+        (end, container.body) = (container.body - usize::from(container.guess.len), container.body + shift);
+        (shift, container.guess) = (shift - growth(container), container.guess.with_len(needed));
+        out[container.body - needed] = container.guess.code | code::LONG;
     }
 }

@@ -1,7 +1,9 @@
 //! Turns a window's tapes into runs and blocks, record by record.
 
+use std::mem::take;
+
 use super::run::Encoded;
-use super::values::{Lengths, Values};
+use super::values::{Lengths, ValueEncoder};
 use super::{Dialect, IonOptions, check, chunk, sneller};
 use crate::append;
 use crate::error::Fault;
@@ -17,13 +19,13 @@ pub(super) struct Encoder {
     options: IonOptions,
     isa: Option<Isa>,
     backend: Backend,
-    values: Values,
+    values: ValueEncoder,
     pub encoded: Encoded,
 }
 
 impl Encoder {
     pub fn new(options: IonOptions, engine: &Engine) -> Self {
-        let (values, encoded) = Default::default();
+        let (values, encoded) = (ValueEncoder::new(engine.isa), Encoded::default());
         Self { options, isa: engine.isa, backend: engine.backend, values, encoded }
     }
 
@@ -59,7 +61,9 @@ impl Encoder {
             let leaves = if first.end as usize <= sample.end { usize::MAX } else { SAMPLED_LEAVES };
             self.write_records(tape, taken, sample.contains(&(first.start as usize)).then_some(leaves))?;
         }
-        self.values.losses.report(warnings);
+        let (times, numbers) = (take(&mut self.values.times.shortened), take(&mut self.values.rounded));
+        warnings.add("timestamps that lost digits below a microsecond in the Sneller dialect", times);
+        warnings.add("numbers that were rounded to a double in the Sneller dialect", numbers);
         Ok(())
     }
 
@@ -118,6 +122,6 @@ impl Encoder {
     /// Starts on the next window.
     pub fn restart(&mut self) {
         self.values.fields.restart(&mut self.encoded);
-        self.values.losses = Default::default();
+        (self.values.times.shortened, self.values.rounded) = (0, 0);
     }
 }

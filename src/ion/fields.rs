@@ -1,8 +1,11 @@
 //! The encoder's plan for each path: its symbol, its index slot and the likely size of its containers.
 
-use super::binary;
+use super::binary::{self, code};
+use super::containers::HeaderGuess;
+use super::ranges::Ranges;
 use super::run::{Encoded, NO_SLOT, NOT_INDEXED, OpenRun};
-use crate::tape::{ByPath, PathId, Paths, ROOT};
+use crate::append::Snippet;
+use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, flag};
 
 /// Paths of up to this many keys are indexed.
 const INDEXED_DEPTH: usize = 3;
@@ -10,33 +13,37 @@ const INDEXED_DEPTH: usize = 3;
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub(super) struct Field {
-    /// The symbol id as it is written, which is nothing for a list element or a record. The last byte is its length.
-    id: [u8; 8],
+    /// The symbol id as it is written, which is nothing for a list element or a record.
+    pub id: Snippet,
     /// The path's depth, or `u32::MAX` until the run has seen it.
     pub depth: u32,
+    /// As `depth`, but `u32::MAX` for the root, as a record is nobody's sibling.
+    pub sibling_depth: u32,
     /// [`NO_SLOT`] until the path has a number or a timestamp.
     pub slot: u8,
-    /// That of the last container here. A wrong guess costs a move, and never shows in the output.
-    pub header_len: u8,
+    pub parent: PathId,
+    /// What opens a container that starts with a value here: the parent's id, and room for the header.
+    pub opening: Snippet,
+    /// The header of the last such container. A wrong guess costs a move, and never shows in the output.
+    pub guess: HeaderGuess,
 }
 
 impl Field {
-    const UNSEEN: Self = Self { id: [0; 8], depth: u32::MAX, slot: NOT_INDEXED, header_len: 2 };
-
     #[inline(always)]
-    pub fn id(&self) -> (u64, usize) {
-        (u64::from_le_bytes(self.id), usize::from(self.id[7] % 8))
+    fn unseen(guess: HeaderGuess, parent: PathId) -> Self {
+        let (id, opening) = Default::default();
+        Self { id, depth: u32::MAX, sibling_depth: u32::MAX, slot: NOT_INDEXED, parent, opening, guess }
     }
 
     /// Zero if there is none.
     #[inline(always)]
     pub fn symbol(&self) -> u32 {
-        self.id[..self.id().1].iter().fold(0, |symbol, &byte| symbol << 7 | u32::from(byte & 0x7F))
+        self.id.bytes().fold(0, |symbol, byte| symbol << 7 | u32::from(byte & 0x7F))
     }
 
     #[inline(always)]
     pub fn is_seen(&self) -> bool {
-        self.depth != Self::UNSEEN.depth
+        self.depth != u32::MAX
     }
 }
 
@@ -56,7 +63,10 @@ impl Fields {
         if std::mem::replace(&mut self.epoch, paths.epoch()) != paths.epoch() {
             self.seen.clear();
         }
-        self.by_path.update(paths, |_, _| Field::UNSEEN);
+        self.by_path.update(paths, |_, path| {
+            let code = if paths.is_member(path) { code::STRUCT } else { code::LIST };
+            Field::unseen(HeaderGuess::new(path, code, 2), paths.parent(path))
+        });
     }
 
     pub fn end_run(&mut self, encoded: &mut Encoded) {
@@ -72,7 +82,7 @@ impl Fields {
     fn forget(&mut self) {
         for path in self.seen.drain(..) {
             let field = &mut self.by_path[path as usize];
-            *field = Field { header_len: field.header_len, ..Field::UNSEEN };
+            *field = Field::unseen(field.guess, field.parent);
         }
     }
 
@@ -89,29 +99,40 @@ impl Fields {
         }
         for &path in self.seen[first..].iter().rev() {
             let (parent, depth) = (paths.parent(path), paths.depth(path));
-            let (mut id, mut slot) = (0, NOT_INDEXED);
+            let (mut id, mut slot) = (Snippet::default(), NOT_INDEXED);
             if let Some(name) = paths.name(path) {
-                let (bytes, len) = binary::var_uint(self.run.symbol(name, paths.name_hash(path), tables).into());
-                id = bytes | (len as u64) << 56;
+                id = Snippet::new(binary::var_uint(self.run.symbol(name, paths.name_hash(path), tables).into()));
                 if depth <= INDEXED_DEPTH && (parent == ROOT || self.by_path[parent as usize].slot != NOT_INDEXED) {
                     slot = NO_SLOT;
                 }
             }
+            let opening = self.by_path[parent as usize].id.then(self.by_path[path as usize].guess.placeholder());
             let field = &mut self.by_path[path as usize];
-            *field = Field { id: id.to_le_bytes(), depth: depth as u32, slot, header_len: field.header_len };
+            let (depth, sibling_depth) = (depth as u32, if path == ROOT { u32::MAX } else { depth as u32 });
+            *field = Field { id, depth, sibling_depth, slot, opening, ..*field };
         }
     }
 
-    /// Gives an indexed path its slot.
-    #[inline(never)]
-    pub fn assign_slot(&mut self, paths: &Paths, path: PathId, is_kept_out: bool, tables: &[u8]) -> u8 {
-        let parent = paths.parent(path);
-        let symbols = [path, parent, paths.parent(parent)].map(|path| self.by_path[path as usize].symbol());
-        let slot = self.run.slot(symbols, tables);
-        if is_kept_out {
-            self.run.keep_out(slot);
+    pub fn set_guess(&mut self, guess: HeaderGuess) {
+        let parent = self.by_path[guess.child as usize].parent;
+        let opening = self.by_path[parent as usize].id.then(guess.placeholder());
+        let field = &mut self.by_path[guess.child as usize];
+        (field.opening, field.guess) = (opening, guess);
+    }
+
+    /// The open block's ranges for the leaf's path, unless that is not indexed. A path gets its slot here.
+    #[inline(always)]
+    pub fn ranges(&mut self, paths: &Paths, entry: &Entry, tables: &[u8]) -> Option<&mut Ranges> {
+        let mut slot = Some(self.by_path[entry.path as usize].slot).filter(|&slot| slot != NOT_INDEXED)?;
+        if slot == NO_SLOT {
+            let parent = paths.parent(entry.path);
+            let symbols = [entry.path, parent, paths.parent(parent)].map(|path| self.by_path[path as usize].symbol());
+            slot = self.run.slot(symbols, tables);
+            if entry.has(flag::UNINDEXED) {
+                self.run.keep_out(slot);
+            }
+            self.by_path[entry.path as usize].slot = slot;
         }
-        self.by_path[path as usize].slot = slot;
-        slot
+        Some(&mut self.run.ranges[usize::from(slot)])
     }
 }

@@ -1,5 +1,7 @@
 //! The least and greatest values at a path, as the sparse index keeps them.
 
+use std::hint::select_unpredictable;
+
 /// Each pair is the least and the greatest, and the other way round while there are none.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Ranges {
@@ -49,9 +51,18 @@ impl Ranges {
     }
 }
 
+/// As [`widen`]. Without the fence, the two stores become a masked one, which some CPUs are very slow at.
+#[inline(always)]
+pub(super) fn widen_floats(range: &mut [f64; 2], float: f64) {
+    let [low, high] = *range;
+    range[0] = if float < low { float } else { low };
+    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+    range[1] = if float > high { float } else { high };
+}
+
 /// Makes `range` cover `other`. A NaN changes nothing.
 #[inline(always)]
 pub(super) fn widen<T: Copy + PartialOrd>(range: &mut [T; 2], [least, greatest]: [T; 2]) {
-    range[0] = std::hint::select_unpredictable(least < range[0], least, range[0]);
-    range[1] = std::hint::select_unpredictable(greatest > range[1], greatest, range[1]);
+    let [low, high] = *range;
+    *range = [select_unpredictable(least < low, least, low), select_unpredictable(greatest > high, greatest, high)];
 }

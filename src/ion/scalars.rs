@@ -1,52 +1,54 @@
-//! Strings and numbers in Ion's encoding.
-
-use std::ops::Range;
+//! Numbers in Ion's encoding.
 
 use num_bigint::BigUint;
 
 use super::binary::{self, code};
-use crate::append::Appender;
+use super::ranges::{Ranges, widen, widen_floats};
+use super::sneller;
+use crate::append::{Room, SHORT, Snippet};
 use crate::tape::number::{Parts, value_of};
+
+/// The headers of strings, by length.
+pub(super) static STRING_HEADERS: [Snippet; SHORT + 1] = {
+    let (mut headers, mut len) = ([Snippet::new((0, 0)); SHORT + 1], 0);
+    while len <= SHORT {
+        (headers[len], len) = (Snippet::new(short_header(code::STRING, len)), len + 1);
+    }
+    headers
+};
 
 /// The header for a length under 128, as [`binary::header`] gives it.
 #[inline(always)]
-pub(super) fn short_header(code: u8, len: usize) -> (u64, usize) {
-    const HEADERS: &[u16; 128] = &{
-        let (mut headers, mut len) = ([0; 128], 0);
-        while len < 128 {
-            headers[len as usize] = u16::from_le_bytes([if len < 14 { len } else { code::LONG }, 0x80 | len]);
-            len += 1;
-        }
-        headers
+pub(super) const fn short_header(code: u8, len: usize) -> (u64, usize) {
+    if len < 14 { (code as u64 | len as u64, 1) } else { ((code | code::LONG) as u64 | (0x80 | len as u64) << 8, 2) }
+}
+
+/// Writes an int, and widens `ranges` to hold it.
+#[inline(always)]
+pub(super) fn put_int(int: i64, ranges: Option<&mut Ranges>, room: &mut Room<'_>) {
+    let mut put = |code: u8, magnitude: u64| {
+        let spare = magnitude.leading_zeros() & !7;
+        let len = 8 - spare / 8;
+        room.put([code | len as u8], 1);
+        room.put(magnitude.wrapping_shl(spare).to_be_bytes(), len as usize);
     };
-    (u64::from(HEADERS[len % 128] | u16::from(code)), 1 + usize::from(len >= 14))
-}
-
-#[inline(always)]
-pub(super) fn put_string(source: &[u8], range: Range<usize>, out: &mut Appender<'_>) {
-    let len = range.end.wrapping_sub(range.start);
-    if len <= Appender::SHORT {
-        out.put_word(short_header(code::STRING, len));
-        out.copy(source, range);
+    if int >= 0 {
+        put(code::POSITIVE, int as u64)
     } else {
-        out.put_word(binary::header(code::STRING, len));
-        out.copy(source, range);
+        put(code::NEGATIVE, int.unsigned_abs())
     }
+    ranges.into_iter().for_each(|ranges| widen(&mut ranges.ints, [int; 2]));
 }
 
+/// As [`put_int`], for a float.
 #[inline(always)]
-pub(super) fn put_int(int: i64, out: &mut Appender<'_>) {
-    let (magnitude, code) = (int.unsigned_abs(), if int < 0 { code::NEGATIVE } else { code::POSITIVE });
-    let spare = magnitude.leading_zeros() & !7;
-    let len = 8 - spare / 8;
-    out.push(code | len as u8);
-    out.put(magnitude.wrapping_shl(spare).to_be_bytes(), len as usize);
-}
-
-#[inline(always)]
-pub(super) fn put_float(float: f64, out: &mut Appender<'_>) {
-    out.push(code::FLOAT | 8);
-    out.put(float.to_be_bytes(), 8);
+pub(super) fn put_float(float: f64, is_sneller: bool, ranges: Option<&mut Ranges>, room: &mut Room<'_>) {
+    if is_sneller && let Some(int) = sneller::as_int(float) {
+        return put_int(int, ranges, room);
+    }
+    room.put([code::FLOAT | 8], 1);
+    room.put(float.to_be_bytes(), 8);
+    ranges.into_iter().for_each(|ranges| widen_floats(&mut ranges.floats, float));
 }
 
 /// Appends an integer or a decimal of any size. Gives `None` if the exponent is beyond 64 bits, where no reader

@@ -1,8 +1,7 @@
 //! What the Sneller dialect does differently: its query engine reads a subset of Ion, and misreads the rest.
 
 use crate::error::{Fault, FaultKind};
-use crate::tally::Tally;
-use crate::tape::{Record, Seconds};
+use crate::tape::Record;
 
 pub(super) const MAX_DEPTH: usize = 64;
 pub(super) const MAX_STRING: usize = 4 << 20;
@@ -22,28 +21,6 @@ pub(super) fn refusal(kind: FaultKind, at: usize, what: &str) -> Fault {
 pub(super) fn as_int(float: f64) -> Option<i64> {
     const LIMIT: f64 = (1u64 << 63) as f64;
     (float.trunc() == float && (-LIMIT..LIMIT).contains(&float)).then_some(float as i64)
-}
-
-/// The time with six digits after the second, or none if those are zero. Also whether that lost any.
-#[inline(always)]
-pub(super) fn in_micros(seconds: Seconds) -> (Seconds, bool) {
-    let (micros, nanos) = (seconds.subsec_nanos() / 1000, seconds.subsec_nanos() % 1000);
-    (Seconds { fraction: micros, digits: if micros == 0 { 0 } else { 6 }, ..seconds }, nanos != 0)
-}
-
-/// What has not been warned of yet.
-#[derive(Default)]
-pub(super) struct Losses {
-    pub times: u64,
-    pub numbers: u64,
-}
-
-impl Losses {
-    pub fn report(&mut self, warnings: &mut Tally) {
-        let Self { times, numbers } = std::mem::take(self);
-        warnings.add("timestamps that lost digits below a microsecond in the Sneller dialect", times);
-        warnings.add("numbers that were rounded to a double in the Sneller dialect", numbers);
-    }
 }
 
 /// Puts each struct's fields in order of symbol id, once they are written. No key may repeat.
@@ -77,18 +54,20 @@ impl FieldSorter {
         }
     }
 
-    /// Ends the innermost container, which has this body.
+    /// Whether the innermost container needs no sorting.
     #[inline(always)]
-    pub fn close(&mut self, body: &mut [u8]) {
-        let first = self.firsts.pop().unwrap_or(0);
-        if !self.fields[first..].is_sorted_by_key(|field| field.0) {
-            self.sort(first, body);
-        }
-        self.fields.truncate(first);
+    pub fn is_sorted(&self) -> bool {
+        self.fields[self.firsts.last().map_or(0, |&first| first)..].is_sorted_by_key(|field| field.0)
     }
 
-    #[inline(never)]
-    fn sort(&mut self, first: usize, body: &mut [u8]) {
+    #[inline(always)]
+    pub fn close(&mut self) {
+        self.fields.truncate(self.firsts.pop().unwrap_or(0));
+    }
+
+    /// Sorts the innermost container, which has this body.
+    pub fn sort(&mut self, body: &mut [u8]) {
+        let Some(&first) = self.firsts.last().filter(|_| !self.is_sorted()) else { return };
         self.order.clear();
         self.order.extend(self.fields[first..].iter().zip(0..).map(|(field, n)| u64::from(field.0) << 32 | n));
         self.order.sort_unstable();

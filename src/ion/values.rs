@@ -1,43 +1,38 @@
-//! The encoder's hot loop: from a tape's leaves to Ion values, noting symbols and index ranges on the way.
+//! From a tape's leaves to Ion values, noting symbols and index ranges on the way.
+//!
+//! The hot loop makes no call, so that its state stays in registers. It pauses for whatever needs one.
 
-use std::ops::Range;
-
-use super::binary::code;
+use super::binary::{self, code};
 use super::containers::{self, Container};
 use super::fields::{Field, Fields};
 use super::ranges::{Ranges, widen};
 use super::run::{Encoded, NO_SLOT, NOT_INDEXED};
-use super::scalars::{push_long_number, put_float, put_int, put_string};
-use super::sneller::{self, FieldSorter, Losses};
-use super::times::Minute;
-use crate::append::Appender;
+use super::scalars::{STRING_HEADERS, push_long_number, put_float, put_int};
+use super::sneller::{self, FieldSorter};
+use super::times::Times;
+use crate::append::{self, Appender, Room, SHORT, can_copy_loosely};
 use crate::error::{Fault, FaultKind};
-use crate::simd::{cold_path, prefetch};
+use crate::simd::{Isa, cold_path, opaque, with_isa};
 use crate::tape::number::{self, Parts, nearest_double};
-use crate::tape::{Entry, Forms, Number, PathId, Record, Tag, TapeRef, Timestamp, TimestampCache, flag, unescape};
+use crate::tape::{Entry, Number, ROOT, Record, Tag, TapeRef, Timestamp, flag, unescape};
 
-/// The last timestamps are kept by path id, modulo this.
-const TIMESTAMP_CACHES: usize = 64;
 /// How far ahead of the output its memory is asked for.
 const PREFETCH_DISTANCE: usize = 1024;
+/// The most bytes that a field name takes with a container's header.
+const OPENING_ROOM: usize = 8;
 
-pub(super) struct Values {
+/// The encodings of the tags from [`Tag::Null`] on.
+const LITERALS: [u8; 5] = [code::NULL, code::BOOL, code::BOOL | 1, code::STRUCT, code::LIST];
+
+pub(super) struct ValueEncoder {
+    isa: Option<Isa>,
     pub fields: Fields,
-    pub losses: Losses,
-    /// Outermost first.
-    open: Vec<Container>,
+    /// Numbers that were rounded for the Sneller dialect, and are yet to be warned of.
+    pub rounded: u64,
+    /// Room for the deepest path so far. The open ones come first, outermost first.
+    containers: Vec<Container>,
     sorter: FieldSorter,
-    timestamps: [TimestampCache<Minute>; TIMESTAMP_CACHES],
-    steps: Vec<PathId>,
-    /// The content of a string with escapes.
-    content: Vec<u8>,
-}
-
-impl Default for Values {
-    fn default() -> Self {
-        let (fields, losses, open, sorter, steps, content) = Default::default();
-        Self { fields, losses, open, sorter, timestamps: [TimestampCache::EMPTY; _], steps, content }
-    }
+    pub times: Times,
 }
 
 /// The lengths of [`Encoded::data`] and [`Encoded::tables`].
@@ -45,6 +40,32 @@ impl Default for Values {
 pub(super) struct Lengths {
     pub data: usize,
     pub tables: usize,
+}
+
+/// How far the hot loop has come.
+struct Progress<'a> {
+    /// From the next leaf on.
+    entries: &'a [Entry],
+    /// How many containers are open.
+    depth: usize,
+    /// The records that have been started, and where in the data the last was.
+    records: usize,
+    record_start: usize,
+    /// No record is started once the data has this length.
+    full: usize,
+}
+
+/// What the hot loop needs before it can go on with its next leaf.
+enum Pause {
+    /// Nothing: there is none, or the data is full.
+    Done,
+    Room,
+    /// A plan for its path.
+    Plan,
+    /// The innermost container closed by a move.
+    Close,
+    /// Its value written by the slow path. Its field id is written already.
+    Value,
 }
 
 /// Why a value cannot be written. All but the last are limits of the Sneller dialect.
@@ -56,249 +77,361 @@ enum Refusal {
     Exponent,
 }
 
-impl Values {
-    /// Writes records, one at least, until the output has reached either of `pause`. Gives how many, and the lengths
+impl ValueEncoder {
+    pub fn new(isa: Option<Isa>) -> Self {
+        let (fields, rounded, containers, sorter) = Default::default();
+        Self { isa, fields, rounded, containers, sorter, times: Times::default() }
+    }
+
+    /// Writes records, one at least, until the output has reached either of `full`. Gives how many, and the lengths
     /// before the last.
     #[inline(always)]
     pub fn write<const SNELLER: bool>(
         &mut self,
         tape: TapeRef<'_>,
         records: &[Record],
-        pause: Lengths,
-        encoded: &mut Encoded,
+        full: Lengths,
+        Encoded { data, tables, .. }: &mut Encoded,
     ) -> Result<(usize, Lengths), Fault> {
         self.fields.update(&tape.buffer.paths);
-        self.open.clear();
         self.sorter.clear();
-        let (out, tables) = (&mut Appender::new(&mut encoded.data), &mut encoded.tables);
-        let mut pass = Pass::<SNELLER> { values: self, tape, tables };
-        let mut count = 0;
+        let entries = &tape.buffer.entries[records[0].entries().start..records[records.len() - 1].entries().end];
+        let mut progress =
+            Progress { entries, depth: 0, records: 0, record_start: 0, full: full.data.max(data.len() + 1) };
+        // The last record that added symbols, counted from 1, and the length of the tables before it.
+        let mut planned = (0, 0);
         loop {
-            let (record, before) = (&records[count], Lengths { data: out.len(), tables: pass.tables.len() });
-            // No leaf keeps this many containers, so the first is never taken for a sibling.
-            let mut depth = usize::MAX;
-            for entry in tape.entries_of(record) {
-                pass.entry(entry, &mut depth, out).map_err(|refusal| refusal.into_fault(tape, record, entry))?;
-            }
-            pass.close(0, out);
-            count += 1;
-            if count == records.len() || out.len() >= pause.data || pass.tables.len() >= pause.tables {
-                return Ok((count, before));
+            let pause = with_isa(
+                self.isa,
+                #[inline(always)]
+                || {
+                    Appender::fixed(
+                        data,
+                        0,
+                        #[inline(always)]
+                        |out| self.hot_loop::<SNELLER>(tape.text, &mut progress, out),
+                    )
+                },
+            );
+            match (pause, progress.entries.first()) {
+                (Pause::Close, _) | (_, None) if progress.depth > 0 => self.close::<SNELLER>(&mut progress.depth, data),
+                (Pause::Room, Some(entry)) => {
+                    append::reserve(data, 1024 + OPENING_ROOM * tape.buffer.paths.depth(entry.path));
+                }
+                (Pause::Plan, Some(entry)) => {
+                    let record = progress.records + usize::from(entry.kept() == 0);
+                    planned = if planned.0 == record { planned } else { (record, tables.len()) };
+                    self.plan::<SNELLER>(tape, entry, tables)
+                        .map_err(|why| why.into_fault(tape, &records[record - 1], entry))?;
+                    if tables.len() >= full.tables {
+                        progress.full = data.len() + 1;
+                    }
+                }
+                (Pause::Value, Some(entry)) => {
+                    // The elements of a list are often alike, and have no names.
+                    let is_element = !tape.buffer.paths.is_member(entry.path) && progress.depth > 0;
+                    let is_alike = |next: &Entry| {
+                        is_element && (next.path, next.kept(), next.tag()) == (entry.path, progress.depth, entry.tag())
+                    };
+                    let (out, mut entry) = (&mut Appender::new(data), entry);
+                    loop {
+                        let written = self.value::<SNELLER>(tape, entry, tables, out);
+                        written.map_err(|why| why.into_fault(tape, &records[progress.records - 1], entry))?;
+                        progress.entries = &progress.entries[1..];
+                        let Some(next) = progress.entries.first().filter(|next| is_alike(next)) else { break };
+                        entry = next;
+                    }
+                }
+                _ => {
+                    let tables = if planned.0 == progress.records { planned.1 } else { tables.len() };
+                    return Ok((progress.records, Lengths { data: progress.record_start, tables }));
+                }
             }
         }
     }
-}
 
-struct Pass<'a, const SNELLER: bool> {
-    values: &'a mut Values,
-    tape: TapeRef<'a>,
-    tables: &'a mut Vec<u8>,
-}
-
-impl<const SNELLER: bool> Pass<'_, SNELLER> {
-    /// Writes a leaf that follows one at `depth`.
     #[inline(always)]
-    fn entry(&mut self, entry: &Entry, depth: &mut usize, out: &mut Appender<'_>) -> Result<(), Refusal> {
-        if entry.kept() != *depth || self.values.fields.by_path[entry.path as usize].depth as usize != *depth {
-            self.close(entry.kept(), out);
-            *depth = self.open(entry, out)?;
-        }
-        self.name(entry.path, out);
-        prefetch::<true>(out.end().wrapping_add(PREFETCH_DISTANCE));
-        if entry.is_plain(Tag::String) {
-            self.string(entry, self.tape.text, entry.range(), out)
-        } else if entry.is_plain(Tag::Integer) {
-            self.number(entry, number::decode(Tag::Integer, self.tape.text, entry.range()), out)
-        } else if let Some(&byte) = LITERALS.get((entry.tag() as usize).wrapping_sub(Tag::Null as usize)) {
-            if SNELLER && *depth == sneller::MAX_DEPTH && matches!(entry.tag(), Tag::EmptyObject | Tag::EmptyList) {
-                return Err(Refusal::TooDeep);
+    fn hot_loop<const SNELLER: bool>(
+        &mut self,
+        text: &[u8],
+        progress: &mut Progress<'_>,
+        out: &mut Appender<'_, u8, false>,
+    ) -> Pause {
+        let (fields, ranges, sorter) = (&self.fields.by_path[..], &mut self.fields.run.ranges, &mut self.sorter);
+        let (containers, times) = (&mut self.containers[..], &mut self.times);
+        let (mut entries, mut depth) = (progress.entries.iter(), progress.depth);
+        let pause = 'leaves: loop {
+            let Some(entry) = entries.clone().next() else { break Pause::Done };
+            let (field, kept) = (&fields[entry.path as usize], entry.kept());
+            if kept != depth || field.sibling_depth as usize != kept {
+                // Keeps the compiler from giving these loops the registers that the rest needs more.
+                cold_path();
+                while depth > kept {
+                    let container = &containers[depth - 1];
+                    if SNELLER && !sorter.is_sorted() || container.close_in_place(out.as_mut_slice()).is_none() {
+                        break 'leaves Pause::Close;
+                    }
+                    if SNELLER {
+                        sorter.close();
+                    }
+                    depth -= 1;
+                }
+                if field.sibling_depth as usize != depth {
+                    if kept == 0 && out.len() >= progress.full {
+                        break Pause::Done;
+                    } else if !field.is_seen() {
+                        break Pause::Plan;
+                    } else if !out.has_room(OPENING_ROOM * field.depth as usize) {
+                        break Pause::Room;
+                    } else if kept == 0 {
+                        (progress.records, progress.record_start) = (progress.records + 1, out.len());
+                    }
+                    if field.depth as usize > depth + 1 {
+                        // The outer containers are found from the inside, and written from the outside.
+                        cold_path();
+                        let mut child = field.parent;
+                        for container in containers[depth..field.depth as usize - 1].iter_mut().rev() {
+                            (container.guess.child, child) = (child, fields[child as usize].parent);
+                        }
+                        while field.depth as usize > depth + 1 {
+                            let child = &fields[containers[depth].guess.child as usize];
+                            containers[depth] = open::<SNELLER>(child, fields, (containers, depth), sorter, out);
+                            depth += 1;
+                        }
+                    }
+                    if field.depth as usize > depth {
+                        containers[depth] = open::<SNELLER>(field, fields, (containers, depth), sorter, out);
+                        depth += 1;
+                    }
+                }
             }
-            out.push(byte);
-            Ok(())
-        } else if entry.tag().is_number() {
-            self.number(entry, self.tape.number(entry), out)
-        } else if entry.tag() == Tag::String {
-            self.string(entry, self.tape.source(entry), entry.range(), out)
-        } else {
-            let mut content = std::mem::take(&mut self.values.content);
-            let len = decode_with_slack(self.tape.source(entry), entry.range(), &mut content);
-            let written = self.string(entry, &content, 0..len, out);
-            self.values.content = content;
-            written
-        }
-    }
-
-    /// Closes all containers but the outer `kept`.
-    #[inline(always)]
-    fn close(&mut self, kept: usize, out: &mut Appender<'_>) {
-        let Values { open, fields, sorter, .. } = self.values;
-        while let Some(innermost) = open.last().filter(|_| open.len() > kept) {
+            // Containers have been opened only if there was room for the leaf too.
+            if !out.has_room(0) {
+                break Pause::Room;
+            }
             if SNELLER {
-                sorter.close(&mut out.as_mut_slice()[innermost.body..]);
+                note_field(field, &containers[..depth], sorter, out.len());
             }
-            containers::close(open, &mut fields.by_path, out);
-            open.pop();
-        }
+            if put_usual::<SNELLER>(text, entry, field, (ranges, times), out.make_room()).is_none() {
+                cold_path();
+                if SNELLER && entry.path == ROOT || put_long_string(text, entry, out).is_none() {
+                    break Pause::Value;
+                }
+            }
+            entries.next();
+        };
+        (progress.entries, progress.depth) = (entries.as_slice(), depth);
+        pause
     }
 
-    /// Opens the rest of the leaf's containers, and gives how many it has.
-    #[inline(always)]
-    fn open(&mut self, entry: &Entry, out: &mut Appender<'_>) -> Result<usize, Refusal> {
-        let (paths, Values { fields, open, sorter, steps, .. }) = (&self.tape.buffer.paths, &mut *self.values);
-        if !fields.by_path[entry.path as usize].is_seen() {
-            cold_path();
-            fields.plan(paths, entry.path, self.tables);
+    /// Closes the last of the `depth` containers that are open.
+    fn close<const SNELLER: bool>(&mut self, depth: &mut usize, data: &mut Vec<u8>) {
+        let body = self.containers[*depth - 1].body;
+        if SNELLER {
+            self.sorter.sort(&mut data[body..]);
+            self.sorter.close();
         }
-        let depth = fields.by_path[entry.path as usize].depth as usize;
-        if SNELLER && entry.kept() == 0 && !self.tape.starts_object(entry) {
+        self.fields.set_guess(containers::close(&mut self.containers[..*depth], data));
+        *depth -= 1;
+    }
+
+    fn plan<const SNELLER: bool>(
+        &mut self,
+        tape: TapeRef<'_>,
+        entry: &Entry,
+        tables: &mut Vec<u8>,
+    ) -> Result<(), Refusal> {
+        let (paths, depth) = (&tape.buffer.paths, tape.buffer.paths.depth(entry.path));
+        if SNELLER && depth > 0 && !tape.starts_object(entry) {
             return Err(Refusal::NoObject);
         } else if SNELLER && depth > sneller::MAX_DEPTH {
             return Err(Refusal::TooDeep);
         }
-        paths.for_last_steps(
-            entry.path,
-            depth - entry.kept(),
-            steps,
-            #[inline(always)]
-            |step| {
-                let field = &fields.by_path[paths.parent(step) as usize];
-                put_name::<SNELLER>(field, open, sorter, out);
-                open.push(Container::open(paths.parent(step), field, paths.is_member(step), out));
-                if SNELLER {
-                    sorter.open();
-                }
-            },
-        );
-        Ok(depth)
+        self.fields.plan(paths, entry.path, tables);
+        if self.containers.len() < depth {
+            self.containers.resize(depth, Container::default());
+        }
+        Ok(())
     }
 
+    /// Writes any leaf.
     #[inline(always)]
-    fn name(&mut self, path: PathId, out: &mut Appender<'_>) {
-        let Values { fields, open, sorter, .. } = self.values;
-        put_name::<SNELLER>(&fields.by_path[path as usize], open, sorter, out);
-    }
-
-    #[inline(always)]
-    fn string(
+    fn value<const SNELLER: bool>(
         &mut self,
+        tape: TapeRef<'_>,
         entry: &Entry,
-        source: &[u8],
-        content: Range<usize>,
+        tables: &[u8],
         out: &mut Appender<'_>,
     ) -> Result<(), Refusal> {
-        if Timestamp::is_plausible(&source[content.start..]) {
-            cold_path();
-            if !entry.has(flag::NEVER_TIME) && self.timestamp(entry, &source[content.clone()], out).is_some() {
-                return Ok(());
-            }
+        let (tag, paths) = (entry.tag(), &tape.buffer.paths);
+        if SNELLER && entry.path == ROOT && tag != Tag::EmptyObject {
+            return Err(Refusal::NoObject);
+        } else if SNELLER
+            && matches!(tag, Tag::EmptyObject | Tag::EmptyList)
+            && paths.depth(entry.path) == sneller::MAX_DEPTH
+        {
+            return Err(Refusal::TooDeep);
         }
-        if SNELLER && content.len() > sneller::MAX_STRING {
-            return Err(Refusal::LongString);
-        }
-        put_string(source, content, out);
-        Ok(())
-    }
-
-    /// Writes `text` as a timestamp, if it is one.
-    #[inline(always)]
-    fn timestamp(&mut self, entry: &Entry, text: &[u8], out: &mut Appender<'_>) -> Option<()> {
-        let (minute, mut seconds) = self.values.timestamps[entry.path as usize % TIMESTAMP_CACHES].parse(
-            text,
-            if SNELLER { Forms::Sneller } else { Forms::Strict },
-            #[inline(always)]
-            |time| Minute::new(time, SNELLER),
-        )?;
-        if SNELLER {
-            let has_lost_digits;
-            (seconds, has_lost_digits) = sneller::in_micros(seconds);
-            self.values.losses.times += u64::from(has_lost_digits);
-        }
-        let nanos = minute.write(seconds, SNELLER, out);
-        if let Some(ranges) = self.ranges(entry) {
-            widen(&mut ranges.times, [nanos; 2]);
-        }
-        Some(())
-    }
-
-    #[inline(always)]
-    fn number(&mut self, entry: &Entry, mut number: Number, out: &mut Appender<'_>) -> Result<(), Refusal> {
-        if SNELLER {
-            number = self.for_sneller(entry, number)?;
-        }
-        match number {
-            Number::Int(int) => {
-                put_int(int, out);
-                self.ranges(entry).into_iter().for_each(|ranges| widen(&mut ranges.ints, [int; 2]));
-            }
-            Number::Float(float) => {
-                put_float(float, out);
-                self.ranges(entry).into_iter().for_each(|ranges| widen(&mut ranges.floats, [float; 2]));
-            }
-            Number::BigInt | Number::Decimal => {
-                cold_path();
-                let (text, is_int) = (self.tape.spelling(entry), number == Number::BigInt);
-                out.with_vec(|out| push_long_number(Parts::of(text)?, is_int, out)).ok_or(Refusal::Exponent)?;
-                if let Some(ranges) = self.ranges(entry) {
-                    let near = nearest_double(text);
-                    widen(&mut ranges.floats, [near.next_down(), near.next_up()]);
+        if let Some(&byte) = LITERALS.get((tag as usize).wrapping_sub(Tag::Null as usize)) {
+            out.push(byte);
+            return Ok(());
+        } else if tag.is_number() {
+            let number = if SNELLER { self.for_sneller(tape, entry)? } else { tape.number(entry) };
+            let (text, ranges) = (tape.spelling(entry), self.fields.ranges(paths, entry, tables));
+            match number {
+                Number::Int(int) => put_int(int, ranges, &mut out.make_room()),
+                Number::Float(float) => put_float(float, SNELLER, ranges, &mut out.make_room()),
+                Number::BigInt | Number::Decimal => {
+                    let is_int = number == Number::BigInt;
+                    out.with_vec(|out| push_long_number(Parts::of(text)?, is_int, out)).ok_or(Refusal::Exponent)?;
+                    if let Some(ranges) = ranges {
+                        let near = nearest_double(text);
+                        widen(&mut ranges.floats, [near.next_down(), near.next_up()]);
+                    }
                 }
             }
+            return Ok(());
         }
-        Ok(())
-    }
-
-    /// The int or float that stands for a number in the Sneller dialect.
-    #[inline(always)]
-    fn for_sneller(&mut self, entry: &Entry, number: Number) -> Result<Number, Refusal> {
-        let float = match number {
-            Number::Int(_) => return Ok(number),
-            Number::Float(float) => float,
-            Number::BigInt | Number::Decimal => {
-                let near = nearest_double(self.tape.spelling(entry));
-                if number == Number::BigInt || near.is_infinite() || near == 0.0 {
-                    return Err(Refusal::LongNumber);
-                }
-                self.values.losses.numbers += 1;
-                near
+        let (source, start, mut short) = (tape.source(entry), out.len(), [0; SHORT]);
+        let mut text = &source[entry.range()];
+        let len = if tag == Tag::Escaped {
+            let string = Container::open_string(text.len(), out);
+            unescape::append(source, entry.range(), out);
+            let content = &out.as_mut_slice()[string.body..];
+            let len = content.len();
+            text = short.get_mut(..len).map_or(&[], |short| {
+                short.copy_from_slice(content);
+                short
+            });
+            if string.close_in_place(out.as_mut_slice()).is_none() {
+                out.with_vec(|out| containers::close(&mut [string], out));
             }
+            len
+        } else {
+            out.put_word(binary::header(code::STRING, text.len()));
+            out.copy(source, entry.range());
+            text.len()
         };
-        Ok(sneller::as_int(float).map_or(Number::Float(float), Number::Int))
-    }
-
-    /// The open block's ranges for the leaf's path, unless that is not indexed.
-    #[inline(always)]
-    fn ranges(&mut self, entry: &Entry) -> Option<&mut Ranges> {
-        let fields = &mut self.values.fields;
-        let mut slot = Some(fields.by_path[entry.path as usize].slot).filter(|&slot| slot != NOT_INDEXED)?;
-        if slot == NO_SLOT {
-            cold_path();
-            slot = fields.assign_slot(&self.tape.buffer.paths, entry.path, entry.has(flag::UNINDEXED), self.tables);
+        if !entry.has(flag::NEVER_TIME)
+            && Timestamp::is_plausible(text)
+            && let Some(time) = self.times.parse::<SNELLER>(entry.path, text)
+        {
+            out.truncate(start);
+            self.times.put::<SNELLER>(time, self.fields.ranges(paths, entry, tables), &mut out.make_room());
         }
-        Some(&mut fields.run.ranges[usize::from(slot)])
+        if SNELLER && len > sneller::MAX_STRING { Err(Refusal::LongString) } else { Ok(()) }
+    }
+
+    /// The Sneller dialect has no decimals and no large integers.
+    fn for_sneller(&mut self, tape: TapeRef<'_>, entry: &Entry) -> Result<Number, Refusal> {
+        let mut number = tape.number(entry);
+        if let Number::BigInt | Number::Decimal = number {
+            let near = nearest_double(tape.spelling(entry));
+            if number == Number::BigInt || near.is_infinite() || near == 0.0 {
+                return Err(Refusal::LongNumber);
+            }
+            self.rounded += 1;
+            number = Number::Float(near);
+        }
+        Ok(number)
     }
 }
 
-/// The encodings of the tags from [`Tag::Null`] on.
-const LITERALS: [u8; 5] = [code::NULL, code::BOOL, code::BOOL | 1, code::STRUCT, code::LIST];
-
-/// Writes the field name, if there is one, of a value in the last of `open`.
+/// Opens a container that starts with `child`, inside the first `depth` of `containers`.
 #[inline(always)]
-fn put_name<const SNELLER: bool>(field: &Field, open: &[Container], sorter: &mut FieldSorter, out: &mut Appender<'_>) {
-    if SNELLER && let Some(container) = open.last() {
-        sorter.note(field.symbol(), out.len() - container.body);
+fn open<const SNELLER: bool>(
+    child: &Field,
+    fields: &[Field],
+    (containers, depth): (&[Container], usize),
+    sorter: &mut FieldSorter,
+    out: &mut Appender<'_, u8, false>,
+) -> Container {
+    if SNELLER {
+        note_field(&fields[child.parent as usize], &containers[..depth], sorter, out.len());
+        sorter.open();
     }
-    out.put_word(field.id());
+    out.make_room().put_snippet(&child.opening);
+    Container { body: out.len(), guess: child.guess }
 }
 
-/// Decodes a string into `content`, and gives its length. More bytes follow, which makes copying it quicker.
+/// Tells the sorter of a value that is about to be written at `at`, inside the last of `open`.
 #[inline(always)]
-fn decode_with_slack(source: &[u8], text: Range<usize>, content: &mut Vec<u8>) -> usize {
-    content.clear();
-    let mut out = Appender::new(content);
-    unescape::append(source, text, &mut out);
-    let len = out.len();
-    out.put([0; 128], 128);
-    len
+fn note_field(field: &Field, open: &[Container], sorter: &mut FieldSorter, at: usize) {
+    if let Some(container) = open.last() {
+        sorter.note(field.symbol(), at - container.body);
+    }
+}
+
+/// Writes a leaf's name, and also its value if that is of one of the usual sorts, which take no call.
+#[inline(always)]
+fn put_usual<const SNELLER: bool>(
+    text: &[u8],
+    entry: &Entry,
+    field: &Field,
+    (ranges, times): (&mut [Ranges; 256], &mut Times),
+    mut room: Room<'_>,
+) -> Option<()> {
+    room.put_snippet(&field.id);
+    if SNELLER && (entry.path == ROOT || field.depth as usize == sneller::MAX_DEPTH) {
+        return None;
+    }
+    if entry.is_plain(Tag::String) {
+        let (start, len) = (entry.start as usize, entry.end.wrapping_sub(entry.start) as usize);
+        let bytes = text.get(start..start + SHORT)?.first_chunk::<SHORT>()?;
+        if Timestamp::is_plausible(bytes) {
+            cold_path();
+            if let Some(time) = times.parse::<SNELLER>(entry.path, bytes.get(..len)?) {
+                times.put::<SNELLER>(time, slot_ranges(field, ranges)?, &mut room);
+                return Some(());
+            }
+        }
+        room.put_snippet(STRING_HEADERS.get(len)?);
+        room.put(*bytes, len);
+        room.prefetch(PREFETCH_DISTANCE);
+        return Some(());
+    }
+    // Tests in turn, the likeliest first, are quicker than what the compiler would make of one `match`.
+    let sort = opaque(entry.tag_and_flags().into());
+    if sort == Tag::Integer as usize {
+        put_int(number::quick_int(text, entry.range())?, slot_ranges(field, ranges)?, &mut room);
+    } else if sort == Tag::Fraction as usize {
+        let float = number::quick_float(Tag::Fraction, text, entry.range())?;
+        put_float(float, SNELLER, slot_ranges(field, ranges)?, &mut room);
+    } else if let Some(&byte) = LITERALS.get(sort.wrapping_sub(Tag::Null as usize)) {
+        room.put([byte], 1);
+    } else {
+        cold_path();
+        (sort == Tag::Scientific as usize).then_some(())?;
+        let float = number::quick_float(Tag::Scientific, text, entry.range())?;
+        put_float(float, SNELLER, slot_ranges(field, ranges)?, &mut room);
+    }
+    Some(())
+}
+
+/// Writes a string that is too long to be usual or a timestamp, if that takes no call.
+#[inline(always)]
+fn put_long_string(text: &[u8], entry: &Entry, out: &mut Appender<'_, u8, false>) -> Option<()> {
+    let len = entry.range().len();
+    if !entry.is_plain(Tag::String)
+        || len <= SHORT
+        || !can_copy_loosely(text, &entry.range())
+        || !out.has_room(len + OPENING_ROOM)
+    {
+        return None;
+    }
+    out.put_word(binary::header(code::STRING, len));
+    out.copy_loosely(text, entry.range());
+    Some(())
+}
+
+/// The ranges of the field if it is indexed, unless it has yet to get a slot.
+#[inline(always)]
+fn slot_ranges<'r>(field: &Field, ranges: &'r mut [Ranges; 256]) -> Option<Option<&'r mut Ranges>> {
+    match field.slot {
+        NOT_INDEXED => Some(None),
+        NO_SLOT => None,
+        slot => Some(Some(&mut ranges[usize::from(slot)])),
+    }
 }
 
 impl Refusal {

@@ -11,7 +11,7 @@ mod neon;
 use std::marker::PhantomData;
 use std::ops::{BitAnd, BitOr, BitXor};
 
-pub(crate) use baseline::{last_digits, positions_of};
+pub(crate) use baseline::{fraction_digits, last_digits, positions_of};
 
 /// 64 byte lanes. Comparisons give one bit a lane, the first lane lowest.
 ///
@@ -138,7 +138,7 @@ impl Isa {
         Self::avx512().or_else(Self::avx2).or_else(Self::neon)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         // SAFETY: an `Isa` is only made after detecting the features that its shell enables.
         unsafe {
@@ -167,11 +167,15 @@ impl<T, F: FnOnce() -> T> Kernel for Plain<F> {
 }
 
 /// Runs plain code, marked `#[inline(always)]`, with the wider moves and bit instructions of `isa`.
-#[inline]
+#[inline(always)]
 pub(crate) fn with_isa<T>(isa: Option<Isa>, work: impl FnOnce() -> T) -> T {
+    #[inline(never)]
+    fn without<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
     match isa {
         Some(isa) => isa.run(Plain(work)),
-        None => work(),
+        None => without(work),
     }
 }
 

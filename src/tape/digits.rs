@@ -1,6 +1,6 @@
 //! The values of runs of ASCII digits, several at a time: eight in a word (SWAR), or sixteen in a vector.
 
-use crate::simd::{cold_path, last_digits};
+use crate::simd::last_digits;
 
 pub(super) const POWERS_OF_TEN: &[u64; 20] = &{
     let (mut powers, mut n) = ([1; 20], 1);
@@ -10,28 +10,15 @@ pub(super) const POWERS_OF_TEN: &[u64; 20] = &{
     powers
 };
 
-/// The value of the `count` digits that stop at `end`, 16 at most.
+/// The value of the last `count` of `bytes`, which are digits, unless that is beyond 64 bits.
 #[inline(always)]
-pub(super) fn sixteen_digits(source: &[u8], end: usize, count: usize) -> u64 {
-    match source[..end].last_chunk() {
-        Some(bytes) => last_digits(bytes, count),
-        None => {
-            cold_path();
-            let mut bytes = [0; 16];
-            bytes[16 - end..].copy_from_slice(&source[..end]);
-            last_digits(&bytes, count)
-        }
-    }
-}
-
-/// The value of the `count` digits that stop at `end`, unless that is beyond 64 bits or they are over 32.
-#[inline(always)]
-pub(super) fn digits_before(source: &[u8], end: usize, count: usize) -> Option<u64> {
+pub(super) fn last_32_digits(bytes: &[u8; 32], count: usize) -> Option<u64> {
+    let (high, low) = (bytes.first_chunk()?, bytes.last_chunk()?);
     if count <= 16 {
-        return Some(sixteen_digits(source, end, count));
+        return Some(last_digits(low, count));
     }
-    let high = (count <= 32).then(|| sixteen_digits(source, end - 16, count - 16))?;
-    high.checked_mul(POWERS_OF_TEN[16])?.checked_add(sixteen_digits(source, end, 16))
+    let high = (count <= 32).then(|| last_digits(high, count - 16))?;
+    high.checked_mul(POWERS_OF_TEN[16])?.checked_add(last_digits(low, 16))
 }
 
 /// The value of the ASCII digits of `head` and then `tail`, 38 at most.

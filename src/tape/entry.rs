@@ -61,7 +61,7 @@ pub(crate) struct Entry {
     /// From the lowest bit: four for the tag, four for flags, and [`Self::kept`].
     head: u32,
     pub path: PathId,
-    /// The leaf's JSON text, without the quotes of a string. Only that of a string or number means anything.
+    /// The leaf's JSON text, without the quotes of a string. Of a literal, only the start is used, in messages.
     pub start: u32,
     pub end: u32,
 }
@@ -72,23 +72,37 @@ impl Entry {
 
     #[inline(always)]
     pub fn new(tag: Tag, kept: usize, path: PathId, text: Range<usize>) -> Self {
-        Self { head: (kept as u32) << 8 | tag as u32, path, start: text.start as u32, end: text.end as u32 }
+        EntryStart::new(kept, path).complete(tag, text)
     }
 
     #[inline(always)]
     pub fn tag(&self) -> Tag {
-        match self.head & 0x0F {
-            0 => Tag::String,
-            1 => Tag::Escaped,
-            2 => Tag::Integer,
-            3 => Tag::Fraction,
-            4 => Tag::Scientific,
-            5 => Tag::Null,
-            6 => Tag::False,
-            7 => Tag::True,
-            8 => Tag::EmptyObject,
-            _ => Tag::EmptyList,
-        }
+        use Tag::*;
+        const TAGS: [Tag; 16] = [
+            String,
+            Escaped,
+            Integer,
+            Fraction,
+            Scientific,
+            Null,
+            False,
+            True,
+            EmptyObject,
+            EmptyList,
+            Null,
+            Null,
+            Null,
+            Null,
+            Null,
+            Null,
+        ];
+        TAGS[self.head as usize % 16]
+    }
+
+    /// Equal to a tag if it has that and no flag.
+    #[inline(always)]
+    pub fn tag_and_flags(&self) -> u8 {
+        self.head as u8
     }
 
     /// Whether it has this tag and no flag. One comparison, for a hot loop's usual cases.
@@ -138,6 +152,25 @@ impl Entry {
     #[inline(always)]
     pub fn with_path(self, path: PathId) -> Self {
         Self { path, ..self }
+    }
+}
+
+/// What is known of an entry before its leaf is read, in a form that is quick to complete.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct EntryStart {
+    head: u32,
+    pub path: PathId,
+}
+
+impl EntryStart {
+    #[inline(always)]
+    pub const fn new(kept: usize, path: PathId) -> Self {
+        Self { head: (kept as u32) << 8, path }
+    }
+
+    #[inline(always)]
+    pub fn complete(self, tag: Tag, text: Range<usize>) -> Entry {
+        Entry { head: self.head | tag as u32, path: self.path, start: text.start as u32, end: text.end as u32 }
     }
 }
 

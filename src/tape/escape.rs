@@ -49,7 +49,7 @@ fn first_special(content: &[u8]) -> Option<usize> {
     };
     let is_special = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\');
     let in_vector = |bytes: &[u8; 32]| {
-        let marks = positions_of(0xFF, &std::array::from_fn(|at| 0xFF * u8::from(is_special(bytes[at]))));
+        let marks = positions_of::<32>(0xFF, &std::array::from_fn(|at| 0xFF * u8::from(is_special(bytes[at]))));
         (marks != 0).then(|| marks.trailing_zeros() as usize)
     };
     match content.len() {

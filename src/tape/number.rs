@@ -1,11 +1,13 @@
 //! Numbers: their syntax, which stage two checks, and their values, which a reader asks for.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 pub(crate) use super::digits::value_of;
-use super::digits::{POWERS_OF_TEN, count_digits, digits_before, sixteen_digits};
+use super::digits::{POWERS_OF_TEN, count_digits, last_32_digits};
 use super::eisel_lemire;
 use super::entry::Tag;
+use crate::simd::{cold_path, fraction_digits, last_digits, positions_of};
 
 /// The most characters that a number may have.
 pub(crate) const MAX_LEN: usize = 4096;
@@ -33,8 +35,7 @@ pub(crate) enum Number {
 pub(super) fn syntax(byte_at: impl Fn(usize) -> u8, digits_at: impl Fn(usize) -> usize) -> Option<(Tag, usize)> {
     let sign = usize::from(byte_at(0) == b'-');
     let (whole, mut tag) = (digits_at(sign), Tag::Integer);
-    // There is a digit, and a zero stands alone.
-    if (whole == 0) | (byte_at(sign) < b'0' + u8::from(whole > 1)) {
+    if !starts_well(byte_at(sign), whole) {
         return None;
     }
     let mut len = sign + whole;
@@ -47,6 +48,12 @@ pub(super) fn syntax(byte_at: impl Fn(usize) -> u8, digits_at: impl Fn(usize) ->
         (tag, len) = (Tag::Scientific, after_digits(len + 1 + sign)?);
     }
     Some((tag, len))
+}
+
+/// Whether the `count` digits before the point, which start with `first`, are some and have no leading zero.
+#[inline(always)]
+fn starts_well(first: u8, count: usize) -> bool {
+    (count > 0) & (first >= b'0' + u8::from(count > 1))
 }
 
 /// The tag and length of the number that `text` starts with, if it is within the length limit.
@@ -67,38 +74,119 @@ pub(crate) fn parse(text: &[u8]) -> Option<Number> {
     Some(decode(tag_of(text)?, text, 0..text.len()))
 }
 
-/// The value of `source[range]`, which is a number with this tag. It is quickest with text on both sides.
+/// The value of `source[range]`, which is a number with this tag. It is quickest with text before it.
 #[inline(always)]
 pub(crate) fn decode(tag: Tag, source: &[u8], range: Range<usize>) -> Number {
-    let short = if tag == Tag::Integer {
-        short_int(source, range.clone()).map(Number::Int)
-    } else {
-        short_float(tag, source, range.clone()).map(Number::Float)
-    };
-    short.unwrap_or_else(|| decode_any(&source[range]))
+    if tag == Tag::Integer {
+        if let Some(int) = quick_int(source, range.clone()) {
+            return Number::Int(int);
+        }
+    } else if let Some(float) = quick_float(tag, source, range.clone()) {
+        return Number::Float(float);
+    }
+    decode_any(&source[range])
 }
 
-/// `None` only means that [`decode_any`] has to look.
+/// The value of nearly any [`Tag::Integer`], without a call. [`decode`] knows the others.
+#[inline(always)]
+pub(crate) fn quick_int(source: &[u8], range: Range<usize>) -> Option<i64> {
+    if let Some(int) = short_int(source, range.clone()) {
+        return Some(int);
+    }
+    cold_path();
+    long_int(source, range)
+}
+
+/// As [`quick_int`], for the other numbers.
+#[inline(always)]
+pub(crate) fn quick_float(tag: Tag, source: &[u8], range: Range<usize>) -> Option<f64> {
+    if tag == Tag::Fraction
+        && let Some(float) = short_fraction(source, range.clone())
+    {
+        return Some(float);
+    }
+    cold_path();
+    long_float(tag, source, range)
+}
+
+/// An integer of up to 16 characters.
 #[inline(always)]
 fn short_int(source: &[u8], Range { start, end }: Range<usize>) -> Option<i64> {
-    let is_negative = source[start] == b'-';
-    let magnitude = i64::try_from(digits_before(source, end, end - start - usize::from(is_negative))?).ok()?;
-    (magnitude >= is_negative.into()).then_some(if is_negative { -magnitude } else { magnitude })
+    let len = end.wrapping_sub(start);
+    let bytes = around::<16, 16>(source, end).filter(|_| len.wrapping_sub(1) < 16)?;
+    if bytes[16 - len] != b'-' {
+        return Some((last_digits(bytes, len) & i64::MAX as u64) as i64);
+    }
+    // `-0` is a float.
+    Some(-(last_digits(bytes, len - 1) as i64)).filter(|&int| int != 0)
 }
 
-/// `None` only means that [`decode_any`] has to look.
+/// The `N` bytes of which the first `BEFORE` come before `at`.
 #[inline(always)]
-fn short_float(tag: Tag, source: &[u8], Range { start, mut end }: Range<usize>) -> Option<f64> {
-    let sign = usize::from(source[start] == b'-');
-    let whole = count_digits(&source[..end], start + sign);
-    let (point, mut power) = (start + sign + whole, 0);
-    if tag == Tag::Scientific {
-        (end, power) = short_exponent(source, point..end)?;
-    }
-    let places = (end - point).saturating_sub(1);
-    let fraction = digits_before(source, end, places)?;
-    let whole = (1..=16).contains(&whole).then(|| sixteen_digits(source, point, whole))?;
-    let digits = whole.checked_mul(*POWERS_OF_TEN.get(places).unwrap_or(&u64::MAX))?.checked_add(fraction)?;
+fn around<const BEFORE: usize, const N: usize>(source: &[u8], at: usize) -> Option<&[u8; N]> {
+    // An offset that wraps is out of range, which leaves one test.
+    let start = (at as u32).wrapping_sub(BEFORE as u32) as usize;
+    source.get(start..start + N)?.first_chunk()
+}
+
+/// A [`Tag::Fraction`] of up to 17 digits with under 16 before its point.
+///
+/// This stays in the vector unit, where it overlaps with a reader's other work. The estimate is within three units in the
+/// last place, so its remainder has under 53 bits and is exact. The correction is then off by less than `2^-49` of a
+/// unit. A quotient that is halfway between two doubles has 16 digits before the point or over 17 in all, and any other
+/// is at least `5^-places / 2` of a unit away from there.
+#[inline(always)]
+fn short_fraction(source: &[u8], Range { start, end }: Range<usize>) -> Option<f64> {
+    /// For each number of places: `10^places`, which is exact, and its reciprocal; and the most digits that are taken. An
+    /// amount of 15 digits is its double's shortest text.
+    static DIVISORS: [([f64; 2], usize); 32] = {
+        let (mut divisors, mut places) = ([([0.0; 2], 0); 32], 1);
+        while places < DOUBLE_DIGITS {
+            let (power, most) =
+                (POWERS_OF_TEN[places] as f64, if places > AMOUNT_PLACES + 1 { DOUBLE_DIGITS } else { 15 });
+            (divisors[places], places) = (([power, 1.0 / power], most), places + 1);
+        }
+        divisors
+    };
+    /// Only with 17 digits is there one before the 16 of a vector.
+    const TOP_MASKS: &[u8; 32] = b"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x0F\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+    let len = end.wrapping_sub(start);
+    let bytes = around::<20, 36>(source, end).filter(|_| len <= 19)?;
+    let first = bytes[20 - len..].first_chunk::<16>()?;
+    let sign = usize::from(first[0] == b'-');
+    let places = len.wrapping_sub(1 + positions_of(b'.', first).trailing_zeros() as usize) % 32;
+    let (([power, reciprocal], most), count) = (DIVISORS[places], len.wrapping_sub(1 + sign) % 32);
+    (count <= most).then_some(())?;
+    let [middle, low] = fraction_digits(bytes[..20].last_chunk()?, count, places);
+    let top = f64::from(i32::from(bytes[20 - 18] & TOP_MASKS[count]));
+    let high = top.mul_add(1e8, middle) * 1e8;
+    let sum = high + low;
+    let lost = low - (sum - high);
+    let estimate = sum * reciprocal;
+    let magnitude = (estimate.mul_add(-power, sum) + lost).mul_add(reciprocal, estimate);
+    Some(f64::from_bits(magnitude.to_bits() | (sign as u64) << 63))
+}
+
+#[inline(always)]
+fn long_int(source: &[u8], Range { start, end }: Range<usize>) -> Option<i64> {
+    let is_negative = source[start] == b'-';
+    let magnitude = last_32_digits(source[..end].last_chunk()?, end - start - usize::from(is_negative))?;
+    let magnitude = i64::try_from(magnitude).ok().filter(|&magnitude| magnitude > 0)?;
+    Some(if is_negative { -magnitude } else { magnitude })
+}
+
+#[inline(always)]
+fn long_float(tag: Tag, source: &[u8], Range { start, end }: Range<usize>) -> Option<f64> {
+    let (end, power) = if tag == Tag::Scientific { short_exponent(source, start..end)? } else { (end, 0) };
+    let (bytes, len) = (source.get(..end)?.last_chunk::<64>()?, end.wrapping_sub(start));
+    let last = bytes.last_chunk::<32>()?;
+    let sign = usize::from(*last.get(32usize.wrapping_sub(len))? == b'-');
+    let after_point = positions_of(b'.', last).leading_zeros() as usize;
+    let (places, point) = if after_point < len { (after_point, 1) } else { (0, 0) };
+    let whole = len.wrapping_sub(places + point + sign);
+    let whole = last_digits(bytes[..64 - places - point].last_chunk().filter(|_| whole <= 16)?, whole);
+    let digits = whole.checked_mul(*POWERS_OF_TEN.get(places).unwrap_or(&u64::MAX))?;
+    let digits = digits.checked_add(last_32_digits(last, places)?)?;
     // Under 2^52 units of the last place, doubles lie closer than those units, so no amount changes. With 17 digits or
     // fewer, dropping two zeros gets there.
     let may_be_amount = (tag == Tag::Fraction) & (digits >= 1 << 52) & (places <= AMOUNT_PLACES + 1);
@@ -108,16 +196,16 @@ fn short_float(tag: Tag, source: &[u8], Range { start, mut end }: Range<usize>) 
     Some(f64::from_bits(eisel_lemire::nearest(digits, power - places as isize)? | (sign as u64) << 63))
 }
 
-/// Where the exponent that ends `range` starts, and its value, if it has three digits at most.
+/// Where the exponent that ends `range` starts, and its value, if that has four characters at most.
 #[inline(always)]
 fn short_exponent(source: &[u8], range: Range<usize>) -> Option<(usize, isize)> {
-    let last = u64::from_le_bytes(*source[..range.end].last_chunk()?);
-    // Of the characters of a number, only the exponent's letter has this bit. NaN and the infinities have it too.
-    let after_letter = (last & 0x4040_4040_4040_4040).leading_zeros() as usize / 8;
-    (1..=4.min(range.len().checked_sub(1)?)).contains(&after_letter).then_some(())?;
-    let sign = source[range.end - after_letter];
-    let value = sixteen_digits(source, range.end, after_letter - usize::from(sign < b'0')) as isize;
-    Some((range.end - after_letter - 1, if sign == b'-' { -value } else { value }))
+    let bytes = source.get(..range.end)?.last_chunk::<16>()?;
+    // Of the characters of a number, only the exponent's letter has this bit. NaN and the infinities end with it.
+    let after_letter = (u64::from_le_bytes(*bytes.last_chunk()?) & 0x4040_4040_4040_4040).leading_zeros() as usize / 8;
+    (1..=4).contains(&after_letter).then_some(())?;
+    let sign = bytes[16 - after_letter];
+    let value = last_digits(bytes, after_letter - usize::from(sign < b'0')) as isize;
+    Some((range.end - after_letter - 1, select_unpredictable(sign == b'-', -value, value)))
 }
 
 /// The one place that tells a double from a decimal.

@@ -161,7 +161,7 @@ impl Paths {
     }
 
     /// The path of the elements of a list at `list`.
-    #[inline]
+    #[inline(always)]
     pub fn element(&mut self, list: PathId) -> PathId {
         if self.links[list as usize].element == ROOT {
             self.links[list as usize].element = self.add(list, None);
@@ -210,8 +210,10 @@ impl Paths {
     #[inline(always)]
     pub fn plain_member(&mut self, object: PathId, name: &[u8]) -> Option<PathId> {
         let hash = hash(name);
-        let known = self.find_member(object, name, hash);
-        known.or_else(|| Some(self.add_plain_member(object, simdutf8::basic::from_utf8(name).ok()?, hash)))
+        match self.find_member(object, name, hash) {
+            None => Some(self.add_plain_member(object, str::from_utf8(name).ok()?, hash)),
+            known => known,
+        }
     }
 
     #[inline(always)]

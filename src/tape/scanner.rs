@@ -1,5 +1,7 @@
 //! Runs stage one just ahead of stage two, one cache-sized slice at a time, and gives views of the result.
 
+use std::marker::PhantomData;
+
 use super::escape_check::first_bad_escape;
 use crate::error::{Fault, FaultKind};
 use crate::index::scalar::{Class, Scalar};
@@ -177,10 +179,11 @@ impl Scanner {
 #[derive(Clone, Copy)]
 pub(super) struct View<'a> {
     /// Has `len + MARGIN` bytes at least, and each bitmap has a bit for all of them.
-    text: &'a [u8],
+    text: *const u8,
     /// The first bitmap's words from `origin` on, and the other two after it, each [`WORDS`] further.
-    words: &'a [u64],
+    words: *const u64,
     len: usize,
+    borrowed: PhantomData<&'a [u8]>,
     pub origin: usize,
     /// As [`Scanner::sound_until`].
     pub sound_until: usize,
@@ -196,7 +199,8 @@ impl<'a> View<'a> {
         most: usize,
     ) -> Self {
         let len = text.len().min(64 * (WORDS - first_word)).saturating_sub(MARGIN).min(most);
-        Self { text, words: &bitmaps.as_flattened()[first_word..], len, origin, sound_until }
+        let words = bitmaps.as_flattened()[first_word..].as_ptr();
+        Self { text: text.as_ptr(), words, len, borrowed: PhantomData, origin, sound_until }
     }
 
     #[inline(always)]
@@ -214,18 +218,12 @@ pub(super) struct Spot<'a> {
 }
 
 impl<'a> Spot<'a> {
-    #[inline(always)]
-    pub fn at(self) -> usize {
-        self.at
-    }
-
     /// The bytes from `offset` on. Those after the end of the text are zero.
     #[inline(always)]
     pub fn bytes<const N: usize>(self, offset: u8) -> &'a [u8; N] {
         const { assert!(u8::MAX as usize + N <= MARGIN) };
-        debug_assert!(self.at + usize::from(offset) + N <= self.view.text.len());
         // SAFETY: they are within the margin after a position in the view.
-        unsafe { &*self.view.text.as_ptr().add(self.at + usize::from(offset)).cast() }
+        unsafe { &*self.view.text.add(self.at + usize::from(offset)).cast() }
     }
 
     /// At least [`REACH`] bits from `offset + SKIP` on. Higher ones are right or zero.
@@ -234,23 +232,22 @@ impl<'a> Spot<'a> {
         const { assert!(SKIP <= 1) };
         let at = self.at + usize::from(offset);
         let byte = bitmap as usize * WORDS * 8 + at / 8;
-        debug_assert!(byte + 8 <= 8 * self.view.words.len());
         // SAFETY: the 64 bits are within the margin after a position in the view.
-        let word = unsafe { self.view.words.as_ptr().byte_add(byte).read_unaligned() };
+        let word = unsafe { self.view.words.byte_add(byte).read_unaligned() };
         // The words of all targets that have a fast path are little-endian.
         word >> (at % 8 + SKIP)
     }
 
     #[inline(always)]
     pub fn prefetch(self) {
-        prefetch::<false>(self.view.text.as_ptr().wrapping_add(self.at + PREFETCH_DISTANCE));
+        prefetch::<false>(self.view.text.wrapping_add(self.at + PREFETCH_DISTANCE));
     }
 }
 
 pub(crate) fn mismatch(backend: Backend, what: &str, at: usize) -> Fault {
     let cause = format!(
         "the {backend} backend and the scalar reference disagree on the {what} here: a fault in tapemill or the \
-         hardware, or an input that changed while it was read (--backend scalar avoids the fast paths)"
+         hardware, or an input that changed while it was read"
     );
     Fault::new(FaultKind::Mismatch, at, cause)
 }

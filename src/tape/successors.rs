@@ -27,10 +27,10 @@ impl Successors {
         Self { stop, opening: bytes & mask, mask, gap_len, ..Self::NONE }
     }
 
-    /// The start of the successor of the record that ends at `end`.
+    /// The start of the successor of a record that ends at `end`, before the bytes `after`.
     #[inline(always)]
-    pub(super) fn after(&self, text: &[u8], end: usize) -> Option<usize> {
-        let after = u128::from_le_bytes(*text.get(end..)?.first_chunk()?);
-        (end + self.gap_len < self.stop && after & self.mask == self.opening).then_some(end + self.gap_len)
+    pub(super) fn start(&self, end: usize, after: &[u8; 16]) -> Option<usize> {
+        let start = end + self.gap_len;
+        (start < self.stop && u128::from_le_bytes(*after) & self.mask == self.opening).then_some(start)
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::digits::{are_below_ten, eight_digits};
+use crate::simd::cold_path;
 
 const SECONDS_A_DAY: i64 = 86_400;
 const NANOS_A_SECOND: i128 = 1_000_000_000;
@@ -78,10 +79,8 @@ impl Timestamp {
         let is_spelled =
             const { Pattern::new(b"0000-00-") }.fits(date) && const { Pattern::new(b"00?00:00") }.fits(clock);
         // Each byte becomes the number that its digit makes with the next.
-        let [date, clock] = [date, clock].map(|half| {
-            let digits = u64::from_le_bytes(half) & 0x0F0F_0F0F_0F0F_0F0F;
-            (digits * 10 + (digits >> 8)).to_le_bytes()
-        });
+        let pairs = |half| (u64::from_le_bytes(half) & 0x0F0F_0F0F_0F0F_0F0F).wrapping_mul(10 << 8 | 1) >> 8;
+        let (date, clock) = (pairs(date).to_le_bytes(), pairs(clock).to_le_bytes());
         let year = u16::from(date[0]) * 100 + u16::from(date[2]);
         let (month, day, hour, minute) = (date[5], clock[0], clock[3], clock[6]);
         let time = Self { year, month, day, hour, minute, second: 0, digits: 0, fraction: 0, offset };
@@ -127,6 +126,7 @@ impl Timestamp {
     }
 
     /// Gives the years 0 and 10000 too, which a real time can reach in UTC.
+    #[inline(always)]
     fn from_unix_seconds(seconds: i64) -> Option<Self> {
         // Years that start in March put the leap day last; 400 of them have 146,097 days.
         let days = seconds.div_euclid(SECONDS_A_DAY) + EPOCH_DAY;
@@ -160,12 +160,13 @@ impl Timestamp {
         self.fraction * nanos_per_unit(self.digits)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn unix_nanos(&self) -> i128 {
         i128::from(self.unix_seconds()) * NANOS_A_SECOND + i128::from(self.subsec_nanos())
     }
 
     /// The same instant on the clock at another offset. Its year may be 0 or 10000.
+    #[inline(always)]
     pub fn at_offset(self, offset: Option<i16>) -> Option<Self> {
         let clock = Self::from_unix_seconds(self.unix_seconds() + i64::from(offset.unwrap_or(0)) * 60)?;
         Some(Self { digits: self.digits, fraction: self.fraction, offset, ..clock })
@@ -227,6 +228,7 @@ impl<T: Copy> TimestampCache<T> {
         let minute = match self.0 {
             Some((known, offset, minute)) if known == *head && offset == seconds.offset => minute,
             _ => {
+                cold_path();
                 let minute = of_minute(Timestamp::parse_minute(head, seconds.offset, forms)?)?;
                 self.0 = Some((*head, seconds.offset, minute));
                 minute
@@ -321,7 +323,7 @@ impl Pattern {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn parse_offset(sign: u8, hours: [u8; 2], minutes: [u8; 2]) -> Option<Option<i16>> {
     let below = |[tens, ones]: [u8; 2], bound| {
         let value = (i16::from(tens) - 48) * 10 + i16::from(ones) - 48;

@@ -73,7 +73,8 @@ impl Tokenizer<'_> {
         }
         let view = self.scanner.view(self.text, start)?;
         let literal = leaf::literal(view.spot(start - view.origin)?.bytes(0));
-        let (tag, len) = literal.or_else(|| number::scan(rest)).or_else(|| self.rare_leaf(rest))?;
+        let usual = if literal.is_some() { literal } else { number::scan(rest) };
+        let (tag, len) = if usual.is_some() { usual } else { self.rare_leaf(rest) }?;
         self.at += len;
         Some((tag, start..self.at))
     }
@@ -94,7 +95,7 @@ impl Tokenizer<'_> {
         let (start, mut is_escaped) = (self.at + 1, false);
         loop {
             let view = self.scanner.view(self.text, self.at)?;
-            let StringSearch { at, is_found, tag } = leaf::string_end(view, view.spot(self.at - view.origin)?, 0);
+            let StringSearch { at, is_found, tag } = leaf::string_end(view, self.at - view.origin);
             (self.at, is_escaped) = (view.origin + at, is_escaped || tag == Tag::Escaped);
             if is_found {
                 let end = self.at;

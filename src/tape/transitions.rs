@@ -4,11 +4,14 @@
 //! last leaf. What it means depends only on the container that it starts in. A *transition* is glue in a container,
 //! with that meaning: the next leaf's path, and how many containers stay open.
 
+use std::cell::Cell;
+
+use super::entry::EntryStart;
 use super::paths::{PathId, Paths, ROOT};
-use crate::simd::{Cpu, U8x64};
+use crate::simd::{Cpu, U8x64, cold_path};
 
 /// An index into [`Transitions`].
-pub(super) type TransitionId = u32;
+pub(super) type TransitionId = u16;
 
 /// The bytes of glue that one comparison checks.
 pub(super) const CHUNK: usize = 32;
@@ -30,21 +33,23 @@ pub(super) const RECORD_START: TransitionId = 1;
 /// Stands for glue that was tokenized and not learned.
 const UNLEARNED: TransitionId = 2;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
 #[repr(C, align(64))]
 pub(super) struct Transition {
     /// The glue's first bytes, and a bit for each of them.
     glue: [u8; CHUNK],
     mask: u32,
-    /// The next leaf's [`kept`](super::Entry::kept) and path, which is [`OUTSIDE`] if the glue ends the record.
-    pub kept: u32,
-    pub path: PathId,
+    /// The start of the next leaf's entry. Its path is [`OUTSIDE`] if the glue ends the record.
+    pub leaf: EntryStart,
     /// What usually comes after that leaf, and what came last time that this was wrong.
-    pub next: TransitionId,
-    other: TransitionId,
+    next: Cell<TransitionId>,
+    other: Cell<TransitionId>,
+    pub id: TransitionId,
     /// The next with the same hash.
     chain: TransitionId,
+    /// Where it applies, and where the glue after its leaf does.
     from: Origin,
+    to: Origin,
     /// Where the rest of long glue is among [`Transitions::tails`].
     tail: u16,
     pub len: u8,
@@ -68,24 +73,32 @@ impl Origin {
 }
 
 impl Transition {
-    /// No value starts with a byte that is not ASCII.
-    const EMPTY: Self = Self {
-        glue: [0xFF; CHUNK],
-        mask: u32::MAX,
-        kept: 0,
-        path: OUTSIDE,
-        next: NONE,
-        other: NONE,
-        chain: NONE,
-        from: Origin(u32::MAX),
-        tail: 0,
-        len: 0,
-        is_simple: true,
-    };
+    /// One that leads to no leaf, as none starts with a byte that is not ASCII.
+    fn empty(id: TransitionId) -> Self {
+        Self {
+            glue: [0xFF; CHUNK],
+            mask: u32::MAX,
+            leaf: EntryStart::new(0, OUTSIDE),
+            next: Cell::new(NONE),
+            other: Cell::new(NONE),
+            id,
+            chain: NONE,
+            from: Origin(u32::MAX),
+            to: Origin(0),
+            tail: 0,
+            len: 0,
+            is_simple: true,
+        }
+    }
+
+    #[inline(always)]
+    fn predict(&self, id: TransitionId) {
+        if self.next.get() == NONE { &self.next } else { &self.other }.set(id);
+    }
 
     #[inline(always)]
     pub fn ends_record(&self) -> bool {
-        !self.is_simple && self.path == OUTSIDE
+        !self.is_simple && self.leaf.path == OUTSIDE
     }
 
     /// Whether `text` starts with the first [`CHUNK`] bytes of the glue.
@@ -109,7 +122,7 @@ pub(super) struct Transitions {
     /// Long glue after its first [`CHUNK`] bytes, each piece with a bit for its bytes.
     tails: Vec<([u8; CHUNK], u32)>,
     /// The first of each chain, by hash. The length is a power of two.
-    chains: Vec<u16>,
+    chains: Vec<TransitionId>,
     /// What the transitions are good for: the paths' epoch, and whether a newline ends a record.
     context: (u64, bool),
 }
@@ -121,10 +134,10 @@ impl Transitions {
         if self.context != (paths.epoch(), by_lines) || self.is_full() {
             self.context = (paths.epoch(), by_lines);
             self.all.clear();
-            self.all.extend([Transition::EMPTY; 3]);
+            self.all.extend([NONE, RECORD_START, UNLEARNED].map(Transition::empty));
             self.tails.clear();
             self.chains.clear();
-            self.chains.resize(64, NONE as u16);
+            self.chains.resize(64, NONE);
         }
     }
 
@@ -133,8 +146,87 @@ impl Transitions {
     }
 
     #[inline(always)]
-    pub fn all(&self) -> &[Transition] {
-        &self.all
+    pub fn table(&self) -> Table<'_> {
+        Table { all: &self.all, tails: &self.tails, chains: &self.chains }
+    }
+
+    /// The stand-in for glue that leads to a leaf at `path`, and is not worth learning.
+    #[inline]
+    pub fn unlearned(&mut self, path: PathId, paths: &Paths) -> TransitionId {
+        let stand_in = &mut self.all[UNLEARNED as usize];
+        (stand_in.leaf.path, stand_in.to) = (path, Origin::after(path, paths));
+        (stand_in.next, stand_in.other) = (Cell::new(NONE), Cell::new(NONE));
+        UNLEARNED
+    }
+
+    /// The transition for `glue`, which followed `last`, keeps `kept` containers open and leads to `path`.
+    pub fn learn(
+        &mut self,
+        last: TransitionId,
+        (glue, hash): (&[u8], GlueHash),
+        (kept, path): (usize, PathId),
+        paths: &Paths,
+    ) -> TransitionId {
+        if glue.len() > LONGEST_GLUE || self.is_full() {
+            return self.unlearned(path, paths);
+        }
+        if self.chains.len() < 4 * self.all.len() {
+            // The hashes are not kept, so each transition joins a chain again when it is next seen.
+            self.chains = vec![NONE; 4 * self.chains.len()];
+        }
+        let from = self.all[last as usize].to;
+        let chain = self.table().chain_of(from, if hash.len < glue.len() { hash.value } else { 0 });
+        let mut chunks = glue.chunks(CHUNK).map(padded);
+        let (first, mask) = chunks.next().unwrap_or_default();
+        let (mut id, mut visited) = (self.chains[chain], 0);
+        while id != NONE {
+            let known = &self.all[id as usize];
+            let same_tail = || chunks.clone().zip(&self.tails[known.tail.into()..]).all(|(new, known)| new == *known);
+            if (known.from, known.len.into(), known.glue) == (from, glue.len(), first) && same_tail() {
+                self.table().get(last).predict(id);
+                return id;
+            }
+            (id, visited) = (known.chain, visited + 1);
+        }
+        if visited >= LONGEST_CHAIN {
+            self.chains[chain] = NONE;
+        }
+        let id = self.all.len() as TransitionId;
+        self.all.push(Transition {
+            glue: first,
+            mask,
+            leaf: EntryStart::new(kept, path),
+            chain: std::mem::replace(&mut self.chains[chain], id),
+            from,
+            to: Origin::after(path, paths),
+            tail: self.tails.len() as u16,
+            len: glue.len() as u8,
+            is_simple: glue.len() <= CHUNK && path != OUTSIDE,
+            ..Transition::empty(id)
+        });
+        self.tails.extend(chunks);
+        self.table().get(last).predict(id);
+        id
+    }
+}
+
+/// [`Transitions`] as the hot loop holds them. Only predictions can change.
+#[derive(Clone, Copy)]
+pub(super) struct Table<'a> {
+    all: &'a [Transition],
+    tails: &'a [([u8; CHUNK], u32)],
+    chains: &'a [TransitionId],
+}
+
+impl<'a> Table<'a> {
+    #[inline(always)]
+    pub fn get(self, id: TransitionId) -> &'a Transition {
+        &self.all[usize::from(id)]
+    }
+
+    #[inline(always)]
+    pub fn predicted_after(self, last: &Transition) -> &'a Transition {
+        self.get(last.next.get())
     }
 
     /// Whether `chunk_at` gives the bytes of the glue that [`Transition::starts`] leaves out.
@@ -160,100 +252,31 @@ impl Transitions {
     /// prediction and then by hash. `may_swap` should seldom be true, as the CPU learns the misses of a steady prediction.
     #[inline(always)]
     pub fn recall(
-        &mut self,
-        last: TransitionId,
-        paths: &Paths,
+        self,
+        last: &Transition,
         may_swap: bool,
-        fits: impl Fn(&Self, &Transition) -> bool,
-        hash: impl FnOnce() -> GlueHash,
-    ) -> Result<TransitionId, GlueHash> {
-        let Transition { next, other, path, .. } = self.all[last as usize];
-        if fits(self, &self.all[other as usize]) {
+        fits: impl Fn(&Transition) -> bool,
+        hash: impl FnOnce() -> u64,
+    ) -> Option<&'a Transition> {
+        let mut candidate = self.get(last.other.get());
+        if fits(candidate) {
             if may_swap {
-                (self.all[last as usize].next, self.all[last as usize].other) = (other, next);
+                last.other.set(last.next.replace(candidate.id));
             }
-            return Ok(other);
+            return Some(candidate);
         }
-        let (from, hash) = (Origin::after(path, paths), hash());
-        let mut id = self.chains[self.chain_of(from, hash.value)].into();
-        while id != NONE {
-            let candidate = &self.all[id as usize];
-            if candidate.from == from && fits(self, candidate) {
-                self.predict(last, id);
-                return Ok(id);
-            }
-            id = candidate.chain;
+        candidate = self.get(self.chains[self.chain_of(last.to, hash())]);
+        while candidate.from != last.to || !fits(candidate) {
+            cold_path();
+            candidate = self.get(Some(candidate.chain).filter(|&id| id != NONE)?);
         }
-        Err(hash)
-    }
-
-    #[inline(always)]
-    fn predict(&mut self, last: TransitionId, id: TransitionId) {
-        let last = &mut self.all[last as usize];
-        *(if last.next == NONE { &mut last.next } else { &mut last.other }) = id;
+        last.predict(candidate.id);
+        Some(candidate)
     }
 
     #[inline(always)]
     fn chain_of(&self, from: Origin, hash: u64) -> usize {
         ((hash ^ u64::from(from.0) << 20).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 44) as usize & (self.chains.len() - 1)
-    }
-
-    /// The stand-in for glue that leads to a leaf at `path`, and is not worth learning.
-    #[inline]
-    pub fn unlearned(&mut self, path: PathId) -> TransitionId {
-        let stand_in = &mut self.all[UNLEARNED as usize];
-        (stand_in.path, stand_in.next, stand_in.other) = (path, NONE, NONE);
-        UNLEARNED
-    }
-
-    /// The transition for `glue`, which followed `last`, keeps `kept` containers open and leads to `path`.
-    pub fn learn(
-        &mut self,
-        last: TransitionId,
-        (glue, hash): (&[u8], GlueHash),
-        (kept, path): (usize, PathId),
-        paths: &Paths,
-    ) -> TransitionId {
-        if glue.len() > LONGEST_GLUE || self.is_full() {
-            return self.unlearned(path);
-        }
-        if self.chains.len() < 4 * self.all.len() {
-            // The hashes are not kept, so each transition joins a chain again when it is next seen.
-            self.chains = vec![NONE as u16; 4 * self.chains.len()];
-        }
-        let from = Origin::after(self.all[last as usize].path, paths);
-        let chain = self.chain_of(from, if hash.len < glue.len() { hash.value } else { 0 });
-        let mut chunks = glue.chunks(CHUNK).map(padded);
-        let (first, mask) = chunks.next().unwrap_or_default();
-        let (mut id, mut visited) = (TransitionId::from(self.chains[chain]), 0);
-        while id != NONE {
-            let known = &self.all[id as usize];
-            let same_tail = || chunks.clone().zip(&self.tails[known.tail.into()..]).all(|(new, known)| new == *known);
-            if (known.from, known.len.into(), known.glue) == (from, glue.len(), first) && same_tail() {
-                self.predict(last, id);
-                return id;
-            }
-            (id, visited) = (known.chain, visited + 1);
-        }
-        if visited >= LONGEST_CHAIN {
-            self.chains[chain] = NONE as u16;
-        }
-        let id = self.all.len() as TransitionId;
-        self.all.push(Transition {
-            glue: first,
-            mask,
-            kept: kept as u32,
-            path,
-            chain: std::mem::replace(&mut self.chains[chain], id as u16).into(),
-            from,
-            tail: self.tails.len() as u16,
-            len: glue.len() as u8,
-            is_simple: glue.len() <= CHUNK && path != OUTSIDE,
-            ..Transition::EMPTY
-        });
-        self.tails.extend(chunks);
-        self.predict(last, id);
-        id
     }
 }
 

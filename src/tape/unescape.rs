@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::append::Appender;
-use crate::simd::{cold_path, positions_of};
+use crate::simd::{cold_path, opaque, positions_of};
 
 /// The bytes that are searched for backslashes at a time.
 const CHUNK: usize = 32;
@@ -41,7 +41,7 @@ const HEX: &[i8; 256] = &{
 pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, out: &mut Appender<'_>) {
     let mut copy;
     while at < end {
-        let span = match source[at..].first_chunk::<SPAN>() {
+        let span = match source.get(at..at + SPAN).and_then(<[u8]>::first_chunk::<SPAN>) {
             Some(span) => span,
             None => {
                 cold_path();
@@ -50,23 +50,36 @@ pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, 
                 &copy
             }
         };
-        let chunk_at = |at: usize| span[at % CHUNK..].first_chunk::<CHUNK>().expect("a span has two chunks");
+        let chunk_at = |at: usize| span[at.min(CHUNK)..].first_chunk::<CHUNK>().expect("a span has two chunks");
         let len = CHUNK.min(end - at);
         let (mut backslashes, mut done) = (u64::from(positions_of(b'\\', chunk_at(0))) & ((1 << len) - 1), 0);
-        while backslashes != 0 {
-            let next = backslashes.trailing_zeros() as usize % CHUNK;
-            out.put(*chunk_at(done), next - done);
+        // Whether a chunk has one short escape or none takes no branch.
+        loop {
+            let (next, is_escape) = ((backslashes | 1 << len).trailing_zeros() as usize, backslashes != 0);
+            let mut room = out.make_room();
+            room.put(*chunk_at(done), next.wrapping_sub(done).min(CHUNK));
             let escape: &[u8; 12] = chunk_at(next).first_chunk().expect("a chunk is longer");
-            let (utf8, utf8_len, escape_len) = match SHORT_ESCAPES[usize::from(escape[1])] {
-                0 => unicode_escape(escape).unwrap_or((b'?'.into(), 1, 2)),
-                meaning => (meaning.into(), 1, 2),
-            };
-            out.put(utf8.to_le_bytes(), utf8_len);
-            done = next + escape_len;
+            let meaning = SHORT_ESCAPES[usize::from(escape[1])];
+            if opaque(meaning.into()) < opaque(is_escape.into()) {
+                let (utf8, utf8_len, escape_len) = unicode_escape(escape).unwrap_or((b'?'.into(), 1, 2));
+                room.put(utf8.to_le_bytes(), utf8_len);
+                done = next + escape_len;
+            } else {
+                room.put([meaning], is_escape.into());
+                done = next + 2 * usize::from(is_escape);
+            }
             backslashes &= u64::MAX << done;
+            if backslashes == 0 {
+                room.put(*chunk_at(done), len.saturating_sub(done));
+                break;
+            }
         }
-        out.put(*chunk_at(done), len.saturating_sub(done));
-        at += len.max(done);
+        if done > len {
+            cold_path();
+            at += done;
+        } else {
+            at += opaque(len);
+        }
     }
 }
 

@@ -6,16 +6,15 @@
 use std::ops::Range;
 
 use super::buffer::{Record, TapeBuffer};
-use super::entry::{Entry, Tag};
+use super::entry::{Entry, EntryStart, Tag};
 use super::grammar::is_space;
 use super::leaf::{self, StringSearch};
-use super::paths::PathId;
-use super::scanner::{Bitmap, REACH, Spot};
+use super::scanner::{Bitmap, REACH, Spot, View};
 use super::successors::Successors;
 use super::tokenizer::Tokenizer;
-use super::transitions::{GlueHash, OUTSIDE, RECORD_START, Transition, TransitionId, Transitions};
+use super::transitions::{GlueHash, OUTSIDE, RECORD_START, Table, TransitionId, Transitions};
 use crate::append::{self, Appender};
-use crate::simd::{Cpu, Kernel, U8x64, cold_path};
+use crate::simd::{Cpu, Kernel, U8x64, cold_path, opaque};
 
 pub(super) struct Walker<'a> {
     /// Has the text and the position in it.
@@ -41,9 +40,10 @@ pub(super) struct OpenRecord {
 
 /// Why predictions stopped.
 enum Stop {
+    /// The view, or the room for entries, has ended.
     EndOfView,
     /// No known transition fits.
-    Glue(GlueHash),
+    Glue,
     /// The last transition leads to a leaf that is rare, wrong or longer than the view.
     Leaf,
     /// The record has ended, and has no successor or is past a limit.
@@ -67,107 +67,58 @@ impl Walker<'_> {
     #[inline(always)]
     fn records<V: U8x64>(&mut self, cpu: Cpu<V>) -> Option<usize> {
         loop {
-            let has_ended = match cpu.outlined(
+            let view = self.tokenizer.scanner.view(self.tokenizer.text, self.tokenizer.at)?;
+            let (entries, records) = (&mut self.tape.entries, &mut self.tape.records);
+            let (table, record, place) = (self.transitions.table(), &mut self.record, (self.tokenizer.at, self.last));
+            let stop;
+            (stop, self.tokenizer.at, self.last) = cpu.outlined(
                 #[inline(always)]
-                || self.predict(cpu),
-            )? {
+                || {
+                    Appender::fixed(
+                        records,
+                        1,
+                        #[inline(always)]
+                        |records| {
+                            Appender::fixed(
+                                entries,
+                                1,
+                                #[inline(always)]
+                                |entries| predict(cpu, view, table, place, record, (entries, records)),
+                            )
+                        },
+                    )
+                },
+            );
+            let has_ended = match stop {
                 Stop::EndOfView => false,
-                Stop::Glue(hash) => self.tokenize(hash)?,
+                Stop::Glue => self.tokenize()?,
                 Stop::Leaf => {
-                    let Transition { kept, path, .. } = self.transitions.all()[self.last as usize];
-                    self.push_leaf(kept as usize, path).map(|()| false)?
+                    let leaf = self.transitions.table().get(self.last).leaf;
+                    self.push_leaf(leaf).map(|()| false)?
                 }
                 Stop::Record => true,
             };
             let (&Tokenizer { text, at: end, rules, ref scanner }, record) = (&self.tokenizer, &mut self.record);
             (end - record.start <= rules.surely_too_large()).then_some(())?;
             if has_ended {
-                let (entries, records) = (self.tape.entries.len(), &mut self.tape.records);
-                let Some(next) = record.pass_on(text, end, scanner.sound_until(), entries, records) else {
-                    let is_last = record.is_whole(end, scanner.sound_until()) && record.stands_apart(text, end);
-                    return is_last.then(|| record.keep(end, entries, records)).map(|()| end);
-                };
+                let (entries, sound_until) = (self.tape.entries.len(), scanner.sound_until());
+                let next =
+                    text.get(end..).and_then(<[u8]>::first_chunk).and_then(|after| record.successors.start(end, after));
+                (record.is_whole(end, sound_until) && (next.is_some() || record.stands_apart(text, end)))
+                    .then_some(())?;
+                self.tape.records.push(record.finish(end, entries, next.unwrap_or(end)));
+                let Some(next) = next else { return Some(end) };
                 (self.tokenizer.at, self.last) = (next, RECORD_START);
             }
         }
     }
 
-    /// The hot loop: takes leaves and records for as long as their glue is known.
-    #[inline(always)]
-    fn predict<V: U8x64>(&mut self, cpu: Cpu<V>) -> Option<Stop> {
-        let Self { tokenizer, transitions, tape, record, .. } = self;
-        let view = tokenizer.scanner.view(tokenizer.text, tokenizer.at)?;
-        let mut entries = Appender::new(&mut tape.entries);
-        let (mut at, mut last) = (tokenizer.at - view.origin, self.last);
-        let mut next = transitions.all()[last as usize].next;
-        let stop = loop {
-            let Some(spot) = view.spot(at) else { break Stop::EndOfView };
-            let transition = &transitions.all()[next as usize];
-            if matches(cpu, transitions, transition, spot) {
-                let (offset, start) = (transition.len, at + usize::from(transition.len));
-                let mut push = |tag, start, end| {
-                    let text = view.origin + start..view.origin + end;
-                    entries.push(Entry::new(tag, transition.kept as usize, transition.path, text));
-                };
-                spot.prefetch();
-                let [byte] = *spot.bytes(offset);
-                if transition.ends_record() {
-                    let (end, records) = (view.origin + start, &mut tape.records);
-                    let Some(start) = record.pass_on(tokenizer.text, end, view.sound_until, entries.len(), records)
-                    else {
-                        at = start;
-                        break Stop::Record;
-                    };
-                    (at, last, next) =
-                        (start - view.origin, RECORD_START, transitions.all()[RECORD_START as usize].next);
-                    continue;
-                } else if byte == b'"' {
-                    let StringSearch { at: end, is_found: true, tag } = leaf::string_end(view, spot, offset) else {
-                        (at, last) = (start, next);
-                        break Stop::Leaf;
-                    };
-                    push(tag, start + 1, end);
-                    (at, last, next) = (end + 1, next, transition.next);
-                    continue;
-                } else if leaf::starts_number(byte) {
-                    let Some((tag, len)) = leaf::short_number(cpu, spot, offset) else {
-                        (at, last) = (start, next);
-                        break Stop::Leaf;
-                    };
-                    push(tag, start, start + len);
-                    (at, last, next) = (start + len, next, transition.next);
-                    continue;
-                } else if let Some((tag, len)) = leaf::literal(spot.bytes(offset)) {
-                    push(tag, start, start + len);
-                    (at, last, next) = (start + len, next, transition.next);
-                    continue;
-                }
-            }
-            cold_path();
-            match transitions.recall(
-                last,
-                &tape.paths,
-                at % 16 == 0,
-                #[inline(always)]
-                |transitions, candidate| {
-                    matches(cpu, transitions, candidate, spot)
-                        && (candidate.ends_record() || leaf::starts_leaf(spot.bytes(candidate.len)))
-                },
-                #[inline(always)]
-                || hash_glue(spot),
-            ) {
-                Ok(found) => next = found,
-                Err(hash) => break Stop::Glue(hash),
-            }
-        };
-        (tokenizer.at, self.last) = (view.origin + at, last);
-        Some(stop)
-    }
-
     /// Reads glue that is not known, with its leaf, and tells whether the record has ended instead.
     #[inline(always)]
-    fn tokenize(&mut self, hash: GlueHash) -> Option<bool> {
-        let (mut hash, mut last_path) = (Some(hash), self.transitions.all()[self.last as usize].path);
+    fn tokenize(&mut self) -> Option<bool> {
+        let view = self.tokenizer.scanner.view(self.tokenizer.text, self.tokenizer.at)?;
+        let mut hash = view.spot(self.tokenizer.at - view.origin).map(hash_glue);
+        let mut last_path = self.transitions.table().get(self.last).leaf.path;
         loop {
             let (start, paths) = (self.tokenizer.at, &mut self.tape.paths);
             let known_paths = paths.count();
@@ -182,12 +133,12 @@ impl Walker<'_> {
             let is_deepest = path != OUTSIDE && paths.depth(path) == self.tokenizer.rules.max_depth;
             self.last = match hash.take().filter(|_| !is_new && !is_deepest) {
                 Some(hash) => self.transitions.learn(self.last, (glue, hash), (kept, path), paths),
-                None => self.transitions.unlearned(path),
+                None => self.transitions.unlearned(path, paths),
             };
             if path == OUTSIDE {
                 return Some(true);
             }
-            self.push_leaf(kept, path)?;
+            self.push_leaf(EntryStart::new(kept, path))?;
             if !is_new || self.tokenizer.at - self.record.start > self.record.most {
                 return Some(false);
             }
@@ -196,23 +147,122 @@ impl Walker<'_> {
     }
 
     #[inline(always)]
-    fn push_leaf(&mut self, kept: usize, path: PathId) -> Option<()> {
+    fn push_leaf(&mut self, leaf: EntryStart) -> Option<()> {
         let (tag, text) = self.tokenizer.leaf()?;
         let is_empty = matches!(tag, Tag::EmptyObject | Tag::EmptyList);
         if self.by_lines && is_empty && self.tokenizer.text[text.clone()].contains(&b'\n') {
             return None;
         }
         append::reserve(&mut self.tape.entries, 1);
-        self.tape.entries.push(Entry::new(tag, kept, path, text));
+        self.tape.entries.push(leaf.complete(tag, text));
         Some(())
     }
 }
 
-/// Whether the text at `spot` starts with the transition's glue.
+/// The hot loop: from `at`, after the transition `last`, takes leaves and records for as long as their glue is known. Gives
+/// why it stopped, and the new `at` and `last`.
 #[inline(always)]
-fn matches<V: U8x64>(cpu: Cpu<V>, transitions: &Transitions, transition: &Transition, spot: Spot<'_>) -> bool {
-    transition.starts(cpu, spot.bytes(0))
-        && (transition.is_simple || transitions.tail_matches(cpu, transition, |offset| spot.bytes(offset)))
+fn predict<V: U8x64>(
+    cpu: Cpu<V>,
+    view: View<'_>,
+    table: Table<'_>,
+    (at, last): (usize, TransitionId),
+    record: &mut OpenRecord,
+    (entries, records): (&mut Appender<'_, Entry, false>, &mut Appender<'_, Record, false>),
+) -> (Stop, usize, TransitionId) {
+    let (mut at, mut last) = (at - view.origin, table.get(last));
+    let mut next = table.predicted_after(last);
+    let mut glue_len = next.len;
+    let stop = 'walk: loop {
+        // Leaves whose glue is predicted.
+        let (spot, ends_record) = loop {
+            let (Some(spot), true) = (view.spot(at), entries.has_room(0)) else { break 'walk Stop::EndOfView };
+            if !next.starts(cpu, spot.bytes(0)) {
+                break (spot, false);
+            } else if !next.is_simple {
+                cold_path();
+                if !table.tail_matches(cpu, next, |offset| spot.bytes(offset)) {
+                    break (spot, false);
+                } else if next.ends_record() {
+                    break (spot, true);
+                }
+            }
+            spot.prefetch();
+            let (start, [first]) = (at + usize::from(glue_len), *spot.bytes(glue_len));
+            let origin = view.origin + start;
+            let mut push =
+                |tag, text: Range<usize>| entries.push(next.leaf.complete(tag, origin + text.start..origin + text.end));
+            if first == b'"' {
+                if let Some(len) = leaf::short_string(spot, glue_len) {
+                    push(Tag::String, 1..1 + len);
+                    // The next leaf waits for this sum. `opaque` keeps the compiler from adding the 2 last.
+                    at = opaque(start + 2) + len;
+                } else {
+                    cold_path();
+                    let StringSearch { at: end, is_found: true, tag } = leaf::string_end(view, start) else {
+                        (at, last) = (start, next);
+                        break 'walk Stop::Leaf;
+                    };
+                    push(tag, 1..end - start);
+                    at = end + 1;
+                }
+            } else if leaf::starts_number(first) {
+                let Some((tag, len)) = leaf::short_number(cpu, spot, glue_len) else {
+                    (at, last) = (start, next);
+                    break 'walk Stop::Leaf;
+                };
+                push(tag, 0..len);
+                at = start + len;
+            } else {
+                let Some((tag, len)) = leaf::literal(spot.bytes(glue_len)) else { break (spot, false) };
+                push(tag, 0..len);
+                at = start + len;
+            }
+            (last, next) = (next, table.predicted_after(next));
+            glue_len = next.len;
+        };
+        if ends_record {
+            at += usize::from(next.len);
+            let end = view.origin + at;
+            let successor = record.successors.start(end, spot.bytes(next.len));
+            let (Some(successor), true) = (successor, record.is_whole(end, view.sound_until) && records.has_room(0))
+            else {
+                break Stop::Record;
+            };
+            records.push(record.finish(end, entries.len(), successor));
+            (at, last) = (successor - view.origin, table.get(RECORD_START));
+            next = table.predicted_after(last);
+            glue_len = next.len;
+            continue;
+        }
+        let mut hashed = 0;
+        let found = table.recall(
+            last,
+            // A cheap chance of one in 16.
+            at % 16 == 0,
+            #[inline(always)]
+            |candidate| {
+                candidate.starts(cpu, spot.bytes(0))
+                    && (candidate.is_simple || table.tail_matches(cpu, candidate, |offset| spot.bytes(offset)))
+                    && (leaf::starts_leaf(spot.bytes(candidate.len)) || candidate.ends_record())
+            },
+            #[inline(always)]
+            || {
+                let hash = hash_glue(spot);
+                hashed = hash.len;
+                hash.value
+            },
+        );
+        let Some(found) = found else { break Stop::Glue };
+        (next, glue_len) = (found, found.len);
+        // The same length, but known sooner: the CPU can read the leaf while it still looks for the transition.
+        if opaque(hashed + 1) == usize::from(found.len) {
+            glue_len = hashed as u8 + 1;
+        } else {
+            cold_path();
+        }
+    };
+    (stop, view.origin + at, last.id)
 }
 
 /// Guesses which colon the next leaf follows, and hashes the bytes up to there. A wrong guess only costs time.
@@ -239,20 +289,12 @@ fn hash_glue(spot: Spot<'_>) -> GlueHash {
 }
 
 impl OpenRecord {
-    /// If the record, which ends at `end`, is whole and has a successor: keeps it, and gives the start of that.
+    /// Ends the record before the entry `entries`, and opens the one at `next`.
     #[inline(always)]
-    fn pass_on(
-        &mut self,
-        text: &[u8],
-        end: usize,
-        sound_until: usize,
-        entries: usize,
-        records: &mut Vec<Record>,
-    ) -> Option<usize> {
-        let next = self.successors.after(text, end).filter(|_| self.is_whole(end, sound_until))?;
-        self.keep(end, entries, records);
+    fn finish(&mut self, end: usize, entries: usize, next: usize) -> Record {
+        let record = Record::new(self.first_entry..entries, self.start..end);
         (self.start, self.first_entry) = (next, entries);
-        Some(next)
+        record
     }
 
     #[inline(always)]
@@ -269,10 +311,5 @@ impl OpenRecord {
         // Otherwise `truefalse` would be two records.
         let is_word = |byte: u8| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte);
         matches!(text[self.start], b'"' | b'{' | b'[') || !after.next().is_some_and(is_word)
-    }
-
-    #[inline(always)]
-    fn keep(&self, end: usize, entries: usize, records: &mut Vec<Record>) {
-        records.push(Record::new(self.first_entry..entries, self.start..end));
     }
 }
