@@ -148,10 +148,10 @@ impl<T: Copy> Room<'_, T> {
 }
 
 impl Room<'_> {
-    /// Asks for the memory that is `distance` bytes further on.
+    /// Asks for the memory that will be written soon.
     #[inline(always)]
-    pub fn prefetch(&self, distance: usize) {
-        prefetch::<true>(self.end.wrapping_add(distance));
+    pub fn prefetch(&self) {
+        prefetch::<true>(self.end.wrapping_add(1024));
     }
 
     #[inline(always)]
@@ -249,8 +249,9 @@ impl<const GROWS: bool> Appender<'_, u8, GROWS> {
         }
         cold_path();
         while start < end {
-            self.make_room()
-                .put(*source[start..start + SPARE].first_chunk::<SPARE>().expect(BEYOND), SPARE.min(end - start));
+            let mut room = self.make_room();
+            room.prefetch();
+            room.put(*source[start..start + SPARE].first_chunk::<SPARE>().expect(BEYOND), SPARE.min(end - start));
             start += SPARE;
         }
     }

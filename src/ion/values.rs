@@ -16,8 +16,6 @@ use crate::simd::{Isa, cold_path, opaque, with_isa};
 use crate::tape::number::{self, Parts, nearest_double};
 use crate::tape::{Entry, Number, ROOT, Record, Tag, TapeRef, Timestamp, flag, unescape};
 
-/// How far ahead of the output its memory is asked for.
-const PREFETCH_DISTANCE: usize = 1024;
 /// The most bytes that a field name takes with a container's header.
 const OPENING_ROOM: usize = 8;
 
@@ -387,7 +385,7 @@ fn put_usual<const SNELLER: bool>(
         }
         room.put_snippet(STRING_HEADERS.get(len)?);
         room.put(*bytes, len);
-        room.prefetch(PREFETCH_DISTANCE);
+        room.prefetch();
         return Some(());
     }
     // Tests in turn, the likeliest first, are quicker than what the compiler would make of one `match`.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::append::{Appender, SHORT};
 use crate::simd::cold_path;
-use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, Value};
+use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, Value, flag};
 
 /// The most containers that planned glue closes, and one more than the most steps that it takes down.
 const LEVELS: usize = 8;
@@ -115,6 +115,7 @@ fn write_value(
             && let Some(([_, opening @ ..], len)) = plan.opening((plan.depth as usize + 1).wrapping_sub(kept))
         {
             let mut room = out.make_room();
+            room.prefetch();
             room.put(before.closers, closed);
             room.put([b','], 1);
             room.put(*opening, len - 1);
@@ -160,19 +161,23 @@ fn closer(paths: &Paths, path: PathId) -> u8 {
 
 #[inline(always)]
 fn write_leaf(tape: TapeRef<'_>, entry: &Entry, out: &mut Appender<'_>) {
-    let (tag, source, start) = (entry.tag(), tape.source(entry), entry.start as usize);
-    if let Some(&(text, len)) = LITERALS.get((tag as usize).wrapping_sub(Tag::Null as usize)) {
+    let tag = entry.tag_number();
+    if let Some(&(text, len)) = LITERALS.get(tag.wrapping_sub(Tag::Null as usize)) {
         return out.put(text, len);
     }
-    let (quotes, len) = (usize::from(tag.is_string()), entry.end.wrapping_sub(entry.start) as usize);
+    let (start, len) = (entry.start as usize, entry.end.wrapping_sub(entry.start) as usize);
+    let quotes = usize::from(tag <= Tag::Escaped as usize);
     let mut room = out.make_room();
     room.put([b'"'], quotes);
-    if let (Some(text), ..=SHORT) = (source.get(start..start + SHORT).and_then(<[u8]>::first_chunk::<SHORT>), len) {
+    if len <= SHORT
+        && !entry.has(flag::MADE)
+        && let Some(text) = tape.text.get(start..start + SHORT).and_then(<[u8]>::first_chunk::<SHORT>)
+    {
         room.put(*text, len);
         room.put([b'"'], quotes);
     } else {
         cold_path();
-        out.copy(source, entry.range());
+        out.copy(tape.source(entry), entry.range());
         out.put([b'"'], quotes);
     }
 }

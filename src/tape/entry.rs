@@ -96,7 +96,13 @@ impl Entry {
             Null,
             Null,
         ];
-        TAGS[self.head as usize % 16]
+        TAGS[self.tag_number()]
+    }
+
+    /// As `tag() as usize`, without its look-up.
+    #[inline(always)]
+    pub fn tag_number(&self) -> usize {
+        self.head as usize % 16
     }
 
     /// Equal to a tag if it has that and no flag.

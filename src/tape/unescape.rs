@@ -57,6 +57,7 @@ pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, 
         loop {
             let (next, is_escape) = ((backslashes | 1 << len).trailing_zeros() as usize, backslashes != 0);
             let mut room = out.make_room();
+            room.prefetch();
             room.put(*chunk_at(done), next.wrapping_sub(done).min(CHUNK));
             let escape: &[u8; 12] = chunk_at(next).first_chunk().expect("a chunk is longer");
             let meaning = SHORT_ESCAPES[usize::from(escape[1])];
