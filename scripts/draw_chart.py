@@ -70,7 +70,7 @@ def cpu_bars(rows: list[dict[str, Any]]) -> list[Bar]:
 def cpu_panels(figures: dict[str, Any]) -> list[Panel]:
     threads = "one thread" if figures["threads"] == 1 else f"tapemill on {figures['threads']} threads, others on one"
     note = f"{figures['hardware']}; {threads}; geometric mean of {len(figures['files'])} files in memory"
-    whole = cpu_bars([row for row in figures["rows"] if row["job"] != "index"])
+    whole = cpu_bars([row for row in figures["rows"] if row["job"] in JOBS.keys() - {"index"}])
     index = cpu_bars([row for row in figures["rows"] if row["job"] == "index"])
     return [
         Panel("Parsing and converting, GB/s of JSON", note, whole),

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `load PATH` | `ok` |
 //! | `run JOB VARIANT` | `ok SECONDS NAME`, where the name says what ran |
+//! | `run JOB VARIANT QUERY` | `ok SECONDS NAME LINES`, with the number of lines that the query gave |
 //!
 //! A failure is `error MESSAGE`.
 
