@@ -88,7 +88,8 @@ def listed_parts(folder: str) -> list[Path]:
     assert not Path("injected").exists()
     manifest = json.loads(Path(folder, "_SUCCESS").read_text())
     parts = [Path(folder, part["name"]) for part in manifest["parts"]]
-    assert sorted(Path(folder).iterdir()) == [Path(folder, "_SUCCESS"), *parts]
+    schema = [Path(folder, "_common_metadata")] if parts[0].suffix == ".parquet" else []
+    assert sorted(Path(folder).iterdir()) == [Path(folder, "_SUCCESS"), *schema, *parts]
     assert (manifest["records"], manifest["bytes"]) == (ROWS, sum(part.stat().st_size for part in parts))
     return parts
 

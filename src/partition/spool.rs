@@ -76,7 +76,7 @@ impl Spool {
         let (mut blocks, mut block) = (Vec::new(), chain.last.clone());
         while !block.is_empty() {
             let mut header = [[0; 8]; 2];
-            let left = vec![block.start - HEADER as u64..block.start];
+            let left = vec![Range { start: block.start - HEADER as u64, end: block.start }];
             Blocks { file: self.file.as_ref(), left }.read_exact(header.as_flattened_mut())?;
             let [start, end] = header.map(u64::from_le_bytes);
             blocks.push(std::mem::replace(&mut block, start..end));
