@@ -16,7 +16,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let zstd = choices.flag();
     let format = Format::Ion(IonOptions { align: 1024, dialect, zstd });
     let filter = choices.among([None, Some("n > 2"), Some("a.b = 1.5"), Some("t <= 2024-03-01T00:00:00Z")]);
-    let options = CatOptions { filters: filter.iter().map(|text| text.parse().unwrap()).collect(), threads: 1, ..CatOptions::default() };
+    let options = CatOptions {
+        filters: filter.iter().map(|text| text.parse().unwrap()).collect(),
+        threads: 1,
+        ..CatOptions::default()
+    };
     let cat = |file: &[u8]| {
         let mut lines = Vec::new();
         ion::cat(&file, Output::writer(&mut lines), &options).map(|_| lines)

@@ -98,7 +98,7 @@ pub(crate) struct Window<'a> {
     /// Only the first may continue an input, and only the last may leave one open.
     pub pieces: Vec<Piece<'a>>,
     /// A window has either pieces of text or chunks of Ion.
-    pub ion: WindowChunks,
+    pub ion: WindowChunks<'a>,
     pub len: usize,
     pub is_last: bool,
     /// A failure to read further. A fault in the pieces comes earlier in the input, and is reported first.

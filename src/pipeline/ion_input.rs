@@ -13,7 +13,7 @@ const SAMPLE: usize = 256;
 /// How far a window has been read. Keys can make its output any number of times larger than its Ion, so it is read and
 /// written in rounds of a bounded size. One is the rule.
 pub(super) struct Rounds<'c> {
-    chunks: &'c [Chunk],
+    chunks: &'c [Chunk<'c>],
     /// Those of the first of `chunks`, if it has been begun.
     tapes: Option<Tapes<'c>>,
     has_begun: bool,
@@ -22,11 +22,11 @@ pub(super) struct Rounds<'c> {
 }
 
 /// What a round came to in each chunk, and whether the file was sound that far.
-pub(super) type Round<'c> = (Vec<(&'c Chunk, Outcome)>, Result<()>);
+pub(super) type Round<'c> = (Vec<(&'c Chunk<'c>, Outcome)>, Result<()>);
 
 impl<'c> Rounds<'c> {
     /// `window` is the bytes of JSON in a window.
-    pub fn new(chunks: &'c [Chunk], window: usize) -> Self {
+    pub fn new(chunks: &'c [Chunk<'c>], window: usize) -> Self {
         Self { chunks, tapes: None, has_begun: false, size: 4 * window }
     }
 
@@ -57,7 +57,7 @@ impl<'c> Rounds<'c> {
 
     fn read_chunk(
         &mut self,
-        chunk: &'c Chunk,
+        chunk: &'c Chunk<'c>,
         Worker { options, decoder, tape, steps, .. }: &mut Worker<'_>,
         room: &mut usize,
         outcome: &mut Outcome,

@@ -298,6 +298,7 @@ impl<'a> Pass<'a, '_> {
             if is_whole {
                 merge.report.chunks_read += ion.chunks.len() as u64;
                 merge.report.chunks_total += ion.total;
+                merge.resident_bytes += ion.resident_bytes;
                 window.len = ion.chunks.iter().map(|chunk| chunk.bytes().len()).sum();
             }
             let goes_on = self.deliver(worker, merge, &mut window, is_whole)?;

@@ -136,7 +136,7 @@ impl<'a> MergeState<'a> {
     }
 
     /// As [`Self::take_in`], for a chunk of Ion. A fault is shown in the JSON of its record.
-    pub fn take_in_chunk(&mut self, chunk: &Chunk, outcome: Outcome) -> Result<()> {
+    pub fn take_in_chunk(&mut self, chunk: &Chunk<'_>, outcome: Outcome) -> Result<()> {
         self.report.records += outcome.records;
         self.sound_records += outcome.sound_records;
         let halt = outcome.halt.map(|(Halt::Damage(fault) | Halt::Cut(fault) | Halt::Fatal(fault))| fault);

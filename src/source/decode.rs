@@ -101,7 +101,7 @@ pub(super) fn decode<'a>(
     if wrapping == Wrapping::Archive(Archive::Zip) {
         return Ok((as_stream(body), Decoded::StoredZip));
     }
-    if matches!(body, Body::Stream(_)) || !matches!(wrapping, Wrapping::None | Wrapping::Utf8Mark) {
+    if matches!(body, Body::Stream(_)) || !matches!(wrapping, Wrapping::None | Wrapping::Utf8Mark | Wrapping::Ion) {
         body = as_stream(body);
     }
     if let Wrapping::Compressed(codec) = wrapping {

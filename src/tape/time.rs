@@ -183,26 +183,42 @@ impl Timestamp {
     /// The strict form, in the first `.1` bytes of `.0`.
     #[inline]
     pub fn text(&self) -> ([u8; 35], usize) {
-        let mut text = *b"0000-00-00T00:00:00.000000000+00:00";
-        let mut put = |end: usize, count: usize, mut value: u32| {
-            for at in (end - count..end).rev() {
-                (text[at], value) = (b'0' + (value % 10) as u8, value / 10);
+        const PAIRS: &[[u8; 2]; 128] = &{
+            let (mut pairs, mut n) = ([[0; 2]; 128], 0);
+            while n < 100 {
+                pairs[n as usize] = [b'0' + n / 10, b'0' + n % 10];
+                n += 1;
             }
+            pairs
         };
-        put(4, 4, self.year.into());
-        for (end, value) in [(7, self.month), (10, self.day), (13, self.hour), (16, self.minute), (19, self.second)] {
-            put(end, 2, value.into());
-        }
+        let mut text = *b"0000-00-00T00:00:00.000000000+00:00";
+        let put =
+            |text: &mut [u8; 35], at: usize, value: u32| text[at..at + 2].copy_from_slice(&PAIRS[value as usize % 128]);
+        put(&mut text, 0, u32::from(self.year) / 100 % 100);
+        put(&mut text, 2, u32::from(self.year) % 100);
+        put(&mut text, 5, self.month.into());
+        put(&mut text, 8, self.day.into());
+        put(&mut text, 11, self.hour.into());
+        put(&mut text, 14, self.minute.into());
+        put(&mut text, 17, self.second.into());
         let digits = usize::from(self.digits);
-        put(20 + digits, digits, self.fraction);
+        if digits > 0 {
+            // The zone is written over the digits that are too many.
+            let nanos = self.subsec_nanos();
+            text[20] = b'0' + (nanos / 100_000_000) as u8;
+            put(&mut text, 21, nanos / 1_000_000 % 100);
+            put(&mut text, 23, nanos / 10_000 % 100);
+            put(&mut text, 25, nanos / 100 % 100);
+            put(&mut text, 27, nanos % 100);
+        }
         let zone = 19 + digits + usize::from(digits > 0);
         if self.offset == Some(0) {
             text[zone] = b'Z';
             return (text, zone + 1);
         }
         let minutes = u32::from(self.offset.unwrap_or(0).unsigned_abs());
-        put(zone + 3, 2, minutes / 60);
-        put(zone + 6, 2, minutes % 60);
+        put(&mut text, zone + 1, minutes / 60);
+        put(&mut text, zone + 4, minutes % 60);
         (text[zone], text[zone + 3]) = (if self.offset > Some(0) { b'+' } else { b'-' }, b':');
         (text, zone + 6)
     }

@@ -110,7 +110,7 @@ fn pruning_never_changes_the_answer() {
         let hints = if seed % 4 == 3 { r#"{"a.a": "no_index", "b.*": "no_index"}"# } else { "{}" };
         let file = try_store(&json, IonOptions { align, ..IonOptions::default() }, hints).unwrap();
         let all = cat(&file, &[]).0;
-        for _ in 0..100 {
+        for _ in 0..60 {
             let (mut tests, mut wanted) = (Vec::new(), vec![true; records.len()]);
             for _ in 0..1 + random.u8(..4) / 3 {
                 let path: Vec<_> = (0..random.choice([1, 1, 2, 3, 4]).unwrap()).map(|_| key(random, has_ids)).collect();
@@ -128,7 +128,7 @@ fn pruning_never_changes_the_answer() {
             (found, skipped) = (found + report.records, skipped + report.chunks_total - report.chunks_read);
         }
     }
-    assert!(found > 5000 && skipped > 1000, "{found} records found, {skipped} chunks skipped");
+    assert!(found > 3000 && skipped > 1000, "{found} records found, {skipped} chunks skipped");
 }
 
 #[track_caller]

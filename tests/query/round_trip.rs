@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 
 use tapemill::ion::{self, CatOptions, IonOptions};
 use tapemill::sink::Output;
-use tapemill::source::{Concat, Credentials, Reader};
+use tapemill::source::{Concat, Credentials, Location, Reader};
 
 use crate::{cat, chunks, events, store, try_cat, try_store};
 
@@ -139,6 +139,23 @@ fn long_keys_do_not_pile_up_as_text() {
     ion::cat(&store(&lines, 1 << 20), Output::writer(&mut meter), &CatOptions::default()).unwrap();
     assert_eq!(meter.room, 0);
     assert!(meter.largest < 9 << 20, "{}", meter.largest);
+}
+
+#[test]
+fn large_chunks_of_a_mapped_file_are_read_in_place() {
+    let (lines, file) = (events(60_000), tempfile::NamedTempFile::new().unwrap());
+    let stored = store(&lines, 1 << 20);
+    let run = |bytes: &[u8], tests: &[&str]| {
+        std::fs::write(&file, bytes).unwrap();
+        // SAFETY: nothing changes the file while it is read.
+        try_cat(&unsafe { Location::new(file.path()).mapped() }, tests, 2)
+    };
+    assert!(run(&stored, &[]).0 == lines);
+    let (text, report) = run(&stored, &["n = 30000"]);
+    assert_eq!((text.trim_end(), report.unwrap().chunks_read), (lines.lines().nth(30_000).unwrap(), 1));
+    for tests in [&[][..], &["n >= 0"]] {
+        assert!(run(&stored[..3 << 19], tests).1.unwrap_err().to_string().contains("cut short"));
+    }
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Follows a file's chunks from its first to its last, and refuses a file in which that fails.
 
 use std::fmt::Display;
+use std::io;
 
 use super::head::{Extent, LEAD, Refusal};
-use super::stored::{Buffer, Stored};
+use super::stored::{Bytes, Stored};
 use crate::error::{Error, Result};
 use crate::ion::chunk::{FORMAT_VERSION, Metadata};
 
@@ -43,7 +44,7 @@ impl<'a> Chunks<'a> {
         Self { name: name.to_owned(), stored, next_ordinal: 0, has_seen_last: false }
     }
 
-    /// The next chunk's head, or `None` at the end of a whole file. [`Self::pass`] must follow each head.
+    /// The next chunk's head, or `None` at the end of a whole file. It must be taken or skipped next.
     pub fn next_head(&mut self) -> Result<Option<Head>> {
         let (offset, expected) = (self.stored.at, self.next_ordinal);
         let failed = |error| Error::io(&self.name, error);
@@ -80,18 +81,23 @@ impl<'a> Chunks<'a> {
         Ok(Some(head))
     }
 
-    /// Moves past the chunk of `head`, appending its bytes to `buffer` if there is one.
-    pub fn pass(&mut self, head: &Head, buffer: Option<&mut Buffer>) -> Result<()> {
-        let len = head.metadata.len;
-        let is_whole = match buffer {
-            Some(buffer) => self.stored.read(len, buffer),
-            None => self.stored.skip(len),
-        };
-        if !is_whole.map_err(|error| Error::io(&self.name, error))? {
-            return Err(self.refuse(Refusal::CutShort, head.offset));
-        }
+    /// Reads the chunk of `head`.
+    pub fn take(&mut self, head: &Head) -> Result<Bytes<'a>> {
+        let bytes = self.stored.take(head.metadata.len);
+        self.passed(head, bytes)
+    }
+
+    /// Moves past the chunk of `head`.
+    pub fn skip(&mut self, head: &Head) -> Result<()> {
+        let is_whole = self.stored.skip(head.metadata.len);
+        self.passed(head, is_whole.map(|is_whole| is_whole.then_some(())))
+    }
+
+    fn passed<T>(&mut self, head: &Head, whole: io::Result<Option<T>>) -> Result<T> {
+        let whole = whole.map_err(|error| Error::io(&self.name, error))?;
+        let whole = whole.ok_or_else(|| self.refuse(Refusal::CutShort, head.offset))?;
         (self.next_ordinal, self.has_seen_last) = (self.next_ordinal + 1, head.metadata.is_last);
-        Ok(())
+        Ok(whole)
     }
 
     fn refuse(&self, refusal: Refusal, offset: u64) -> Error {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::chunks::{Chunks, Head};
 use super::prune::Pruner;
-use super::stored::{Buffer, Stored};
+use super::stored::{Bytes, Stored};
 use crate::error::{Error, Result};
 use crate::key_path::Coverage;
-use crate::source::Text;
+use crate::source::{Body, Text};
 use crate::transform::Filter;
 
 /// JSON takes about this many times the bytes of its Ion, which therefore fills a window sooner.
@@ -16,21 +16,23 @@ const GROWTH: usize = 2;
 const SKIPPED_SHARE: u64 = 64;
 
 /// A chunk whose bytes have been read, but not yet checked.
-pub(crate) struct Chunk {
+pub(crate) struct Chunk<'a> {
     /// Of its file.
     pub name: Arc<str>,
     pub(super) head: Head,
     /// The records of the chunks before it in its file.
     pub(super) records_before: u64,
-    pub(super) bytes: Buffer,
+    pub(super) bytes: Bytes<'a>,
 }
 
 /// The Ion in one window.
 #[derive(Default)]
-pub(crate) struct WindowChunks {
-    pub chunks: Vec<Chunk>,
+pub(crate) struct WindowChunks<'a> {
+    pub chunks: Vec<Chunk<'a>>,
     /// These, and those that were ruled out.
     pub total: u64,
+    /// The stored bytes of them all, unless they were counted as progress when they were read.
+    pub resident_bytes: u64,
     /// What the index told about the paths of the tests.
     pub coverage: Coverage,
     /// In bytes of JSON, roughly.
@@ -46,6 +48,7 @@ struct OpenFile<'a> {
     name: Arc<str>,
     chunks: Chunks<'a>,
     records: u64,
+    is_resident: bool,
 }
 
 impl<'a> Feed<'a> {
@@ -60,37 +63,39 @@ impl<'a> Feed<'a> {
 
     /// Starts on the next input.
     pub fn open(&mut self, Text { name, body, input, .. }: Text<'a>) -> Result<()> {
-        let stored = Stored::new(body, input.filter(|_| self.pruner.is_some()));
+        let is_resident = matches!(&body, Body::Resident(resident) if resident.counts_as_stored());
+        let stored = Stored::new(body, input, self.pruner.is_some());
         let chunks = Chunks::new(&name, stored.map_err(|error| Error::io(&name, error))?);
-        self.open = Some(OpenFile { name: name.into(), chunks, records: 0 });
+        self.open = Some(OpenFile { name: name.into(), chunks, records: 0, is_resident });
         Ok(())
     }
 
     /// Adds chunks to a window for `size` bytes of JSON, until that is full or the input ends.
-    pub fn fill(&mut self, window: &mut WindowChunks, size: usize) -> Result<()> {
+    pub fn fill(&mut self, window: &mut WindowChunks<'a>, size: usize) -> Result<()> {
         while let Some(file) = self.open.as_mut().filter(|_| window.weight < size) {
             let Some(head) = file.chunks.next_head()? else {
                 self.open = None;
                 break;
             };
-            let (len, records_before, mut bytes) = (head.metadata.len, file.records, Buffer::default());
+            let (len, records_before) = (head.metadata.len, file.records);
             file.records = file.records.saturating_add(head.metadata.records);
             if self.pruner.as_mut().is_some_and(|pruner| pruner.rules_out(&head.metadata, &mut window.coverage)) {
-                file.chunks.pass(&head, None)?;
+                file.chunks.skip(&head)?;
                 window.weight += (len / SKIPPED_SHARE).min(size as u64) as usize;
             } else {
-                file.chunks.pass(&head, Some(&mut bytes))?;
-                window.weight += GROWTH * bytes.len;
+                let bytes = file.chunks.take(&head)?;
+                window.weight += GROWTH * bytes.as_slice().len();
                 window.chunks.push(Chunk { name: file.name.clone(), head, records_before, bytes });
             }
             window.total += 1;
+            window.resident_bytes += if file.is_resident { len } else { 0 };
         }
         Ok(())
     }
 }
 
-impl Chunk {
+impl Chunk<'_> {
     pub fn bytes(&self) -> &[u8] {
-        self.bytes.bytes()
+        self.bytes.as_slice()
     }
 }

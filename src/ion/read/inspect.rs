@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::chunks::{Chunks, Head};
 use super::head;
-use super::stored::{Buffer, Stored};
+use super::stored::Stored;
 use crate::error::{Error, Result};
 use crate::ion::ranges::Ranges;
 use crate::key_path::KeyPath;
@@ -85,14 +85,13 @@ pub fn inspect<'a>(input: &Input<'a>) -> Result<impl Iterator<Item = Result<Chun
 }
 
 pub(super) fn checked_heads<'a>(input: &Input<'a>) -> Result<impl Iterator<Item = Result<Head>> + use<'a>> {
-    let (name, mut buffer) = (input.name().to_owned(), Buffer::default());
-    let stored = input.open().and_then(decompress).and_then(|body| Stored::new(body, None));
+    let name = input.name().to_owned();
+    let stored = input.open().and_then(decompress).and_then(|body| Stored::new(body, None, false));
     let mut chunks = Chunks::new(&name, stored.map_err(|error| Error::io(&name, error))?);
     let mut next = move || {
         let Some(head) = chunks.next_head()? else { return Ok(None) };
-        buffer.len = 0;
-        chunks.pass(&head, Some(&mut buffer))?;
-        head.check(&name, buffer.bytes()).map(|()| Some(head))
+        let bytes = chunks.take(&head)?;
+        head.check(&name, bytes.as_slice()).map(|()| Some(head))
     };
     let mut is_done = false;
     Ok(std::iter::from_fn(move || {

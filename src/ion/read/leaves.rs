@@ -1,7 +1,8 @@
 //! An Ion scalar as a leaf of a tape, whose values are JSON text. A string that is its own text stays in the chunk.
 
-use super::value::{Cursor, Long, Value};
+use super::value::{Cursor, Item, Long, Value};
 use crate::append::Appender;
+use crate::ion::binary::code;
 use crate::simd::{Cpu, U8x64, cold_path};
 use crate::tape::{Entry, Forms, PathId, Tag, Timestamp, escape, flag, number};
 
@@ -9,6 +10,9 @@ use crate::tape::{Entry, Forms, PathId, Tag, Timestamp, escape, flag, number};
 pub(super) trait Scanner: Copy {
     /// A bit for each byte that needs an escape, and one for each that is not ASCII.
     fn scan(self, block: &[u8; 64]) -> (u64, u64);
+
+    /// Runs `work` as a function of its own.
+    fn outlined(self, work: impl FnOnce());
 }
 
 impl<V: U8x64> Scanner for Cpu<V> {
@@ -18,6 +22,11 @@ impl<V: U8x64> Scanner for Cpu<V> {
         // Flipping this bit puts the quote next to the control characters.
         let escaped = (bytes ^ self.splat(2)).simd_le(self.splat(b'"' ^ 2)) | bytes.simd_eq(self.splat(b'\\'));
         (escaped, !bytes.simd_le(self.splat(0x7F)))
+    }
+
+    #[inline(always)]
+    fn outlined(self, work: impl FnOnce()) {
+        Cpu::outlined(self, work);
     }
 }
 
@@ -30,60 +39,117 @@ impl Scanner for Bytewise {
         let bits = |test: fn(u8) -> bool| block.iter().rev().fold(0, |bits, &byte| bits << 1 | u64::from(test(byte)));
         (bits(|byte| escape::is_needed(&[byte])), bits(|byte| !byte.is_ascii()))
     }
+
+    fn outlined(self, work: impl FnOnce()) {
+        work();
+    }
 }
 
-/// The entry for a scalar, or for a container that is taken as empty. Text that is made goes to `side`, which the
-/// caller must check for UTF-8.
+/// The entry at `place` for a scalar or an empty container. `None` is damage. Text that is made goes to
+/// `side`, which the caller must check for UTF-8. That work is out of line, to leave the caller's loop its registers.
 #[inline(always)]
 pub(super) fn leaf(
-    value: Value<'_>,
-    kept: usize,
-    path: PathId,
-    side: &mut Appender<'_>,
+    item: Item<'_>,
+    (place, kept, path): (usize, usize, PathId),
+    side: &mut Vec<u8>,
+    unspelled: &mut Unspelled,
     scanner: impl Scanner,
-) -> Entry {
-    let (start, bare) = (side.len(), |tag| Entry::new(tag, kept, path, 0..0));
-    let (tag, flags) = match value {
-        Value::Null => return bare(Tag::Null),
-        Value::Bool(bool) => return bare(if bool { Tag::True } else { Tag::False }),
-        Value::List(_) => return bare(Tag::EmptyList),
-        Value::Struct(_) => return bare(Tag::EmptyObject),
-        Value::String(content) => {
-            // Only a hint leaves a time as a string. The index does not list it, so no test may take it for one.
-            let is_time = Timestamp::is_plausible(content.rest()) && is_time(content.rest());
-            let flags = if is_time { flag::NEVER_TIME } else { 0 };
-            if is_plain_ascii(content, scanner) {
-                return Entry::new(Tag::String, kept, path, content.at..content.end).with_flags(flags);
-            }
-            // ASCII between any two strings lets one look at `side` check them all.
-            side.push(b' ');
-            put_escaped(content, side, scanner);
-            let text = start + 1..side.len();
-            let tag = if text.len() == content.len() { Tag::String } else { Tag::Escaped };
-            return Entry::new(tag, kept, path, text).with_flags(flags | flag::MADE);
+) -> Option<Entry> {
+    let entry = |tag, text| Entry::new(tag, kept, path, text);
+    if let Some(content) = item.body_of(code::STRING) {
+        // Only a hint leaves a time as a string. The index does not list it, so no test may take it for one.
+        let may_be_time = content.ahead::<19>().is_none_or(|start| Timestamp::is_plausible(start));
+        let flags = if may_be_time && is_time(content.rest()) { flag::NEVER_TIME } else { 0 };
+        if is_plain_ascii(content, scanner) {
+            return Some(entry(Tag::String, content.at..content.end).with_flags(flags));
         }
+        let start = side.len() + 1;
+        scanner.outlined(
+            #[inline(always)]
+            || put_escaped(content, side, scanner),
+        );
+        let tag = if side.len() - start == content.len() { Tag::String } else { Tag::Escaped };
+        return Some(entry(tag, start..side.len()).with_flags(flags | flag::MADE));
+    }
+    let start = side.len();
+    let tag = match item.value()? {
+        Value::Null => return Some(entry(Tag::Null, 0..0)),
+        Value::Bool(bool) => return Some(entry(if bool { Tag::True } else { Tag::False }, 0..0)),
+        Value::List(_) => return Some(entry(Tag::EmptyList, 0..0)),
+        Value::Struct(_) => return Some(entry(Tag::EmptyObject, 0..0)),
+        Value::String(_) => return None,
         Value::Int(int) => {
-            side.extend_short(itoa::Buffer::new().format(int).as_bytes());
-            (Tag::Integer, flag::MADE)
+            unspelled.ints.push((place, int));
+            return Some(entry(Tag::Integer, 0..0));
         }
         Value::Float(float) => {
-            let mut buffer = zmij::Buffer::new();
-            let text = float_text(float, &mut buffer).as_bytes();
-            side.extend_short(text);
-            let surely_has_no_exponent = (1e-4..1e15).contains(&float.abs()) || float == 0.0;
-            (if surely_has_no_exponent { Tag::Fraction } else { number_tag(text) }, flag::MADE)
+            unspelled.floats.push((place, float));
+            return Some(entry(Tag::Fraction, 0..0));
         }
+        Value::Time(time) => put_time(time, side),
         Value::Long(long) => {
-            side.with_vec(|side| push_long(long, side));
-            (number_tag(&side.as_mut_slice()[start..]), flag::MADE)
-        }
-        Value::Time(time) => {
-            let (text, len) = time.text();
-            side.put(text, len);
-            (Tag::String, flag::MADE)
+            push_long(long, side);
+            number_tag(&side[start..])
         }
     };
-    Entry::new(tag, kept, path, start..side.len()).with_flags(flags)
+    Some(entry(tag, start..side.len()).with_flags(flag::MADE))
+}
+
+/// The numbers of a tape that have no text yet, each with the place of its entry.
+#[derive(Default)]
+pub(super) struct Unspelled {
+    ints: Vec<(usize, i64)>,
+    floats: Vec<(usize, f64)>,
+}
+
+impl Unspelled {
+    /// No less than the bytes that their text will take.
+    #[inline(always)]
+    pub fn most_len(&self) -> usize {
+        "-1.2345678901234567e-308".len() * (self.ints.len() + self.floats.len())
+    }
+
+    /// Gives each its text. Those whose entries are gone are dropped.
+    pub fn spell(&mut self, entries: &mut [Entry], side: &mut Vec<u8>) {
+        spell_all(&mut self.ints, entries, side, |int, buffer: &mut itoa::Buffer| (Tag::Integer, buffer.format(int)));
+        spell_all(&mut self.floats, entries, side, |float, buffer: &mut zmij::Buffer| {
+            let text = float_text(float, buffer);
+            let surely_has_no_exponent = (1e-4..1e15).contains(&float.abs()) || float == 0.0;
+            (if surely_has_no_exponent { Tag::Fraction } else { number_tag(text.as_bytes()) }, text)
+        });
+    }
+}
+
+/// Reading digits back as soon as they are written stalls the CPU, so a group is formatted before any is copied.
+#[inline(always)]
+fn spell_all<N: Copy, B: Default>(
+    numbers: &mut Vec<(usize, N)>,
+    entries: &mut [Entry],
+    side: &mut Vec<u8>,
+    format: impl Fn(N, &mut B) -> (Tag, &str),
+) {
+    const GROUP: usize = 16;
+    let (mut buffers, mut side) = (<[B; GROUP]>::default(), Appender::new(side));
+    for group in numbers.chunks(GROUP) {
+        let mut texts = [(Tag::Integer, ""); GROUP];
+        for ((text, buffer), &(_, number)) in texts.iter_mut().zip(&mut buffers).zip(group) {
+            *text = format(number, buffer);
+        }
+        for (&(tag, text), &(place, _)) in texts.iter().zip(group) {
+            let Some(entry) = entries.get_mut(place) else { break };
+            let start = side.len();
+            side.extend_short(text.as_bytes());
+            *entry = Entry::new(tag, entry.kept(), entry.path, start..side.len()).with_flags(flag::MADE);
+        }
+    }
+    numbers.clear();
+}
+
+#[inline(never)]
+fn put_time(time: Timestamp, side: &mut Vec<u8>) -> Tag {
+    let (text, len) = time.text();
+    Appender::new(side).put(text, len);
+    Tag::String
 }
 
 #[inline(never)]
@@ -114,8 +180,11 @@ fn is_plain_ascii(mut content: Cursor<'_>, scanner: impl Scanner) -> bool {
     false
 }
 
+/// Appends a space, and then the string's JSON text. ASCII between any two strings lets one look check all of `side`.
 #[inline(always)]
-fn put_escaped(mut content: Cursor<'_>, side: &mut Appender<'_>, scanner: impl Scanner) {
+fn put_escaped(mut content: Cursor<'_>, side: &mut Vec<u8>, scanner: impl Scanner) {
+    let mut side = Appender::new(side);
+    side.push(b' ');
     while let Some(block) = content.ahead() {
         let plain = scanner.scan(block).0.trailing_zeros() as usize;
         side.put(*block, plain.min(content.len()));

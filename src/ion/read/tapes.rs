@@ -22,7 +22,7 @@ pub(crate) enum Failure {
 
 /// The tapes of one chunk, whose text is the chunk's bytes.
 pub(crate) struct Tapes<'c> {
-    chunk: &'c Chunk,
+    chunk: &'c Chunk<'c>,
     records: Records<'c>,
     /// Records under the symbol table in force, which are wanted from `done` on.
     batch: Vec<StoredRecord<'c>>,
@@ -44,7 +44,8 @@ pub(crate) struct Tools<'t, 'p> {
 
 impl<'c> Tapes<'c> {
     /// Fails unless the chunk's checksum matches.
-    pub fn new(chunk: &'c Chunk) -> Result<Self> {
+    pub fn new(chunk: &'c Chunk<'c>) -> Result<Self> {
+        chunk.bytes.prepare();
         chunk.head.check(&chunk.name, chunk.bytes())?;
         let records = Records::new(chunk.bytes(), chunk.head.metadata.records);
         Ok(Self { chunk, records, batch: Vec::new(), done: 0, table: 0, refusal: None })
@@ -119,7 +120,7 @@ impl<'c> Tapes<'c> {
 
 /// Finds a chunk's records for messages, in ascending order.
 pub(crate) struct Locator<'c> {
-    chunk: &'c Chunk,
+    chunk: &'c Chunk<'c>,
     records: Records<'c>,
     /// The latest record, and how many there have been.
     found: (Option<StoredRecord<'c>>, u64),
@@ -129,7 +130,7 @@ pub(crate) struct Locator<'c> {
 }
 
 impl<'c> Locator<'c> {
-    pub fn new(chunk: &'c Chunk, rules: Rules) -> Self {
+    pub fn new(chunk: &'c Chunk<'c>, rules: Rules) -> Self {
         let (records, (tape, printer)) = (Records::new(chunk.bytes(), chunk.head.metadata.records), Default::default());
         Self { chunk, records, found: (None, 0), decoder: Decoder::new(rules, None), tape, printer }
     }

@@ -81,11 +81,9 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn take(&mut self, len: usize) -> Option<Self> {
-        if len > self.len() {
-            return None;
-        }
-        self.at += len;
-        Some(Self { bytes: self.bytes, at: self.at - len, end: self.at })
+        let start = self.at;
+        self.at = start.checked_add(len).filter(|&end| end <= self.end)?;
+        Some(Self { bytes: self.bytes, at: start, end: self.at })
     }
 
     pub fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
@@ -99,16 +97,21 @@ impl<'a> Cursor<'a> {
         (same == wanted.len()).then_some(())
     }
 
+    /// It may read past `end`, which the [`Self::take`] that has to follow then notices.
     #[inline(always)]
     pub fn var_uint(&mut self) -> Option<usize> {
-        let mut value = 0;
+        let first = *self.bytes.get(self.at)?;
+        self.at += 1;
+        if first >= 0x80 {
+            return Some(usize::from(first & 0x7F));
+        }
+        let mut value = usize::from(first);
         loop {
-            let byte = self.byte()?;
-            value |= usize::from(byte & 0x7F);
+            let byte = *self.bytes.get(self.at)?;
+            (value, self.at) = (value.checked_mul(128)? | usize::from(byte & 0x7F), self.at + 1);
             if byte >= 0x80 {
                 return Some(value);
             }
-            value = value.checked_mul(128)?;
         }
     }
 
@@ -124,14 +127,16 @@ impl<'a> Cursor<'a> {
         Some((negative, magnitude))
     }
 
-    /// A value's first byte and the length of its body.
+    /// A value's first byte and the length of its body. It may read past `end`, as [`Self::var_uint`] does.
     #[inline(always)]
     pub fn header(&mut self) -> Option<(u8, usize)> {
         const TRUE: u8 = code::BOOL | 1;
-        let first = self.byte()?;
+        let first = *self.bytes.get(self.at)?;
+        self.at += 1;
         let len = match first & 0x0F {
             code::LONG => self.var_uint()?,
-            len => std::hint::select_unpredictable((first == code::NULL) | (first == TRUE), 0, len.into()),
+            _ if (code::NULL..=TRUE).contains(&first) => 0,
+            len => len.into(),
         };
         Some((first, len))
     }
@@ -198,7 +203,7 @@ fn signed(negative: bool, magnitude: u64) -> Option<i64> {
     if negative { 0i64.checked_sub_unsigned(magnitude) } else { magnitude.try_into().ok() }
 }
 
-#[inline(always)]
+#[inline(never)]
 fn timestamp(mut body: Cursor<'_>) -> Option<Timestamp> {
     let offset = match body.var_int()? {
         (true, 0) => None,

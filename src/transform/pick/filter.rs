@@ -130,7 +130,7 @@ impl Filter {
     }
 
     /// How a leaf compares with the bound, unless it is NaN or of another kind.
-    #[inline]
+    #[inline(always)]
     pub(super) fn order_of(&self, tape: TapeRef<'_>, leaf: &Entry, scratch: &mut Vec<u8>) -> Option<Ordering> {
         let time = |content| if leaf.has(flag::NEVER_TIME) { None } else { time_in(content) };
         match (&self.bound, leaf.tag()) {
@@ -148,8 +148,8 @@ impl Filter {
                 let content = tape.content(leaf, scratch);
                 match time(content) {
                     Some(time) => as_time.map(|bound| bound.order_of(time.unix_nanos())),
-                    // UTF-8 sorts by code point.
-                    None => Some(content.cmp(bound)),
+                    // UTF-8 sorts by code point. The first byte usually decides, without a call.
+                    None => Some(content.first().cmp(&bound.first()).then_with(|| content.cmp(bound))),
                 }
             }
             _ => None,

@@ -94,17 +94,17 @@ impl<'a> Picker<'a> {
             let named = named.update(&tape.paths, |_, path| matches.of(path)[n] & (AT | AROUND));
             let (mut hits, passes_absent) = (find_hits(&tape.entries, named, hits), filter.passes_absent());
             tape.retain_records(|buffer, record| {
-                let mut passes = |&hit: &u32| {
-                    let leaf = &buffer.entries[hit as usize];
-                    let relation = named[leaf.path as usize];
+                let hits = take_hits(&mut hits, record);
+                for leaf in hits.iter().map(|&hit| &buffer.entries[hit as usize]) {
+                    let (relation, tape) = (named[leaf.path as usize], TapeRef { text, buffer });
                     // A container is of another kind than any bound.
-                    relation & AROUND != 0 && filter.passes(None)
-                        || relation & AT != 0 && filter.passes(filter.order_of(TapeRef { text, buffer }, leaf, scratch))
-                };
-                match take_hits(&mut hits, record) {
-                    [] => passes_absent,
-                    hits => hits.iter().any(&mut passes),
+                    if relation & AROUND != 0 && filter.passes(None)
+                        || relation & AT != 0 && filter.passes(filter.order_of(tape, leaf, scratch))
+                    {
+                        return true;
+                    }
                 }
+                hits.is_empty() && passes_absent
             });
         }
     }
