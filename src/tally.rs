@@ -19,6 +19,9 @@ impl Tally {
     /// For formats and transforms that keep one value for a key.
     pub const REPEATED_KEYS: &str = "repeated keys, of which the last value was kept";
 
+    /// For `--replace-invalid`.
+    pub const REPLACED: &str = "invalid characters that were replaced by U+FFFD";
+
     pub fn add(&mut self, message: &str, count: u64) {
         if let Some(total) = self.counts.get_mut(message) {
             *total += count;

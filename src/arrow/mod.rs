@@ -26,7 +26,9 @@ mod schema;
 mod shred;
 mod sparse;
 mod stream;
+mod summary;
 mod warnings;
+mod wrappers;
 
 pub use arrow_array;
 pub use arrow_schema;
@@ -36,6 +38,8 @@ pub(crate) use ipc::IpcOutput;
 pub(crate) use layout::{Layout, Origin};
 pub use schema::Schema;
 pub(crate) use stream::BatchSender;
+pub(crate) use summary::Profiling;
+pub use summary::Summary;
 
 pub(crate) use self::parquet::ParquetOutput;
 

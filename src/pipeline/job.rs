@@ -136,7 +136,7 @@ impl<'a> Job<'a> {
     ) -> (MergeState<'p>, Result<()>) {
         let recovery = self.options.recover.as_ref().map(|_| self.options.line_detector());
         // The index is about the records as they are stored.
-        let are_unchanged = options.added_fields.is_empty() && options.stages().is_empty();
+        let are_unchanged = options.added_fields.is_empty() && !options.has_stages();
         let feed = Feed::new(if are_unchanged { &options.filters } else { &[] });
         let texts = self
             .inputs

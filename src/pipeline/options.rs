@@ -4,13 +4,14 @@ use std::io;
 use std::num::NonZero;
 use std::sync::Arc;
 
+use crate::error::Result;
 use crate::frame::{AddedField, LineDetector, Records};
 use crate::index::Backend;
 use crate::ion::IonOptions;
 use crate::tape::Rules;
 use crate::transform::Stage;
 use crate::transform::hints::Hints;
-use crate::transform::{Filter, Flatten, Jolt, Selection};
+use crate::transform::{Filter, Flatten, Jolt, Selection, Unwrap};
 
 /// How input is read, checked and transformed. Start from the default: `Options { threads: 2, ..Options::default() }`.
 #[derive(Clone, Default)]
@@ -34,10 +35,12 @@ pub struct Options {
     /// Get past damage.
     pub recover: Option<Recover>,
     /// The first step for each record.
-    pub jolt: Option<Jolt>,
+    pub unwrap: Option<Unwrap>,
     /// The second step.
-    pub flatten: Option<Flatten>,
+    pub jolt: Option<Jolt>,
     /// The third step.
+    pub flatten: Option<Flatten>,
+    /// The fourth step.
     pub hints: Option<Hints>,
     /// Tests that a record must all pass after those steps.
     pub filters: Vec<Filter>,
@@ -52,7 +55,7 @@ pub struct Options {
 impl Options {
     /// Whether a record on the tape may differ from its text in the input.
     pub(super) fn changes_records(&self) -> bool {
-        !self.stages().is_empty()
+        self.has_stages()
             || self.select.is_some()
             || !self.added_fields.is_empty()
             || matches!(self.records, Records::Members { .. })
@@ -67,12 +70,17 @@ impl Options {
         LineDetector { stated: self.ndjson, rules: self.rules }
     }
 
+    pub(super) fn has_stages(&self) -> bool {
+        self.unwrap.is_some() || self.jolt.is_some() || self.flatten.is_some() || self.hints.is_some()
+    }
+
     /// One worker's transforms, in order.
-    pub(super) fn stages(&self) -> Vec<Box<dyn Stage + '_>> {
+    pub(super) fn stages(&self) -> Result<Vec<Box<dyn Stage + '_>>> {
         let flatten = self.flatten.as_ref();
         let flatten_alone = || flatten.map(|flatten| flatten.stage(!self.filters.is_empty() || self.select.is_some()));
-        let after_jolt = self.hints.as_ref().map(|hints| hints.stage(flatten)).or_else(flatten_alone);
-        self.jolt.iter().map(Jolt::stage).chain(after_jolt).collect()
+        let hints = self.hints.as_ref().map(|hints| hints.stage(flatten, self.backend, self.rules)).transpose()?;
+        let unwrap = self.unwrap.map(|unwrap| unwrap.stage(self.rules) as Box<dyn Stage + '_>);
+        Ok(unwrap.into_iter().chain(self.jolt.iter().map(Jolt::stage)).chain(hints.or_else(flatten_alone)).collect())
     }
 }
 

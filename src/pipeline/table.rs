@@ -10,6 +10,7 @@ use arrow_schema::{ArrowError, SchemaRef};
 use super::job::{Job, WINDOW};
 use super::{Options, Report, Verify};
 use crate::arrow::{BatchSender, Compression, Inference, Inferred, IpcOutput, Layout, Origin, ParquetOutput, Schema};
+use crate::arrow::{Profiling, Summary};
 use crate::error::{Error, Fault, Result};
 use crate::output::{Destination, Writer};
 use crate::source::ByteSource;
@@ -37,7 +38,39 @@ pub fn infer_schema(source: &dyn ByteSource, options: &Options) -> Result<(Schem
     let (mut job, inference) = (Job::new(source, options)?, Inference::of_all());
     choose_rows(&mut job, None)?;
     let report = job.run(false, &|| Box::new(inference.writer()))?;
-    Ok((inference.finish().schema, report))
+    let schema = inference.finish().schema;
+    let report = with_unwrap_advice(report, &schema, options);
+    Ok((schema, report))
+}
+
+/// Takes a first look at every record of `source`. It reads them twice: for the schema, and then for each column's values.
+///
+/// ```
+/// let json = br#"{"ms": 3} {"ms": 2.75, "error": "disk full"}"#.to_vec();
+/// let (summary, _) = tapemill::summarize(&json, &Default::default())?;
+/// let table = r#"2 records
+///
+/// path   type     filled  range         example
+/// ms     float64    100%  2.75 to 3     3
+/// error  string      50%  9 characters  "disk full"
+/// "#;
+/// assert_eq!(summary.to_string(), table);
+/// # Ok::<(), tapemill::Error>(())
+/// ```
+pub fn summarize(source: &dyn ByteSource, options: &Options) -> Result<(Summary, Report)> {
+    let mut job = Job::new(source, options)?;
+    choose_rows(&mut job, None)?;
+    let schema = infer(&mut job, Inference::of_all())?.schema;
+    let profiling = Profiling::new(&schema);
+    let mut report = with_unwrap_advice(job.run(false, &|| Box::new(profiling.writer()))?, &schema, options);
+    let summary = profiling.finish();
+    report.warnings.extend(summary.parse_advice());
+    Ok((summary, report))
+}
+
+fn with_unwrap_advice(mut report: Report, schema: &Schema, options: &Options) -> Report {
+    report.warnings.extend(schema.unwrap_advice().filter(|_| options.unwrap.is_none()));
+    report
 }
 
 /// Streams the records of a source as Arrow record batches, in order.

@@ -44,7 +44,7 @@ impl<'a> Worker<'a> {
     ) -> Result<Self> {
         let steps = Steps {
             fields: FieldAdder::new(&options.added_fields, framing)?,
-            transforms: options.stages(),
+            transforms: options.stages()?,
             picker: Picker::new(&options.filters, options.select.as_ref()),
             last_stages,
             last_key_wins: writer.needs_unique_keys().then(LastKeyWins::default),
@@ -122,7 +122,7 @@ impl<'a> Worker<'a> {
         if self.options.verify == Verify::Full {
             self.parser.verified = len as u64;
         }
-        self.steps.warnings.add("invalid characters that were replaced by U+FFFD", self.parser.replaced);
+        self.steps.warnings.add(Tally::REPLACED, self.parser.replaced);
         outcomes
     }
 

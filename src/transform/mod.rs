@@ -1,14 +1,16 @@
-//! Reshapes records on their way to a writer: [`Jolt`] specs, the field flattener, [`hints`], and then each
-//! [`Filter`] and the [`Selection`].
+//! Reshapes records on their way to a writer: [`Unwrap`], [`Jolt`] specs, the field flattener, [`hints`], and then
+//! each [`Filter`] and the [`Selection`].
 
 mod flatten;
 pub mod hints;
 mod jolt;
 mod memo;
+mod path_counts;
 mod pick;
 mod relocate;
 mod reserve;
 mod stage;
+mod unwrap;
 
 pub use flatten::Flatten;
 pub(crate) use hints::prune::{Dropping, Pruner};
@@ -16,6 +18,7 @@ pub use jolt::Jolt;
 pub(crate) use pick::{Bound, Need, Picker};
 pub use pick::{Filter, Selection};
 pub(crate) use stage::Stage;
+pub use unwrap::Unwrap;
 
 use crate::error::{Position, Result};
 use crate::index::Backend;

@@ -28,3 +28,11 @@ impl Stage for LastKeyWins {
         warnings.add(Tally::REPEATED_KEYS, self.resolve(tape));
     }
 }
+
+/// Leaves out the records at whose starts these faults are. Both are in input order.
+pub(super) fn drop_failed(tape: &mut TapeBuffer, faults: &[Fault]) {
+    if !faults.is_empty() {
+        let mut faults = faults.iter().peekable();
+        tape.retain_records(|_, record| faults.next_if(|fault| fault.at == record.start as usize).is_none());
+    }
+}

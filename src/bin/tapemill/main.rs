@@ -44,7 +44,7 @@ enum Command {
     Inspect(inspect::Args),
     /// Check that input is JSON
     Validate(Box<validate::Args>),
-    /// Show the Arrow schema of JSON or of an Avro schema
+    /// Take a first look at JSON, or show its Arrow schema or that of an Avro schema
     #[cfg(feature = "arrow")]
     Schema(Box<schema::Args>),
     /// Plan pieces of the input for `convert --split`

@@ -1,5 +1,7 @@
 //! `tapemill schema`, and the flags that `convert` has for tables.
 
+use std::io::IsTerminal;
+use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -15,6 +17,12 @@ pub struct Args {
     /// Print JSON for `convert --schema` and `schema --merge`, not a tree
     #[arg(long)]
     json: bool,
+    /// Also show the record count, and how often each path is filled, its range and an example [default on a terminal]
+    #[arg(long, conflicts_with_all = ["json", "avro", "merge"])]
+    summary: bool,
+    /// Show a summary of the first N levels, and fold the rest
+    #[arg(long, value_name = "N", conflicts_with_all = ["json", "avro", "merge"])]
+    depth: Option<NonZero<usize>>,
     /// Convert an Avro schema, and read no data
     #[arg(long, value_name = "FILE", conflicts_with_all = ["merge", "inputs", "PickArgs"])]
     avro: Option<PathBuf>,
@@ -40,6 +48,11 @@ pub fn run(args: Args) -> Result<()> {
         return print(args.merge.iter().try_fold(Schema::default(), merge)?);
     }
     args.read.run(args.pick.apply(args.read.options()?)?, |source, options| {
+        if args.summary || args.depth.is_some() || !args.json && std::io::stdout().is_terminal() {
+            let (summary, report) = tapemill::summarize(source, options)?;
+            return crate::print(summary.folded(args.depth.map_or(usize::MAX, NonZero::get)).to_string())
+                .map(|()| report);
+        }
         let (schema, report) = tapemill::infer_schema(source, options)?;
         print(schema).map(|()| report)
     })

@@ -1,14 +1,17 @@
-//! The flags for Jolt and the flattener.
+//! The flags for unwrapping, Jolt and the flattener.
 
 use std::path::PathBuf;
 
-use tapemill::transform::{Flatten, Jolt};
+use tapemill::transform::{Flatten, Jolt, Unwrap};
 use tapemill::{Options, Result};
 
 use crate::settings;
 
 #[derive(clap::Args)]
 pub struct TransformArgs {
+    /// Turn a database's type wrappers into plain values: {"$numberLong":"7"} or {"N":"7"} gives 7
+    #[arg(long, value_name = "DATABASE")]
+    unwrap: Option<Database>,
     /// Reshape each record by the chain of Jolt operations in SPEC, a JSON file
     #[arg(long, value_name = "SPEC")]
     jolt: Option<PathBuf>,
@@ -26,12 +29,22 @@ pub struct TransformArgs {
     flatten_lists: bool,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Database {
+    Mongo,
+    Dynamodb,
+}
+
 impl TransformArgs {
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.jolt.iter().chain(&self.jolt_context)
     }
 
     pub fn apply(&self, options: &mut Options) -> Result<()> {
+        options.unwrap = self.unwrap.map(|database| match database {
+            Database::Mongo => Unwrap::Mongo,
+            Database::Dynamodb => Unwrap::DynamoDb,
+        });
         if let Some(spec) = &self.jolt {
             let jolt = settings::load(spec, Jolt::compile)?;
             options.jolt = Some(match &self.jolt_context {

@@ -172,10 +172,7 @@ impl Stage for Flattener<'_> {
         for record in &tape.records {
             failed.extend(self.flatten(record, &mut tape.entries[record.entries()], &mut tape.paths).err());
         }
-        if failed.len() > earlier_faults {
-            let mut faults = failed[earlier_faults..].iter().peekable();
-            tape.retain_records(|_, record| faults.next_if(|fault| fault.at == record.start as usize).is_none());
-        }
+        super::stage::drop_failed(tape, &failed[earlier_faults..]);
     }
 }
 

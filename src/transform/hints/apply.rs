@@ -1,5 +1,6 @@
-//! Runs the hints on each batch: judges its paths, drops what is ignored, and then changes types.
+//! Runs the hints on each batch: judges its paths, parses strings, drops what is ignored, and then changes types.
 
+use super::parse::StringParser;
 use super::precedence::RuleSet;
 use super::prune::Pruner;
 use super::retype::Retyper;
@@ -15,16 +16,18 @@ use crate::transform::flatten::{Flatten, Flattener};
 pub(super) struct HintStage<'h> {
     flattener: Option<Flattener<'h>>,
     verdicts: Verdicts<'h>,
+    parser: Option<StringParser>,
     pruner: Option<Pruner>,
     retyper: Option<Retyper>,
 }
 
 impl<'h> HintStage<'h> {
-    pub fn new(rules: &'h RuleSet, flatten: Option<&'h Flatten>) -> Self {
+    pub fn new(rules: &'h RuleSet, flatten: Option<&'h Flatten>, parser: Option<StringParser>) -> Self {
         let effects = || rules.rules.iter().map(|rule| rule.effect);
         Self {
             flattener: flatten.map(Flattener::keeping_origins),
             verdicts: Verdicts::new(rules),
+            parser,
             pruner: effects().any(|effect| effect.ignore).then(Pruner::default),
             retyper: effects().any(|effect| effect.no_index || effect.cast.is_some()).then(Retyper::default),
         }
@@ -45,9 +48,16 @@ impl Stage for HintStage<'_> {
     }
 
     fn apply(&mut self, text: &[u8], tape: &mut TapeBuffer, warnings: &mut Tally, failed: &mut Vec<Fault>) {
-        let Self { flattener, verdicts, pruner, retyper } = self;
+        let Self { flattener, verdicts, parser, pruner, retyper } = self;
         if let Some(flattener) = flattener {
             flattener.apply(text, tape, warnings, failed);
+        }
+        if let Some(parser) = parser {
+            let has_hint = |paths: &Paths, path| {
+                verdicts.update(paths, flattener.as_ref());
+                verdicts.of(path).effect.parse
+            };
+            parser.apply(text, tape, has_hint, warnings, failed);
         }
         verdicts.update(&tape.paths, flattener.as_ref());
         verdicts.watch(&tape.entries, &tape.paths, flattener.as_ref(), warnings);

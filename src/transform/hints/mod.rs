@@ -2,6 +2,7 @@
 
 mod apply;
 mod cast;
+mod parse;
 mod precedence;
 pub(super) mod prune;
 mod retype;
@@ -12,9 +13,11 @@ mod verdicts;
 use std::sync::Arc;
 
 use apply::HintStage;
+use parse::StringParser;
 use precedence::RuleSet;
 
 use crate::error::Result;
+use crate::index::Backend;
 use crate::tally::Tally;
 use crate::tape::Rules;
 use crate::transform::Stage;
@@ -46,8 +49,15 @@ impl Hints {
     }
 
     /// The stage also does the flattening, if there is any, since it must know where each flattened name came from.
-    pub(crate) fn stage<'a>(&'a self, flatten: Option<&'a Flatten>) -> Box<dyn Stage + 'a> {
-        Box::new(HintStage::new(&self.0, flatten))
+    pub(crate) fn stage<'a>(
+        &'a self,
+        flatten: Option<&'a Flatten>,
+        backend: Backend,
+        limits: Rules,
+    ) -> Result<Box<dyn Stage + 'a>> {
+        let parses = self.0.rules.iter().any(|rule| rule.effect.parse);
+        let parser = parses.then(|| StringParser::new(backend, limits)).transpose()?;
+        Ok(Box::new(HintStage::new(&self.0, flatten, parser)))
     }
 
     /// The envelope without the values that an `ignore` rule names by their key. Other rules are only about records.
@@ -59,6 +69,6 @@ impl Hints {
         }
         // Each of its values has been held to the limits already.
         let limits = Rules { max_depth: usize::MAX, max_record_size: usize::MAX, ..limits };
-        apply_to_text(&mut HintStage::new(&hiding, None), envelope.as_bytes(), limits, warnings)
+        apply_to_text(&mut HintStage::new(&hiding, None, None), envelope.as_bytes(), limits, warnings)
     }
 }

@@ -19,6 +19,8 @@ pub(super) struct Rule {
 pub(super) struct Effect {
     pub ignore: bool,
     pub no_index: bool,
+    /// This comes before the others, which apply to the value that it gives.
+    pub parse: bool,
     pub cast: Option<Cast>,
 }
 
@@ -60,7 +62,8 @@ impl Rule {
             effect.add(&name.to_ascii_lowercase())?;
         }
         match effect {
-            Effect { ignore: true, cast: Some(cast), .. } => Err(contradiction("ignore", cast)),
+            Effect { ignore: true, cast: Some(cast), .. } => Err(contradiction("ignore", cast.name())),
+            Effect { ignore: true, parse: true, .. } => Err(contradiction("ignore", "parse")),
             Effect { ignore: true, .. } if path.matches_root() => Err("this would drop every record".to_owned()),
             _ => Ok(Self { subject, path, effect }),
         }
@@ -72,14 +75,18 @@ impl Effect {
         match name {
             "default" => {}
             "ignore" => self.ignore = true,
+            "parse" => self.parse = true,
             "no_index" => self.no_index = true,
             _ => {
                 let cast = Cast::ALL.into_iter().find(|cast| cast.name() == name).ok_or_else(|| {
                     let casts = Cast::ALL.map(Cast::name).join(", ");
-                    format!("unknown hint `{}`; the hints are default, ignore, no_index, {casts}", printable(name))
+                    format!(
+                        "unknown hint `{}`; the hints are default, ignore, no_index, parse, {casts}",
+                        printable(name)
+                    )
                 })?;
                 if let Some(other) = self.cast.replace(cast).filter(|&other| other != cast) {
-                    return Err(contradiction(other.name(), cast));
+                    return Err(contradiction(other.name(), cast.name()));
                 }
             }
         }
@@ -87,6 +94,6 @@ impl Effect {
     }
 }
 
-fn contradiction(first: &str, second: Cast) -> String {
-    format!("the hints `{first}` and `{}` contradict each other", second.name())
+fn contradiction(first: &str, second: &str) -> String {
+    format!("the hints `{first}` and `{second}` contradict each other")
 }
