@@ -130,7 +130,7 @@ impl Arrays<'_> {
                 let entries = StructArray::try_new(fields.clone(), arrays, None)?;
                 return Ok(Arc::new(MapArray::try_new(entry.clone(), spread.offsets(), entries, nulls, false)?));
             }
-            DataType::Utf8 => return Ok(Arc::new(StringArray::try_new(spread.offsets(), text(), nulls)?)),
+            DataType::Utf8 => return Ok(Arc::new(spread.strings(text(), nulls)?)),
             DataType::Binary => return Ok(Arc::new(BinaryArray::try_new(spread.offsets(), text(), nulls)?)),
             DataType::Null => array,
             DataType::Dictionary(..) => {
@@ -194,8 +194,30 @@ impl Spread<'_> {
         Buffer::from_vec(spread)
     }
 
+    /// As `StringArray::try_new`, which checks each null too, and UTF-8 without SIMD. On tweets and cloudtrail, that is
+    /// a sixth of all the time that a batch takes.
+    fn strings(&self, text: Buffer, nulls: Option<NullBuffer>) -> Result<StringArray, ArrowError> {
+        let known = &self.cells.offsets[self.values.start as usize..=self.values.end as usize];
+        let is_sound = simdutf8::basic::from_utf8(&text).is_ok_and(|text| {
+            known.is_sorted() && known.iter().all(|&start| text.is_char_boundary((start - known[0]) as usize))
+        });
+        if !is_sound
+            || i32::try_from(text.len()).is_err()
+            || nulls.as_ref().is_some_and(|nulls| nulls.len() != self.slots.len())
+        {
+            return Err(ArrowError::InvalidArgumentError("a column's strings are not UTF-8".to_owned()));
+        }
+        // SAFETY: the offsets are one more than the slots. They are those of `known`, less the first, in order and with
+        // repeats, so they never fall, and each is at a character's boundary in UTF-8.
+        Ok(unsafe { StringArray::new_unchecked(OffsetBuffer::new_unchecked(self.unchecked_offsets()), text, nulls) })
+    }
+
     fn offsets(&self) -> OffsetBuffer<i32> {
-        let mut known = &self.cells.offsets[self.values.start as usize..];
+        OffsetBuffer::new(self.unchecked_offsets())
+    }
+
+    fn unchecked_offsets(&self) -> ScalarBuffer<i32> {
+        let mut known = &self.cells.offsets[self.values.start as usize..=self.values.end as usize];
         let (mut offsets, first) = (Vec::with_capacity(self.slots.len() + 1), known[0]);
         for filled in self.filled() {
             offsets.resize(filled.start, (known[0] - first) as i32);
@@ -203,6 +225,6 @@ impl Spread<'_> {
                 .extend(known.split_off(..filled.len()).unwrap_or_default().iter().map(|start| (start - first) as i32));
         }
         offsets.resize(self.slots.len() + 1, (known[0] - first) as i32);
-        OffsetBuffer::new(ScalarBuffer::from(offsets))
+        offsets.into()
     }
 }

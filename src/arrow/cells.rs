@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::distinct::Coded;
+use crate::simd::prefetch;
 
 /// Slots in a row that have values.
 #[derive(Debug, Clone, Copy)]
@@ -40,8 +41,21 @@ impl Cells {
     pub fn mark(&mut self, Range { start, end }: Range<u32>) {
         match self.filled.last_mut() {
             Some(last) if last.end == start => last.end = end,
-            _ => self.filled.push(Filled { start, end, before: self.count() }),
+            _ => self.mark_after_gap(start, end),
         }
+    }
+
+    #[inline(never)]
+    fn mark_after_gap(&mut self, start: u32, end: u32) {
+        self.filled.push(Filled { start, end, before: self.count() });
+    }
+
+    /// Asks for the memory that the next value will be written to.
+    #[inline(always)]
+    pub fn prefetch_ends(&self) {
+        prefetch::<false>(self.filled.as_ptr_range().end.cast());
+        prefetch::<false>(self.data.as_ptr_range().end);
+        prefetch::<false>(self.offsets.as_ptr_range().end.cast());
     }
 
     /// The positions among the values of those in `slots`.

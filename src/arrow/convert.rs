@@ -1,11 +1,8 @@
 //! One JSON value as the bytes of a column's value, unless it does not fit. Nothing is ever rounded.
 
-use std::ops::Range;
-
 use arrow_buffer::i256;
 
 use super::column::{Kind, Unit, Zone};
-use super::distinct::SHORT;
 use super::exact::{ALWAYS_EXACT, Exact, exact_double};
 use super::layout::Node;
 use crate::tape::{Entry, Forms, Number, TapeRef, Timestamp, TimestampCache, flag};
@@ -56,18 +53,6 @@ impl Instants {
         let instant = Instant { seconds: minute + i64::from(rest.second), nanos: rest.subsec_nanos() };
         (rest.offset == Some(0) || entry.has(flag::TIME)).then_some(instant)
     }
-}
-
-/// The content of a string that has escapes, with bytes after it so that it can be read as whole words.
-#[inline(never)]
-pub(super) fn padded_content<'a>(
-    tape: TapeRef<'_>,
-    entry: &Entry,
-    scratch: &'a mut Vec<u8>,
-) -> (&'a [u8], Range<usize>) {
-    let len = tape.content(entry, scratch).len();
-    scratch.extend_from_slice(&[0; SHORT]);
-    (scratch, 0..len)
 }
 
 /// Appends a value to a column of one of the rarer scalar types.

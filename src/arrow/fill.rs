@@ -3,10 +3,13 @@
 use super::cells::Cells;
 use super::column::{Kind, Unit, Zone};
 use super::convert::{self, Instants};
+use super::distinct::{AT_A_TIME, MOST_BYTES, WORDS};
 use super::exact::ALWAYS_EXACT;
 use super::layout::Node;
 use crate::append::Appender;
-use crate::tape::{Entry, Number, Tag, TapeRef, number, unescape};
+use crate::json::{Printer, write_leaf};
+use crate::simd::{Isa, with_isa};
+use crate::tape::{Entry, Number, Tag, TapeRef, number, split_values, unescape};
 
 /// A leaf of the tape, and the slot that it goes in.
 #[derive(Debug, Clone, Copy)]
@@ -15,34 +18,48 @@ pub(super) struct Pick {
     pub slot: u32,
 }
 
-/// Appends the values of `picks`, of which there is one at least. Fails with the first leaf that does not fit.
-pub(super) fn column(
-    node: &Node,
-    tape: TapeRef<'_>,
-    picks: &[Pick],
-    cells: &mut Cells,
-    scratch: &mut Vec<u8>,
-) -> Result<(), u32> {
-    let slots = picks[0].slot..picks[picks.len() - 1].slot + 1;
-    if slots.len() == picks.len() {
-        cells.mark(slots);
-    } else {
-        picks.iter().for_each(|pick| cells.mark(pick.slot..pick.slot + 1));
+/// What a worker needs to fill columns.
+pub(super) struct Filler {
+    isa: Option<Isa>,
+    printer: Printer,
+    scratch: Vec<u8>,
+    /// Strings on their way to a dictionary.
+    strings: Cells,
+}
+
+impl Default for Filler {
+    fn default() -> Self {
+        Self { isa: Isa::best(), printer: Printer::default(), scratch: Vec::new(), strings: Cells::default() }
     }
-    let (leaves, data) = (Leaves { tape, picks }, &mut cells.data);
-    match node.kind {
-        Kind::Utf8 if cells.coded.is_active => coded_strings(leaves, cells, scratch),
-        Kind::Utf8 => strings(leaves, cells),
-        Kind::Int64 => integers(node, leaves, data),
-        Kind::Float64 => doubles(leaves, data),
-        Kind::Bool => bools(leaves, data),
-        Kind::Timestamp(unit, Zone::Utc | Zone::Zero) => instants(unit, leaves, data, scratch),
-        kind => leaves.each(|entry| {
-            if kind.width().is_none() {
-                cells.offsets.push(data.len() as u32);
+}
+
+impl Filler {
+    /// Appends the values of `picks`, of which there is one at least. Fails with the first leaf that does not fit.
+    pub fn fill(&mut self, node: &Node, tape: TapeRef<'_>, picks: &[Pick], cells: &mut Cells) -> Result<(), u32> {
+        let slots = picks[0].slot..picks[picks.len() - 1].slot + 1;
+        if slots.len() == picks.len() {
+            cells.mark(slots);
+        } else {
+            for row in picks.chunk_by(|pick, next| pick.slot + 1 == next.slot) {
+                cells.mark(row[0].slot..row[0].slot + row.len() as u32);
             }
-            convert::push(node, tape, entry, scratch, data)
-        }),
+        }
+        let (leaves, data, scratch) = (Leaves { tape, picks, isa: self.isa }, &mut cells.data, &mut self.scratch);
+        match node.kind {
+            Kind::Utf8 if cells.coded.is_active => coded_strings(leaves, cells, &mut self.strings),
+            Kind::Utf8 => strings(leaves, cells),
+            Kind::Json => json(node, leaves, cells, &mut self.printer),
+            Kind::Int64 => integers(node, leaves, data),
+            Kind::Float64 => doubles(leaves, data),
+            Kind::Bool => bools(leaves, data),
+            Kind::Timestamp(unit, Zone::Utc | Zone::Zero) => instants(unit, leaves, data, scratch),
+            kind => leaves.each(|_, entry| {
+                if kind.width().is_none() {
+                    cells.offsets.push(data.len() as u32);
+                }
+                convert::push(node, tape, entry, scratch, data)
+            }),
+        }
     }
 }
 
@@ -50,14 +67,15 @@ pub(super) fn column(
 struct Leaves<'a> {
     tape: TapeRef<'a>,
     picks: &'a [Pick],
+    isa: Option<Isa>,
 }
 
 impl Leaves<'_> {
     #[inline(always)]
-    fn each(self, mut read: impl FnMut(&Entry) -> Option<()>) -> Result<(), u32> {
+    fn each(self, mut read: impl FnMut(usize, &Entry) -> Option<()>) -> Result<(), u32> {
         let entries = &self.tape.buffer.entries[..];
         for pick in self.picks {
-            read(&entries[pick.leaf as usize]).ok_or(pick.leaf)?;
+            read(pick.leaf as usize, &entries[pick.leaf as usize]).ok_or(pick.leaf)?;
         }
         Ok(())
     }
@@ -69,10 +87,18 @@ impl Leaves<'_> {
         data: &mut Vec<u8>,
         mut decode: impl FnMut(&Entry) -> Option<[u8; N]>,
     ) -> Result<(), u32> {
-        let mut data = Appender::new(data);
-        self.each(
+        let (start, entries) = (data.len(), &self.tape.buffer.entries[..]);
+        data.resize(start + N * self.picks.len(), 0);
+        let values = data[start..].as_chunks_mut().0;
+        with_isa(
+            self.isa,
             #[inline(always)]
-            |entry| decode(entry).map(|bytes| data.put(bytes, N)),
+            move || {
+                for (value, pick) in values.iter_mut().zip(self.picks) {
+                    *value = decode(&entries[pick.leaf as usize]).ok_or(pick.leaf)?;
+                }
+                Ok(())
+            },
         )
     }
 }
@@ -83,7 +109,7 @@ fn integers(node: &Node, leaves: Leaves<'_>, data: &mut Vec<u8>) -> Result<(), u
     leaves.append(
         data,
         #[inline(always)]
-        |entry| {
+        move |entry| {
             if entry.is_plain(Tag::Integer)
                 && let Number::Int(int) = number::decode(Tag::Integer, tape.text, entry.range())
             {
@@ -100,9 +126,11 @@ fn doubles(leaves: Leaves<'_>, data: &mut Vec<u8>) -> Result<(), u32> {
     leaves.append(
         data,
         #[inline(always)]
-        |entry| {
+        move |entry| {
             let number = if entry.is_plain(Tag::Fraction) {
                 number::decode(Tag::Fraction, tape.text, entry.range())
+            } else if entry.is_plain(Tag::Integer) {
+                number::decode(Tag::Integer, tape.text, entry.range())
             } else if entry.tag().is_number() {
                 tape.number(entry)
             } else {
@@ -131,43 +159,89 @@ fn instants(unit: Unit, leaves: Leaves<'_>, data: &mut Vec<u8>, scratch: &mut Ve
     leaves.append(
         data,
         #[inline(always)]
-        |entry| instants.parse(leaves.tape, entry, scratch)?.in_units(unit).map(i64::to_le_bytes),
+        move |entry| instants.parse(leaves.tape, entry, scratch)?.in_units(unit).map(i64::to_le_bytes),
     )
 }
 
 #[inline(never)]
 fn strings(leaves: Leaves<'_>, cells: &mut Cells) -> Result<(), u32> {
-    let (tape, mut data, mut offsets) =
-        (leaves.tape, Appender::new(&mut cells.data), Appender::new(&mut cells.offsets));
-    leaves.each(
+    let (tape, start, entries) = (leaves.tape, cells.offsets.len(), &leaves.tape.buffer.entries[..]);
+    cells.offsets.resize(start + leaves.picks.len(), 0);
+    let (data, offsets) = (&mut cells.data, &mut cells.offsets[start..]);
+    with_isa(
+        leaves.isa,
         #[inline(always)]
-        |entry| {
-            offsets.push(data.len() as u32);
-            match entry.tag() {
-                Tag::String => data.copy(tape.source(entry), entry.range()),
-                Tag::Escaped => unescape::append(tape.source(entry), entry.range(), &mut data),
-                _ => return None,
+        move || {
+            let mut data = Appender::new(data);
+            for (offset, pick) in offsets.iter_mut().zip(leaves.picks) {
+                let entry = &entries[pick.leaf as usize];
+                *offset = data.len() as u32;
+                data.make_room().prefetch();
+                if entry.is_plain(Tag::String) {
+                    data.copy(tape.text, entry.range());
+                } else if entry.tag().is_string() {
+                    unescape::append(tape.source(entry), entry.range(), &mut data);
+                } else {
+                    return Err(pick.leaf);
+                }
             }
-            Some(())
+            Ok(())
         },
     )
 }
 
-/// Looks each string up where it stands in the input, and copies only those that are new.
+/// Looks strings up where they stand in the input, and copies only those that are new. Those near one that has escapes
+/// go through `decoded` first.
 #[inline(never)]
-fn coded_strings(Leaves { tape, picks }: Leaves<'_>, cells: &mut Cells, scratch: &mut Vec<u8>) -> Result<(), u32> {
-    let entries = &tape.buffer.entries[..];
-    for (at, pick) in picks.iter().enumerate() {
-        let entry = &entries[pick.leaf as usize];
-        let (source, range) = match entry.tag() {
-            Tag::String => (tape.source(entry), entry.range()),
-            Tag::Escaped => convert::padded_content(tape, entry, scratch),
-            _ => return Err(pick.leaf),
+fn coded_strings(leaves: Leaves<'_>, cells: &mut Cells, decoded: &mut Cells) -> Result<(), u32> {
+    let (text, entries) = (leaves.tape.text, &leaves.tape.buffer.entries[..]);
+    for (first, picks) in (0..).step_by(AT_A_TIME).zip(leaves.picks.chunks(AT_A_TIME)) {
+        let (mut ranges, mut are_in_text) = ([[0; 2]; AT_A_TIME], true);
+        let ranges = &mut ranges[..picks.len()];
+        for (range, pick) in ranges.iter_mut().zip(picks) {
+            let entry = &entries[pick.leaf as usize];
+            *range = [entry.start, entry.end];
+            are_in_text &= entry.is_plain(Tag::String) & (entry.end as usize + WORDS <= text.len());
+        }
+        let taken = if are_in_text {
+            cells.coded.push_strings(text, ranges)
+        } else {
+            decoded.offsets.clear();
+            decoded.data.clear();
+            strings(Leaves { picks, ..leaves }, decoded)?;
+            decoded.offsets.push(decoded.data.len() as u32);
+            let taken = cells.coded.push_all(&mut decoded.data, &decoded.offsets);
+            if decoded.data.len() > MOST_BYTES {
+                decoded.data = Vec::new();
+            }
+            taken
         };
-        if !cells.coded.push_string(source, range) {
+        if taken < picks.len() {
             cells.decode();
-            return strings(Leaves { tape, picks: &picks[at..] }, cells);
+            return strings(Leaves { picks: &leaves.picks[first + taken..], ..leaves }, cells);
         }
     }
     Ok(())
+}
+
+#[inline(never)]
+fn json(node: &Node, leaves: Leaves<'_>, cells: &mut Cells, printer: &mut Printer) -> Result<(), u32> {
+    let (tape, depth, mut data) = (leaves.tape, node.containers.len(), Appender::new(&mut cells.data));
+    leaves.each(
+        #[inline(always)]
+        |leaf, entry| {
+            let is_scalar = tape.buffer.paths.depth(entry.path) == depth;
+            if is_scalar && (entry.is_null() || !node.takes.allows(entry.tag())) {
+                return None;
+            }
+            cells.offsets.push(data.len() as u32);
+            if is_scalar {
+                write_leaf(tape, entry, &mut data);
+            } else {
+                let value = split_values(&tape.buffer.entries[leaf..], depth).next()?;
+                data.with_vec(|data| printer.write(tape, value, depth, data));
+            }
+            Some(())
+        },
+    )
 }

@@ -1,7 +1,7 @@
 //! The Arrow IPC file and stream formats. Workers encode and compress batches with arrow-ipc's stream encoder.
 //!
 //! Only the magic and the footer are written here. The crate's `FileWriter` would do that too, but it compresses as it
-//! writes, in order.
+//! writes, in order. That is a quarter to a third of the work, so no number of threads would give more than 4x.
 
 use std::sync::{Arc, Mutex};
 
@@ -14,19 +14,16 @@ use arrow_ipc::{Block, CompressionType, FooterBuilder, MetadataVersion, root_as_
 use arrow_schema::SchemaRef;
 use flatbuffers::FlatBufferBuilder;
 
-use super::Compression;
 use super::batch::{Batches, failed};
 use super::layout::Layout;
 use super::parts::Parts;
 use super::shred::Shredder;
+use super::{Compression, ZSTD_LEVEL};
 use crate::error::{Error, Fault, Result};
 use crate::output::{Destination, Writer};
 use crate::sequencer::lock;
 use crate::tally::Tally;
 use crate::tape::TapeRef;
-
-/// Columns take little more than half the time of zstd's usual level of 3, and come out about a tenth larger.
-const ZSTD_LEVEL: i32 = 1;
 
 const MAGIC: &[u8] = b"ARROW1";
 const ALIGNMENT: usize = 8;

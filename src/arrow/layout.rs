@@ -184,6 +184,11 @@ impl Layout {
         self.nodes.len()
     }
 
+    /// Whether the columns are so many that they do not stay in the cache from one tape to the next.
+    pub(super) fn is_wide(&self) -> bool {
+        self.columns() > 2048
+    }
+
     /// What a user should know about the types that inference chose.
     pub fn warnings(&self) -> Vec<String> {
         if self.origin == Origin::Pinned { Vec::new() } else { warnings::of(&self.schema.root) }

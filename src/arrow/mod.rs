@@ -54,3 +54,6 @@ pub enum Compression {
     /// No compression.
     None,
 }
+
+/// zstd's usual level of 3 makes tables up to a sixth smaller, and a whole conversion 30 to 90% slower.
+const ZSTD_LEVEL: i32 = 1;

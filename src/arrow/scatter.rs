@@ -23,11 +23,18 @@ impl<T> Scatter<T> {
 
     #[inline(always)]
     pub fn push(&mut self, column: u32, item: T) {
-        let list = &mut self.lists[column as usize];
-        if list.is_empty() {
-            self.touched.push(column);
-        }
-        list.push(item);
+        self.lists().push_if_any(column, item);
+    }
+
+    /// For a loop that pushes many items.
+    #[inline(always)]
+    pub fn lists(&mut self) -> Lists<'_, T> {
+        Lists { lists: &mut self.lists, touched: &mut self.touched }
+    }
+
+    /// The columns that have items.
+    pub fn touched(&self) -> &[u32] {
+        &self.touched
     }
 
     /// Hands each list that is not empty to `read`, and empties it.
@@ -43,5 +50,27 @@ impl<T> Scatter<T> {
                 *list = Vec::new();
             }
         }
+    }
+}
+
+pub(super) struct Lists<'a, T> {
+    lists: &'a mut [Vec<T>],
+    touched: &'a mut Vec<u32>,
+}
+
+impl<T> Lists<'_, T> {
+    /// Does nothing if there is no such column.
+    #[inline(always)]
+    pub fn push_if_any(&mut self, column: u32, item: T) {
+        #[cold]
+        fn start_or_grow<T>(list: &mut Vec<T>, touched: &mut Vec<u32>, column: u32, item: T) {
+            touched.extend(list.is_empty().then_some(column));
+            list.push(item);
+        }
+        let Some(list) = self.lists.get_mut(column as usize) else { return };
+        if list.is_empty() || list.len() == list.capacity() {
+            return start_or_grow(list, self.touched, column, item);
+        }
+        list.push(item);
     }
 }

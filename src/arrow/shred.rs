@@ -1,5 +1,5 @@
 //! From tapes to columns. Each path is routed to its column once. A pass over the leaves then gives each its slot and
-//! keeps track of the containers, and [`fill`] decodes the scalars a column at a time.
+//! keeps track of the containers, and the [`Filler`] decodes the scalars a column at a time.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,13 +7,13 @@ use std::sync::Arc;
 use super::cells::Cells;
 use super::column::Kind;
 use super::convert::advice;
-use super::fill::{self, Pick};
+use super::fill::{Filler, Pick};
 use super::growth::{self, Growth};
 use super::layout::{Layout, Position, RECORD, ROWS, Takes};
 use super::scatter::{LEAVES_AT_A_TIME, Scatter};
 use crate::error::{Error, Fault, Result};
-use crate::json::Printer;
 use crate::key_path;
+use crate::simd::prefetch;
 use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, split_values};
 
 /// Arrow's offsets and Parquet's page sizes have 31 bits. This leaves room for levels and for compression that fails.
@@ -24,10 +24,24 @@ const MOST_BYTES: usize = 1792 << 20;
 struct Route {
     target: Target,
     nullable: bool,
+    /// For a value and for a null: the column to scatter it to, [`DROPPED`] or [`SLOW`].
+    quick: [u32; 2],
     position: Position,
     /// Where the containers around the column start in [`Layout::nesting`], and their number.
     containers: u32,
     depth: u32,
+}
+
+/// The leaf takes a slot, and leaves it empty.
+const DROPPED: u32 = u32::MAX - 1;
+/// The leaf needs more than a slot: it is in a map, is part of a container's value, or has no place.
+const SLOW: u32 = u32::MAX;
+
+impl Route {
+    #[inline(always)]
+    fn quick(&self, entry: &Entry) -> u32 {
+        self.quick[usize::from(entry.is_null())]
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,15 +69,14 @@ pub(super) struct Shredder {
     pub is_broken: bool,
     routes: ByPath<Route>,
     picks: Scatter<Pick>,
-    printer: Printer,
-    scratch: Vec<u8>,
+    filler: Filler,
 }
 
 impl Shredder {
     pub fn new(layout: Arc<Layout>) -> Self {
         let (columns, items) = (layout.nodes.iter().map(|_| Cells::default()).collect(), vec![0; layout.nodes.len()]);
-        let (growth, routes, picks, printer, scratch) = Default::default();
-        Self { layout, columns, items, growth, is_broken: false, routes, picks, printer, scratch }
+        let (growth, routes, picks, filler) = Default::default();
+        Self { layout, columns, items, growth, is_broken: false, routes, picks, filler }
     }
 
     pub fn rows(&self) -> u32 {
@@ -100,55 +113,60 @@ impl Shredder {
     }
 
     /// Gives the next leaf, or fails with one that has no place. That one and all after it are then untouched.
+    #[inline(never)]
     fn scatter(&mut self, tape: TapeRef<'_>, Range { start: mut at, end }: Range<usize>) -> Result<usize, usize> {
-        let Self { layout, columns, items, picks, printer, .. } = self;
+        let Self { layout, columns, items, picks, .. } = self;
         let (layout, paths, entries) = (&**layout, &tape.buffer.paths, &tape.buffer.entries[..]);
         let routes = &*self.routes.update(paths, |routes, path| route(layout, paths, routes, path));
-        let mut slots = Slots { paths, nesting: &layout.nesting, columns, items };
         picks.make_room(layout.nodes.len());
         while at < end {
-            let entry = &entries[at];
-            let route = &routes[entry.path as usize];
-            let is_null = entry.tag() == Tag::Null;
-            if route.target == Target::Scalar {
-                let slot = slots.enter(route, entry);
-                if !(is_null && route.nullable) {
-                    picks.push(route.position.column, Pick { leaf: at as u32, slot });
-                }
-                at += 1;
+            let route = &routes[entries[at].path as usize];
+            if route.quick(&entries[at]) != SLOW {
+                at = scatter_quick(&entries[..end], at, routes, &layout.nesting, columns, items, picks);
                 continue;
             }
-            let takes = || layout.nodes[route.position.column as usize].takes;
-            let is_json = match route.target {
-                Target::Container(_) | Target::Json | Target::Null if is_null && route.nullable => {
-                    slots.enter(route, entry);
-                    at += 1;
-                    continue;
+            let (entry, mut slots) =
+                (&entries[at], Slots { paths: Some(paths), nesting: &layout.nesting, columns, items });
+            let is_null = entry.tag() == Tag::Null && route.nullable;
+            match route.target {
+                Target::Scalar | Target::Container(_) | Target::Json | Target::Null if is_null => {
+                    _ = slots.enter(route, entry)
                 }
-                Target::Container(empty) if entry.tag() == empty => false,
-                Target::Json if !is_null && takes().allows(entry.tag()) => true,
-                Target::InsideJson if takes() == Takes::All => true,
+                Target::Container(empty) if entry.tag() == empty => {
+                    let slot = slots.enter(route, entry);
+                    slots.open(&route.position, slot);
+                }
+                Target::Scalar => {
+                    picks.push(route.position.column, Pick { leaf: at as u32, slot: slots.enter(route, entry) })
+                }
+                Target::Json | Target::InsideJson => {
+                    let takes = layout.nodes[route.position.column as usize].takes;
+                    if takes != Takes::All && (route.target == Target::InsideJson || !takes.allows(entry.tag())) {
+                        return Err(at);
+                    }
+                    picks.push(route.position.column, Pick { leaf: at as u32, slot: slots.enter(route, entry) });
+                    at += split_values(&entries[at..], route.depth as usize).next().map_or(0, |value| value.len() - 1);
+                }
                 _ => return Err(at),
-            };
-            let slot = slots.enter(route, entry);
-            slots.open(route.position, slot);
-            let value = split_values(&entries[at..], route.depth as usize).next().unwrap_or_default();
-            if is_json {
-                let cells = &mut slots.columns[route.position.column as usize];
-                cells.offsets.push(cells.data.len() as u32);
-                printer.write(tape, value, route.depth as usize, &mut cells.data);
             }
-            at += value.len();
+            at += 1;
         }
         Ok(at)
     }
 
-    /// Decodes the scalars that have been scattered, and gives the first leaf that does not fit.
+    /// Decodes the values that have been scattered, and gives the first leaf that does not fit.
+    #[inline(never)]
     fn fill(&mut self, tape: TapeRef<'_>) -> Option<usize> {
+        if self.layout.is_wide() {
+            // Each column has a value or two, so the time would go to waiting for its memory.
+            for &column in self.picks.touched() {
+                prefetch::<false>((&raw const self.layout.nodes[column as usize].kind).cast());
+                self.columns[column as usize].prefetch_ends();
+            }
+        }
         let mut misfit = None;
         self.picks.drain(|column, picks| {
-            let (node, cells) = (&self.layout.nodes[column], &mut self.columns[column]);
-            if let Err(leaf) = fill::column(node, tape, picks, cells, &mut self.scratch) {
+            if let Err(leaf) = self.filler.fill(&self.layout.nodes[column], tape, picks, &mut self.columns[column]) {
                 misfit = Some(misfit.map_or(leaf as usize, |other: usize| other.min(leaf as usize)));
             }
         });
@@ -247,14 +265,16 @@ fn route(layout: &Layout, paths: &Paths, routes: &[Route], path: PathId) -> Rout
         let outer = routes[paths.parent(path) as usize];
         let container = &layout.nodes[outer.position.column as usize];
         let column = match (outer.target, container.kind, paths.name(path)) {
-            (Target::Json | Target::InsideJson, ..) => return Route { target: Target::InsideJson, ..outer },
+            (Target::Json | Target::InsideJson, ..) => {
+                return Route { target: Target::InsideJson, quick: [SLOW; 2], ..outer };
+            }
             (Target::Container(_), Kind::Struct, Some(name)) => container.by_name.get(name),
             (Target::Container(_), Kind::List, None) | (Target::Container(_), Kind::Map, Some(_)) => {
                 container.children.last()
             }
             _ => None,
         };
-        let Some(&column) = column else { return Route { target: Target::Nowhere, ..outer } };
+        let Some(&column) = column else { return Route { target: Target::Nowhere, quick: [SLOW; 2], ..outer } };
         column
     };
     let node = &layout.nodes[column];
@@ -266,12 +286,54 @@ fn route(layout: &Layout, paths: &Paths, routes: &[Route], path: PathId) -> Rout
         _ => Target::Scalar,
     };
     let (containers, depth) = (node.containers.start, node.containers.len() as u32);
-    Route { target, nullable: node.nullable, position: node.position, containers, depth }
+    let around = &layout.nesting[node.containers.start as usize..node.containers.end as usize];
+    let is_in_map = around.iter().chain([&node.position]).any(|position| position.is_in_map);
+    let is_scalar = target == Target::Scalar || target == Target::Json && node.takes != Takes::EmptyObjects;
+    let quick = [(is_scalar, column as u32), (node.nullable, DROPPED)];
+    let quick = quick.map(|(is_quick, column)| if is_quick && !is_in_map { column } else { SLOW });
+    Route { target, nullable: node.nullable, quick, position: node.position, containers, depth }
+}
+
+/// Scatters leaves from `at` on, and gives the first that is not quick. Most of a table's leaves pass through here.
+#[inline(never)]
+fn scatter_quick(
+    entries: &[Entry],
+    mut at: usize,
+    routes: &[Route],
+    nesting: &[Position],
+    columns: &mut [Cells],
+    items: &mut [u32],
+    picks: &mut Scatter<Pick>,
+) -> usize {
+    let (mut slots, mut picks) = (Slots { paths: None, nesting, columns, items }, picks.lists());
+    while let Some(entry) = entries.get(at) {
+        let route = &routes[entry.path as usize];
+        let mut column = route.quick(entry);
+        if column == SLOW {
+            break;
+        }
+        let (mut slot, depth, step) = (slots.enter(route, entry), route.depth, u32::from(route.position.is_item));
+        // The leaves that follow in the same container have the same slot, or each the next.
+        loop {
+            picks.push_if_any(column, Pick { leaf: at as u32, slot });
+            at += 1;
+            let Some(next) = entries.get(at).filter(|next| next.kept() == depth as usize) else { break };
+            let next_route = &routes[next.path as usize];
+            column = next_route.quick(next);
+            if next_route.depth != depth || column == SLOW {
+                break;
+            }
+            slot += step;
+        }
+        slots.items[route.position.list as usize] = slot + 1;
+    }
+    at
 }
 
 /// Counts the items of lists and maps, which gives each value its slot.
 struct Slots<'a> {
-    paths: &'a Paths,
+    /// For the keys of maps, unless none can be met.
+    paths: Option<&'a Paths>,
     nesting: &'a [Position],
     columns: &'a mut [Cells],
     items: &'a mut [u32],
@@ -283,32 +345,32 @@ impl Slots<'_> {
     fn enter(&mut self, route: &Route, entry: &Entry) -> u32 {
         let mut depth = entry.kept();
         while depth < route.depth as usize {
-            let container = self.nesting[route.containers as usize + depth];
+            let container = &self.nesting[route.containers as usize + depth];
             let slot = self.next(container, entry, depth);
             self.open(container, slot);
             depth += 1;
         }
-        self.next(route.position, entry, route.depth as usize)
+        self.next(&route.position, entry, route.depth as usize)
     }
 
     /// The slot of the value that starts with this leaf and lies `depth` containers deep.
     #[inline(always)]
-    fn next(&mut self, position: Position, entry: &Entry, depth: usize) -> u32 {
+    fn next(&mut self, position: &Position, entry: &Entry, depth: usize) -> u32 {
         let items = &mut self.items[position.list as usize];
         if !position.is_item {
             return items.wrapping_sub(1);
         }
         let slot = *items;
         *items = slot + 1;
-        if position.is_in_map {
+        if let Some(paths) = self.paths.filter(|_| position.is_in_map) {
             // A map's keys are the column after it.
-            add_key(self.paths, entry.path, depth, slot, &mut self.columns[position.list as usize + 1]);
+            add_key(paths, entry.path, depth, slot, &mut self.columns[position.list as usize + 1]);
         }
         slot
     }
 
     #[inline(always)]
-    fn open(&mut self, position: Position, slot: u32) {
+    fn open(&mut self, position: &Position, slot: u32) {
         let cells = &mut self.columns[position.column as usize];
         cells.mark(slot..slot + 1);
         if position.has_items {

@@ -160,7 +160,7 @@ fn closer(paths: &Paths, path: PathId) -> u8 {
 }
 
 #[inline(always)]
-fn write_leaf(tape: TapeRef<'_>, entry: &Entry, out: &mut Appender<'_>) {
+pub(crate) fn write_leaf(tape: TapeRef<'_>, entry: &Entry, out: &mut Appender<'_>) {
     let tag = entry.tag_number();
     if let Some(&(text, len)) = LITERALS.get(tag.wrapping_sub(Tag::Null as usize)) {
         return out.put(text, len);

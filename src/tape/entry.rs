@@ -117,6 +117,12 @@ impl Entry {
         self.head as u8 == tag as u8
     }
 
+    #[cfg(feature = "arrow")]
+    #[inline(always)]
+    pub fn is_null(&self) -> bool {
+        self.head & 0x0F == Tag::Null as u32
+    }
+
     #[inline(always)]
     pub fn flags(&self) -> u8 {
         self.head as u8 & 0xF0

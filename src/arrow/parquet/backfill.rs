@@ -65,7 +65,7 @@ fn cut_off(mut page: &[u8], count: usize, donor: &Leaf, [repeated, defined]: [u8
 fn null_page(levels: &[Vec<u8>; 2], leaf: &Leaf, packer: &mut Packer) -> Result<Packed> {
     let (mut body, count) = (Vec::new(), levels[0].len());
     levels.iter().zip(leaf.most_levels()).for_each(|(levels, most)| put_levels(levels, most, None, &mut body));
-    Ok(Packed { nulls: count, ..packer.data_page(&body, Encoding::PLAIN, count)? })
+    Ok(Packed { nulls: count, ..packer.data_page(leaf, &body, Encoding::PLAIN, count)? })
 }
 
 impl Leaf {

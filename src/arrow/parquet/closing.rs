@@ -54,7 +54,7 @@ impl Task {
             let strings =
                 (0..dictionary.len()).map(|id| dictionary.range(id)).map(|cell| cell.start + PREFIX..cell.end);
             let bounds = Bounds::of(leaf, dictionary.plain(), strings);
-            let page = packer.dictionary_page(dictionary.plain(), dictionary.len());
+            let page = packer.dictionary_page(leaf, dictionary.plain(), dictionary.len());
             self.page = Some(page.map(|page| Packed { bounds, ..page }));
         }
     }

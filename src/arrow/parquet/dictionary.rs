@@ -43,6 +43,10 @@ impl ChunkDictionary {
         Some(Renumbering { ids, width: bit_width(entries - 1).max(1) })
     }
 
+    pub fn bytes(&self) -> usize {
+        self.distinct.plain().len()
+    }
+
     /// Ends the chunk, and gives its dictionary if a page refers to it.
     pub fn close(&mut self) -> Option<Distinct> {
         let next = Self { is_doubted: self.is_given_up, has_had_values: self.has_had_values, ..Self::default() };

@@ -1,6 +1,6 @@
-//! A file's footer. The parquet crate can only encode a whole one, from a large description of each column chunk.
-//! So each row group is encoded as the footer of
-//! a file that has no other, from which it is then cut.
+//! A file's footer. The parquet crate can only encode a whole one, from about 900 bytes for each column chunk where we
+//! keep 170: for 16,000 columns in 40 row groups, 570 MiB against 105. So each row group is encoded as the footer of a
+//! file that has no other, from which it is then cut.
 //!
 //! ```text
 //! version, schema | rows | row groups | writer, column orders | length, magic

@@ -16,12 +16,20 @@ pub(super) fn bit_width(most: usize) -> u32 {
 
 /// Appends levels up to `most` as a data page has them: after their length, or not at all if there is only one.
 /// `busy`, if given, has all levels that are not zero. It only saves time.
-pub(super) fn put_levels(levels: &[u8], most: u8, mut busy: Option<&[Filled]>, out: &mut Vec<u8>) {
-    if most == 0 {
-        return;
+pub(super) fn put_levels(levels: &[u8], most: u8, busy: Option<&[Filled]>, out: &mut Vec<u8>) {
+    // The usual widths get code of their own, with constant shifts.
+    match bit_width(most.into()) {
+        0 => {}
+        1 => put_levels_of(1, levels, busy, out),
+        2 => put_levels_of(2, levels, busy, out),
+        3 => put_levels_of(3, levels, busy, out),
+        width => put_levels_of(width, levels, busy, out),
     }
-    let (start, width, strides) =
-        (out.len() + size_of::<u32>(), bit_width(most.into()), levels.as_chunks::<STRIDE>().0);
+}
+
+#[inline(always)]
+fn put_levels_of(width: u32, levels: &[u8], mut busy: Option<&[Filled]>, out: &mut Vec<u8>) {
+    let (start, strides) = (out.len() + size_of::<u32>(), levels.as_chunks::<STRIDE>().0);
     let pack = |group: &[u8; GROUP]| {
         squeeze(squeeze(squeeze(u64::from_le_bytes(*group), 8, width), 16, 2 * width), 32, 4 * width)
     };

@@ -36,7 +36,7 @@ use crate::error::{Error, Result};
 use crate::output::{Destination, Writer};
 use crate::sequencer::lock;
 
-/// A row group ends with the window that brings its levels and values, before encoding and compression, to this size.
+/// A row group ends with the window that brings its levels, values and dictionaries, before compression, to this size.
 const GROUP_BYTES: u64 = 64 << 20;
 
 /// A layout as Parquet stores it.

@@ -3,18 +3,19 @@
 use std::io::{self, Write};
 
 use bytes::{Bytes, BytesMut};
-use parquet::basic::Encoding;
+use parquet::basic::{Encoding, Type};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 
 use super::bounds::Bounds;
-use super::failed;
 use super::verify::Digest;
-use crate::arrow::Compression;
+use super::{Leaf, failed};
+use crate::arrow::{Compression, ZSTD_LEVEL};
 use crate::error::Result;
 
-/// The usual level. Level 1 takes little more than half the time, but text comes out 15% larger, and coordinates 45%.
-const ZSTD_LEVEL: i32 = 3;
+/// The level for plain doubles, which come out up to a quarter smaller than at the level of all else: coordinates
+/// repeat from too far back for that.
+const ZSTD_LEVEL_OF_DOUBLES: i32 = 2;
 
 /// More than a page's header takes.
 const HEADER_ROOM: usize = 48;
@@ -47,9 +48,9 @@ impl Packer {
         Self { compression, snappy: snap::raw::Encoder::new(), zstd, room: Bytes::new() }
     }
 
-    pub fn data_page(&mut self, body: &[u8], encoding: Encoding, levels: usize) -> Result<Packed> {
+    pub fn data_page(&mut self, leaf: &Leaf, body: &[u8], encoding: Encoding, levels: usize) -> Result<Packed> {
         let page = Page::DataPage {
-            buf: self.compress(body).map_err(failed)?,
+            buf: self.compress(body, leaf.physical == Type::DOUBLE && encoding == Encoding::PLAIN).map_err(failed)?,
             num_values: levels as u32,
             encoding,
             def_level_encoding: Encoding::RLE,
@@ -59,19 +60,22 @@ impl Packer {
         frame(page, body.len(), levels)
     }
 
-    pub fn dictionary_page(&mut self, body: &[u8], entries: usize) -> Result<Packed> {
-        let (buf, num_values) = (self.compress(body).map_err(failed)?, entries as u32);
+    pub fn dictionary_page(&mut self, leaf: &Leaf, body: &[u8], entries: usize) -> Result<Packed> {
+        let (buf, num_values) = (self.compress(body, leaf.physical == Type::DOUBLE).map_err(failed)?, entries as u32);
         frame(Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false }, body.len(), 0)
     }
 
-    fn compress(&mut self, body: &[u8]) -> io::Result<Bytes> {
+    fn compress(&mut self, body: &[u8], has_doubles: bool) -> io::Result<Bytes> {
         let most = snap::raw::max_compress_len(body.len()).max(zstd::compress_bound(body.len()));
         let room = std::mem::take(&mut self.room).try_into_mut().ok().filter(|room| room.len() >= most);
         let mut room = room.unwrap_or_else(|| BytesMut::zeroed(most + most / 4));
         let len = match self.compression {
             Compression::None => (&mut room[..]).write(body)?,
             Compression::Snappy => self.snappy.compress(body, &mut room)?,
-            Compression::Zstd => self.zstd.compress_to_buffer(body, &mut room[..])?,
+            Compression::Zstd => {
+                self.zstd.set_compression_level(if has_doubles { ZSTD_LEVEL_OF_DOUBLES } else { ZSTD_LEVEL })?;
+                self.zstd.compress_to_buffer(body, &mut room[..])?
+            }
         };
         self.room = room.freeze();
         Ok(self.room.slice(..len))

@@ -24,6 +24,10 @@ use crate::sequencer::lock;
 use crate::tally::Tally;
 use crate::tape::TapeRef;
 
+/// Values in a dictionary count for this fraction of their size in a row group. Their ids take no more, and readers
+/// that decode a whole row group still have a bound.
+const CODED_SHARE: usize = 4;
+
 /// With fewer strings than this, the header of their delta-encoded lengths takes more than it saves.
 const FEW_STRINGS: u32 = 128;
 
@@ -71,7 +75,8 @@ impl<'a, 'b> ParquetWriter<'a, 'b> {
         self.is_searched.resize(self.window.columns.len(), false);
         for leaf in self.table.leaves.iter().filter(|leaf| !leaf.is_plain.load(Ordering::Relaxed)) {
             // The keys of maps are not on the tape as strings.
-            if leaf.kind == Kind::Utf8 && !self.table.layout.nodes[leaf.column].position.is_in_map {
+            let is_key = self.table.layout.nodes[leaf.column].position.is_in_map;
+            if leaf.kind == Kind::Utf8 && !is_key && !self.table.layout.is_wide() {
                 self.window.columns[leaf.column].coded.activate();
                 self.is_searched[leaf.column] = true;
             }
@@ -137,10 +142,15 @@ impl Writer for ParquetWriter<'_, '_> {
         let (leaves, columns) = (&self.table.leaves, &mut self.window.columns);
         let mut bytes = 0;
         for ((leaf, levels), dictionary) in leaves.iter().zip(&self.levels.leaves).zip(&mut group.dictionaries) {
+            let cells = &mut columns[leaf.column];
+            if !self.is_searched[leaf.column] && !dictionary.is_given_up {
+                search(leaf, cells);
+            }
             // A column counts from its first value on, so that it makes no difference when it was added.
-            dictionary.has_had_values |= columns[leaf.column].count() > 0;
+            dictionary.has_had_values |= cells.count() > 0;
             if dictionary.has_had_values {
-                bytes += levels.bytes.len() + plain_len(leaf, &columns[leaf.column]);
+                let is_coded = cells.coded.is_active && !dictionary.is_given_up;
+                bytes += levels.bytes.len() + plain_len(leaf, cells) / if is_coded { CODED_SHARE } else { 1 };
             }
         }
         // A row counts for a byte at least, however little its levels take.
@@ -148,11 +158,9 @@ impl Writer for ParquetWriter<'_, '_> {
         let closes = last || group.bytes >= self.output.group_bytes;
         self.renumberings.clear();
         for (leaf, dictionary) in leaves.iter().zip(&mut group.dictionaries) {
-            let cells = &mut self.window.columns[leaf.column];
-            if !self.is_searched[leaf.column] && !dictionary.is_given_up {
-                search(leaf, cells);
-            }
+            let (cells, before) = (&self.window.columns[leaf.column], dictionary.bytes());
             self.renumberings.push((cells.count() > 0).then(|| dictionary.admit(&cells.coded, closes)).flatten());
+            group.bytes += (dictionary.bytes() - before) as u64;
             leaf.is_plain.store(dictionary.is_given_up && !closes, Ordering::Relaxed);
         }
         if closes {
@@ -178,7 +186,7 @@ impl Writer for ParquetWriter<'_, '_> {
                 Some(renumbering) => (put_ids(&renumbering, &mut cells.coded.ids, body), Bounds::default(), &body[..]),
                 None => put_values(leaf, cells, body),
             };
-            pages.push(Packed { nulls, bounds, digest, ..packer.data_page(whole, encoding, page_levels.count)? });
+            pages.push(Packed { nulls, bounds, digest, ..packer.data_page(leaf, whole, encoding, page_levels.count)? });
         }
         let closing = self.closing.clone().or_else(|| lock(&output.group).closing.upgrade());
         closing.inspect(|closing| closing.help(packer));
@@ -211,16 +219,14 @@ fn search(leaf: &Leaf, cells: &mut Cells) {
     if matches!(leaf.kind, Kind::Bool | Kind::Null) || cells.coded.is_active {
         return;
     }
-    let mut coded = std::mem::take(&mut cells.coded);
-    coded.activate();
+    cells.coded.activate();
     let is_coded = match leaf.width {
-        Some(width) => coded.push_fixed(&cells.data, width),
-        None => cells.ranges().all(|range| coded.push_string(&cells.data, range)),
+        Some(width) => cells.coded.push_fixed(&mut cells.data, width),
+        None => cells.coded.push_all(&mut cells.data, &cells.offsets) == cells.count() as usize,
     };
     if !is_coded {
-        coded.clear();
+        cells.coded.clear();
     }
-    cells.coded = coded;
 }
 
 fn put_ids(renumbering: &Renumbering, ids: &mut [u16], body: &mut Vec<u8>) -> Encoding {
