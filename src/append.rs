@@ -1,5 +1,8 @@
 //! The append buffer of hot loops. A `Vec` that is pushed to keeps its length in memory; this keeps it in a register.
 
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 
 use crate::simd::{cold_path, prefetch};
