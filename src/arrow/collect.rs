@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::column::{Depth, Unit};
-use super::convert::Instants;
+use super::column::Depth;
 use super::evidence::{Evidence, Facts, MOST_KEYS, MOST_ROOT_KEYS, TOO_MANY_DIGITS, seen};
 use super::exact::{ALWAYS_EXACT, Exact, exact_double};
 use super::scatter::{LEAVES_AT_A_TIME, Scatter};
 use super::sparse;
-use crate::tape::{ByPath, Entry, Number, PathId, Paths, ROOT, Tag, TapeRef};
+use super::times::{Instants, Times};
+use crate::tape::{ByPath, Entry, Number, PathId, ROOT, Tag, TapeBuffer, TapeRef};
 
 const NONE: u32 = u32::MAX;
 
@@ -18,6 +18,7 @@ const MOST_PATHS: usize = 64 * 1024;
 /// One worker's evidence. Tapes must have no repeated keys.
 #[derive(Default)]
 pub(super) struct Collector {
+    times: Times,
     /// The index of each of the tape's paths among `counters` and `details`.
     indexes: ByPath<u32>,
     /// In the order first seen, so each stands after its parent.
@@ -35,7 +36,7 @@ pub(super) struct Collector {
 struct Counter {
     count: u64,
     parent: u32,
-    kinds: u16,
+    kinds: u32,
     depth: u16,
 }
 
@@ -47,13 +48,18 @@ struct Details {
 }
 
 impl Collector {
+    pub fn new(times: Times) -> Self {
+        Self { times, ..Self::default() }
+    }
+
     pub fn add(&mut self, tape: TapeRef<'_>) {
         self.indexes.update(&tape.buffer.paths, |_, _| NONE);
         for entries in tape.buffer.entries.chunks(LEAVES_AT_A_TIME) {
-            self.count(&tape.buffer.paths, entries);
+            self.count(tape.buffer, entries);
             self.leaves.drain(|index, leaves| {
                 let (kinds, facts) = (&mut self.counters[index].kinds, &mut self.details[index].facts);
-                read_scalars(tape, leaves.iter().map(|&leaf| &entries[leaf as usize]), facts, &mut self.scratch);
+                let leaves = leaves.iter().map(|&leaf| &entries[leaf as usize]);
+                read_scalars(tape, leaves, self.times, facts, &mut self.scratch);
                 *kinds |= facts.kinds;
             });
         }
@@ -63,11 +69,11 @@ impl Collector {
     }
 
     /// Counts the values at each path, and scatters those that have to be read.
-    fn count(&mut self, paths: &Paths, entries: &[Entry]) {
+    fn count(&mut self, tape: &TapeBuffer, entries: &[Entry]) {
         for (entry, leaf) in entries.iter().zip(0..) {
             let mut index = self.indexes[entry.path as usize];
             if index == NONE {
-                index = self.add_path(paths, entry.path);
+                index = self.add_path(tape, entry.path);
             }
             let counter = &mut self.counters[index as usize];
             counter.count += 1;
@@ -90,19 +96,21 @@ impl Collector {
 
     /// Gives an index to `path` and the containers around it. All that is too deep for a column shares one.
     #[inline(never)]
-    fn add_path(&mut self, paths: &Paths, path: PathId) -> u32 {
+    fn add_path(&mut self, tape: &TapeBuffer, path: PathId) -> u32 {
+        let paths = &tape.paths;
         let (depth, deepest) = (paths.depth(path), usize::from(Depth::LEVELS) + 1);
         let mut index = self.indexes[path as usize];
         if index == NONE && depth > deepest {
-            index = self.add_path(paths, paths.ancestor(path, deepest));
+            index = self.add_path(tape, paths.ancestor(path, deepest));
         } else if index == NONE {
             let (parent, name) =
-                (if path == ROOT { NONE } else { self.add_path(paths, paths.parent(path)) }, paths.name(path));
+                (if path == ROOT { NONE } else { self.add_path(tape, paths.parent(path)) }, paths.name(path));
             if let Some(container) = self.counters.get_mut(parent as usize) {
                 container.kinds |= if name.is_some() { seen::OBJECT } else { seen::LIST };
             }
             index = self.counters.len() as u32;
-            self.counters.push(Counter { count: 0, parent, kinds: 0, depth: depth as u16 });
+            let kinds = tape.hinted.columns.get(path as usize).copied().flatten().map_or(0, seen::hint);
+            self.counters.push(Counter { count: 0, parent, kinds, depth: depth as u16 });
             let name = name.map(|name| {
                 self.names.push_str(name);
                 self.names.len() - name.len()..self.names.len()
@@ -153,20 +161,15 @@ impl Collector {
 fn read_scalars<'a>(
     tape: TapeRef<'_>,
     leaves: impl Iterator<Item = &'a Entry>,
+    times: Times,
     facts: &mut Facts,
     scratch: &mut Vec<u8>,
 ) {
-    let (mut instants, mut min, mut max) = (Instants::new(), i64::MAX, i64::MIN);
+    let (mut instants, mut min, mut max) = (Instants::inferring(times), i64::MAX, i64::MIN);
     for entry in leaves {
         if entry.tag().is_string() {
             if !facts.has(seen::STRING) {
-                facts.kinds |= instants.parse(tape, entry, scratch).map_or(seen::STRING, |time| {
-                    let is_fine = time.in_units(Unit::Micro).is_none();
-                    let is_distant = time.in_units(Unit::Nano).is_none();
-                    seen::TIME
-                        | if is_fine { seen::NANO_TIME } else { 0 }
-                        | if is_distant { seen::DISTANT_TIME } else { 0 }
-                });
+                facts.kinds |= instants.parse(tape, entry, scratch).map_or(seen::STRING, |time| time.kinds());
             }
             continue;
         }
@@ -209,7 +212,7 @@ fn add_long_integer(text: &[u8], facts: &mut Facts) {
 }
 
 #[inline(always)]
-fn add_digits(kind: u16, text: &[u8], facts: &mut Facts) {
+fn add_digits(kind: u32, text: &[u8], facts: &mut Facts) {
     let (number, capped) = (Exact::of(text), |count: u64| count.min(TOO_MANY_DIGITS.into()) as u8);
     facts.kinds |= kind;
     facts.digits = facts.digits.max(capped(number.whole()));

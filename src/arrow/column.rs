@@ -14,6 +14,12 @@ pub(super) const TOO_DEEP: &str = "nested too deep";
 pub(super) const MIXED: &str = "mixed kinds";
 pub(super) const ONLY_EMPTY: &str = "only empty objects";
 pub(super) const INEXACT: &str = "numbers that no one type holds exactly";
+pub(super) const HINTED: &str = "hinted";
+/// Reasons for a string column of times.
+pub(super) const OFFSETS: &str = "times with offsets";
+pub(super) const PORTABLE: &str = "times that some readers refuse";
+/// The reason for a type that no value bears out.
+pub(super) const ONLY_NULL: &str = "hinted, and only null";
 /// The reason for a map that does not have hundreds of keys.
 pub(super) const SPARSE: &str = "too many paths for columns";
 
@@ -161,7 +167,7 @@ pub(super) struct Column {
     pub children: Vec<Column>,
     /// An enum's values.
     pub symbols: Vec<String>,
-    /// Why the column is JSON text, or a map.
+    /// Why the column has this type, where that is not plain.
     pub why: Option<String>,
 }
 
@@ -170,8 +176,20 @@ impl Column {
         Self { name: String::new(), kind, nullable: true, children, symbols: Vec::new(), why: None }
     }
 
+    pub fn scalar(kind: Kind) -> Self {
+        Self::new(kind, Vec::new())
+    }
+
     pub fn json(why: impl Into<String>) -> Self {
-        Self { why: Some(why.into()), ..Self::new(Kind::Json, Vec::new()) }
+        Self::scalar(Kind::Json).because(why)
+    }
+
+    pub fn because(self, why: impl Into<String>) -> Self {
+        Self { why: Some(why.into()), ..self }
+    }
+
+    pub fn is_because(&self, why: &str) -> bool {
+        self.why.as_deref() == Some(why)
     }
 
     /// This column and those inside it.

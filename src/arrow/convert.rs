@@ -2,58 +2,11 @@
 
 use arrow_buffer::i256;
 
-use super::column::{Kind, Unit, Zone};
+use super::column::{Kind, Zone};
 use super::exact::{ALWAYS_EXACT, Exact, exact_double};
 use super::layout::Node;
-use crate::tape::{Entry, Forms, Number, TapeRef, Timestamp, TimestampCache, flag};
-
-const NANOS_A_SECOND: u32 = 1_000_000_000;
-const SECONDS_A_DAY: i64 = 86_400;
-
-/// A time since 1970.
-#[derive(Clone, Copy)]
-pub(super) struct Instant {
-    seconds: i64,
-    nanos: u32,
-}
-
-impl Instant {
-    /// The time as a count, if it is a whole number of units that fits.
-    #[inline(always)]
-    pub fn in_units(self, unit: Unit) -> Option<i64> {
-        let count = |nanos_a_unit: u32| {
-            let whole = i128::from(self.seconds) * i128::from(NANOS_A_SECOND / nanos_a_unit);
-            let count = whole + i128::from(self.nanos / nanos_a_unit);
-            count.try_into().ok().filter(|_| self.nanos.is_multiple_of(nanos_a_unit))
-        };
-        match unit {
-            Unit::Milli => count(1_000_000),
-            Unit::Micro => count(1000),
-            Unit::Nano => count(1),
-        }
-    }
-}
-
-/// Reads the times of one column.
-pub(super) struct Instants(TimestampCache<i64>);
-
-impl Instants {
-    pub fn new() -> Self {
-        Self(TimestampCache::EMPTY)
-    }
-
-    /// The time in a string that is in UTC, or that a hint has made a time.
-    #[inline(always)]
-    pub fn parse(&mut self, tape: TapeRef<'_>, entry: &Entry, scratch: &mut Vec<u8>) -> Option<Instant> {
-        if !entry.tag().is_string() || entry.has(flag::NEVER_TIME) {
-            return None;
-        }
-        let (minute, rest) =
-            self.0.parse(tape.content(entry, scratch), Forms::Strict, |time| Some(time.unix_seconds()))?;
-        let instant = Instant { seconds: minute + i64::from(rest.second), nanos: rest.subsec_nanos() };
-        (rest.offset == Some(0) || entry.has(flag::TIME)).then_some(instant)
-    }
-}
+use super::times::Instant;
+use crate::tape::{Entry, Forms, Number, TapeRef, Timestamp};
 
 /// Appends a value to a column of one of the rarer scalar types.
 pub(super) fn push(
@@ -109,15 +62,11 @@ fn single(double: f64) -> Option<f32> {
 }
 
 fn push_string(node: &Node, text: &str, out: &mut Vec<u8>) -> Option<()> {
-    let completed = |before: &str, after: &str| {
-        let time = Timestamp::parse([before, text, after].concat().as_bytes(), Forms::Strict)?;
-        Some(Instant { seconds: time.unix_seconds(), nanos: time.subsec_nanos() })
-    };
     match node.kind {
-        Kind::Timestamp(unit, Zone::Local) => out.extend(completed("", "Z")?.in_units(unit)?.to_le_bytes()),
-        Kind::Date => out.extend(((completed("", "T00:00:00Z")?.seconds / SECONDS_A_DAY) as i32).to_le_bytes()),
         Kind::Time(unit) => {
-            let since_midnight = completed("1970-01-01T", "Z")?.in_units(unit)?;
+            let time = Timestamp::parse(["1970-01-01T", text, "Z"].concat().as_bytes(), Forms::Strict)?;
+            let instant = Instant { seconds: time.unix_seconds(), nanos: time.subsec_nanos(), sort: 0 };
+            let since_midnight = instant.in_units(unit)?;
             out.extend_from_slice(&since_midnight.to_le_bytes()[..node.kind.width()?]);
         }
         Kind::Uuid => out.extend(uuid(text)?.to_be_bytes()),
@@ -151,7 +100,7 @@ pub(super) fn advice(kind: Kind) -> &'static str {
     match kind {
         Kind::Timestamp(_, Zone::Local) => "; it takes YYYY-MM-DDThh:mm:ss[.f] with no offset and no finer digits",
         Kind::Timestamp(..) => {
-            "; it takes a UTC time with no finer digits, or what a `datetime` or `unix_*` hint has made a time"
+            "; it takes a UTC time with no finer digits, or what --times utc or a `datetime` or `unix_*` hint has made one"
         }
         Kind::Date => "; it takes YYYY-MM-DD",
         Kind::Time(_) => "; it takes hh:mm:ss[.f] with no finer digits",

@@ -7,8 +7,9 @@
 use arrow_schema::DECIMAL128_MAX_PRECISION;
 use foldhash::HashMap;
 
-use super::column::{Column, Depth, INEXACT, Kind, MIXED, ONLY_EMPTY, SPARSE, TOO_DEEP, Unit, Zone};
+use super::column::{Column, Depth, HINTED, INEXACT, Kind, MIXED, OFFSETS, ONLY_EMPTY, ONLY_NULL, SPARSE, TOO_DEEP, Unit, Zone};
 use super::sparse;
+use crate::tape::ColumnHint;
 
 /// Objects with more distinct keys between them are a map.
 pub(super) const MOST_KEYS: usize = 512;
@@ -19,31 +20,43 @@ pub(super) const TOO_MANY_DIGITS: u8 = DECIMAL128_MAX_PRECISION + 1;
 
 /// The sorts of value that matter to a column's type, one bit each.
 pub(super) mod seen {
-    pub const NULL: u16 = 1 << 0;
-    pub const BOOL: u16 = 1 << 1;
-    pub const INTEGER: u16 = 1 << 2;
+    pub const NULL: u32 = 1 << 0;
+    pub const BOOL: u32 = 1 << 1;
+    pub const INTEGER: u32 = 1 << 2;
     /// An integer that no double stands for.
-    pub const LONG_INTEGER: u16 = 1 << 3;
-    pub const FLOAT: u16 = 1 << 4;
+    pub const LONG_INTEGER: u32 = 1 << 3;
+    pub const FLOAT: u32 = 1 << 4;
     /// -0, NaN or an infinity, which no decimal holds.
-    pub const SPECIAL_FLOAT: u16 = 1 << 5;
+    pub const SPECIAL_FLOAT: u32 = 1 << 5;
     /// A fraction that no double stands for.
-    pub const DECIMAL: u16 = 1 << 6;
-    pub const STRING: u16 = 1 << 7;
-    pub const TIME: u16 = 1 << 8;
+    pub const DECIMAL: u32 = 1 << 6;
+    pub const STRING: u32 = 1 << 7;
+    /// A time in UTC, or one that a hint or `--times utc` has made so.
+    pub const TIME: u32 = 1 << 8;
     /// A time that is not a whole number of microseconds.
-    pub const NANO_TIME: u16 = 1 << 9;
+    pub const NANO_TIME: u32 = 1 << 9;
     /// A time that 64 bits of nanoseconds do not reach.
-    pub const DISTANT_TIME: u16 = 1 << 10;
-    pub const OBJECT: u16 = 1 << 11;
-    pub const LIST: u16 = 1 << 12;
+    pub const DISTANT_TIME: u32 = 1 << 10;
+    pub const OBJECT: u32 = 1 << 11;
+    pub const LIST: u32 = 1 << 12;
     /// Objects that are a map although they have few keys, because so many paths branch out below them.
-    pub const BRANCHING: u16 = 1 << 13;
+    pub const BRANCHING: u32 = 1 << 13;
+    pub const DATE: u32 = 1 << 14;
+    /// A time without an offset, and one with an offset that is not zero.
+    pub const LOCAL_TIME: u32 = 1 << 15;
+    pub const OFFSET_TIME: u32 = 1 << 16;
+    /// A date or time so old that readers with a Julian calendar would take it for another.
+    pub const EARLY_TIME: u32 = 1 << 17;
     /// Objects that are a map because their paths are rare. Only the copy that decides types has this.
-    pub const RARE_PATHS: u16 = 1 << 14;
+    pub const RARE_PATHS: u32 = 1 << 31;
+
+    /// A hint at the path asks for this column.
+    pub const fn hint(column: super::ColumnHint) -> u32 {
+        1 << 18 << column as u32
+    }
 
     /// Each bit's name in a saved schema.
-    pub const NAMES: [&str; 14] = [
+    pub const NAMES: [&str; 26] = [
         "null",
         "bool",
         "integer",
@@ -58,15 +71,29 @@ pub(super) mod seen {
         "object",
         "list",
         "branching object",
+        "date",
+        "local time",
+        "offset time",
+        "early time",
+        "string hint",
+        "int hint",
+        "float hint",
+        "bool hint",
+        "time hint",
+        "nanosecond hint",
+        "json hint",
+        "map hint",
     ];
 
-    pub const INTEGERS: u16 = INTEGER | LONG_INTEGER;
-    pub const NUMBERS: u16 = INTEGERS | FLOAT | SPECIAL_FLOAT | DECIMAL;
-    pub const TIMES: u16 = TIME | NANO_TIME | DISTANT_TIME;
+    pub const INTEGERS: u32 = INTEGER | LONG_INTEGER;
+    pub const NUMBERS: u32 = INTEGERS | FLOAT | SPECIAL_FLOAT | DECIMAL;
+    /// The sorts of date and time, of which a typed column holds one.
+    pub const CLOCKS: u32 = TIME | DATE | LOCAL_TIME | OFFSET_TIME;
+    pub const TIMES: u32 = CLOCKS | NANO_TIME | DISTANT_TIME | EARLY_TIME;
 }
 
 /// The kinds of JSON value that cannot share a typed column.
-const FAMILIES: [(u16, &str); 5] = [
+const FAMILIES: [(u32, &str); 5] = [
     (seen::BOOL, "bool"),
     (seen::NUMBERS, "number"),
     (seen::STRING | seen::TIMES, "string"),
@@ -77,7 +104,7 @@ const FAMILIES: [(u16, &str); 5] = [
 /// What the values at one path have in common, leaving aside what is inside them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Facts {
-    pub kinds: u16,
+    pub kinds: u32,
     /// The number of values, nulls included. It is zero in a saved schema that has no counts.
     pub count: u64,
     /// The range of the integers, cut to that of an `i128`.
@@ -102,7 +129,7 @@ impl Facts {
         (self.digits, self.scale) = (self.digits.max(other.digits), self.scale.max(other.scale));
     }
 
-    pub fn has(self, kinds: u16) -> bool {
+    pub fn has(self, kinds: u32) -> bool {
         self.kinds & kinds != 0
     }
 
@@ -114,20 +141,52 @@ impl Facts {
         self.families().nth(1).is_some()
     }
 
-    /// The type for values of one family with nothing inside them, or why there is none.
-    fn leaf(self) -> Result<Kind, &'static str> {
+    /// Whether the column is JSON text, whatever else is seen, so that the paths below do not matter.
+    fn is_json(self) -> bool {
+        self.is_mixed() || self.has(seen::hint(ColumnHint::Json))
+    }
+
+    /// The column for values of one family with nothing inside them.
+    fn leaf(self) -> Column {
         if self.has(seen::NUMBERS) {
-            self.number().ok_or(INEXACT)
-        } else if self.has(seen::STRING) || self.has(seen::NANO_TIME) && self.has(seen::DISTANT_TIME) {
-            Ok(Kind::Utf8)
-        } else if self.has(seen::TIMES) {
-            Ok(Kind::Timestamp(if self.has(seen::NANO_TIME) { Unit::Nano } else { Unit::Micro }, Zone::Utc))
+            self.number().map_or_else(|| Column::json(INEXACT), Column::scalar)
+        } else if self.has(seen::STRING | seen::TIMES) {
+            self.string()
         } else if self.has(seen::BOOL) {
-            Ok(Kind::Bool)
+            Column::scalar(Kind::Bool)
         } else if self.has(seen::OBJECT) {
-            Err(ONLY_EMPTY)
+            Column::json(ONLY_EMPTY)
         } else {
-            Ok(Kind::Null)
+            self.nulls()
+        }
+    }
+
+    fn string(self) -> Column {
+        let unit = if self.has(seen::NANO_TIME) { Unit::Nano } else { Unit::Micro };
+        match self.kinds & (seen::STRING | seen::CLOCKS) {
+            _ if unit == Unit::Nano && self.has(seen::DISTANT_TIME) => Column::scalar(Kind::Utf8),
+            seen::DATE => Column::scalar(Kind::Date),
+            seen::TIME => Column::scalar(Kind::Timestamp(unit, Zone::Utc)),
+            seen::LOCAL_TIME => Column::scalar(Kind::Timestamp(unit, Zone::Local)),
+            sorts if sorts & !seen::TIME == seen::OFFSET_TIME => Column::scalar(Kind::Utf8).because(OFFSETS),
+            _ => Column::scalar(Kind::Utf8),
+        }
+    }
+
+    fn nulls(self) -> Column {
+        let kinds = [
+            (ColumnHint::String, Kind::Utf8),
+            (ColumnHint::Float, Kind::Float64),
+            (ColumnHint::Int, Kind::Int64),
+            (ColumnHint::Bool, Kind::Bool),
+            (ColumnHint::NanoTime, Kind::Timestamp(Unit::Nano, Zone::Utc)),
+            (ColumnHint::Time, Kind::Timestamp(Unit::Micro, Zone::Utc)),
+            (ColumnHint::Map, Kind::Map),
+        ];
+        match kinds.into_iter().find(|&(hint, _)| self.has(seen::hint(hint))) {
+            None => Column::scalar(Kind::Null),
+            Some((_, Kind::Map)) => Column::new(Kind::Map, vec![Column::scalar(Kind::Null)]),
+            Some((_, kind)) => Column::scalar(kind).because(ONLY_NULL),
         }
     }
 
@@ -174,7 +233,7 @@ impl Evidence {
         }
         self.order = if self.facts.kinds == 0 { other.order } else { self.order.min(other.order) };
         self.facts.merge(other.facts);
-        if self.facts.is_mixed() {
+        if self.facts.is_json() {
             self.inside = Inside::Nothing;
             return;
         }
@@ -192,13 +251,13 @@ impl Evidence {
     pub fn add_items(&mut self, items: Self) {
         match &mut self.inside {
             Inside::Items(known) => known.merge(items, MOST_KEYS),
-            _ if self.facts.is_mixed() => {}
+            _ if self.facts.is_json() => {}
             inside => *inside = Inside::Items(Box::new(items)),
         }
     }
 
     pub fn add_field(&mut self, name: &str, field: Self, most_keys: usize) {
-        if self.inside == Inside::Nothing && !self.facts.is_mixed() {
+        if self.inside == Inside::Nothing && !self.facts.is_json() {
             self.inside = Inside::Fields(HashMap::default());
         }
         match &mut self.inside {
@@ -266,6 +325,10 @@ impl Evidence {
             *self = Self { facts: Facts { kinds: seen::NULL, ..Facts::default() }, ..Self::default() };
             return Column::json(TOO_DEEP);
         }
+        if self.facts.has(seen::hint(ColumnHint::Json)) {
+            (self.facts.kinds, self.inside) = (self.facts.kinds & !seen::BRANCHING, Inside::Nothing);
+            return Column::json(HINTED);
+        }
         if self.facts.is_mixed() {
             self.facts.kinds &= !seen::BRANCHING;
             return Column::json(format!("{MIXED}: {}", self.facts.families().collect::<Vec<_>>().join(", ")));
@@ -273,8 +336,11 @@ impl Evidence {
         if self.facts.has(seen::LIST) && self.inside == Inside::Nothing {
             self.inside = Inside::Items(Box::default());
         }
+        if self.facts.has(seen::OBJECT) && self.facts.has(seen::hint(ColumnHint::Map)) {
+            self.add_values(Self::default());
+        }
         match &mut self.inside {
-            Inside::Nothing => self.facts.leaf().map_or_else(Column::json, |kind| Column::new(kind, Vec::new())),
+            Inside::Nothing => self.facts.leaf(),
             Inside::Items(items) => Column::new(Kind::List, vec![items.decide(depth.inside(Kind::List))]),
             Inside::Values(values) => Column {
                 why: self.facts.has(seen::BRANCHING | seen::RARE_PATHS).then(|| SPARSE.to_owned()),

@@ -2,10 +2,12 @@
 
 use super::cells::Cells;
 use super::column::{Kind, Unit, Zone};
-use super::convert::{self, Instants};
+use super::convert;
 use super::distinct::{AT_A_TIME, MOST_BYTES, WORDS};
+use super::evidence::seen;
 use super::exact::ALWAYS_EXACT;
-use super::layout::Node;
+use super::layout::{Layout, Node, Origin, Takes};
+use super::times::{Instant, Instants};
 use crate::append::Appender;
 use crate::json::{Printer, write_leaf};
 use crate::simd::{Isa, with_isa};
@@ -35,7 +37,8 @@ impl Default for Filler {
 
 impl Filler {
     /// Appends the values of `picks`, of which there is one at least. Fails with the first leaf that does not fit.
-    pub fn fill(&mut self, node: &Node, tape: TapeRef<'_>, picks: &[Pick], cells: &mut Cells) -> Result<(), u32> {
+    pub fn fill(&mut self, layout: &Layout, column: usize, tape: TapeRef<'_>, picks: &[Pick], cells: &mut Cells) -> Result<(), u32> {
+        let node = &layout.nodes[column];
         let slots = picks[0].slot..picks[picks.len() - 1].slot + 1;
         if slots.len() == picks.len() {
             cells.mark(slots);
@@ -45,14 +48,23 @@ impl Filler {
             }
         }
         let (leaves, data, scratch) = (Leaves { tape, picks, isa: self.isa }, &mut cells.data, &mut self.scratch);
+        match node.takes {
+            Takes::Nothing => return Err(picks[0].leaf),
+            Takes::Times => check_times(layout, leaves, scratch)?,
+            _ => {}
+        }
         match node.kind {
-            Kind::Utf8 if cells.coded.is_active => coded_strings(leaves, cells, &mut self.strings),
-            Kind::Utf8 => strings(leaves, cells),
+            Kind::Utf8 if cells.coded.is_active => coded_strings(node, leaves, cells, &mut self.strings),
+            Kind::Utf8 => strings(node, leaves, cells),
             Kind::Json => json(node, leaves, cells, &mut self.printer),
             Kind::Int64 => integers(node, leaves, data),
             Kind::Float64 => doubles(leaves, data),
             Kind::Bool => bools(leaves, data),
-            Kind::Timestamp(unit, Zone::Utc | Zone::Zero) => instants(unit, leaves, data, scratch),
+            Kind::Timestamp(unit, zone) => {
+                let sort = if zone == Zone::Local { seen::LOCAL_TIME } else { seen::TIME };
+                instants(layout, sort, leaves, data, scratch, move |time| time.in_units(unit).map(i64::to_le_bytes))
+            }
+            Kind::Date => instants(layout, seen::DATE, leaves, data, scratch, |date| Some(date.in_days().to_le_bytes())),
             kind => leaves.each(|_, entry| {
                 if kind.width().is_none() {
                     cells.offsets.push(data.len() as u32);
@@ -154,17 +166,38 @@ fn bools(leaves: Leaves<'_>, data: &mut Vec<u8>) -> Result<(), u32> {
 }
 
 #[inline(never)]
-fn instants(unit: Unit, leaves: Leaves<'_>, data: &mut Vec<u8>, scratch: &mut Vec<u8>) -> Result<(), u32> {
-    let mut instants = Instants::new();
+fn instants<const N: usize>(
+    layout: &Layout,
+    sort: u32,
+    leaves: Leaves<'_>,
+    data: &mut Vec<u8>,
+    scratch: &mut Vec<u8>,
+    encode: impl Fn(Instant) -> Option<[u8; N]>,
+) -> Result<(), u32> {
+    let reader = if layout.origin == Origin::Pinned { Instants::pinned } else { Instants::inferring };
+    let (mut instants, is_portable) = (reader(layout.times), layout.is_portable);
     leaves.append(
         data,
         #[inline(always)]
-        move |entry| instants.parse(leaves.tape, entry, scratch)?.in_units(unit).map(i64::to_le_bytes),
+        move |entry| {
+            let time = instants.parse(leaves.tape, entry, scratch)?;
+            if time.sort != sort || is_portable && time.is_early() { None } else { encode(time) }
+        },
     )
 }
 
+/// A guess that only their offsets keep strings from being timestamps must hold for them all.
 #[inline(never)]
-fn strings(leaves: Leaves<'_>, cells: &mut Cells) -> Result<(), u32> {
+fn check_times(layout: &Layout, leaves: Leaves<'_>, scratch: &mut Vec<u8>) -> Result<(), u32> {
+    let mut instants = Instants::inferring(layout.times);
+    leaves.each(|_, entry| {
+        let time = instants.parse(leaves.tape, entry, scratch)?;
+        time.in_units(Unit::Nano).filter(|_| matches!(time.sort, seen::TIME | seen::OFFSET_TIME)).map(drop)
+    })
+}
+
+#[inline(never)]
+fn strings(node: &Node, leaves: Leaves<'_>, cells: &mut Cells) -> Result<(), u32> {
     let (tape, start, entries) = (leaves.tape, cells.offsets.len(), &leaves.tape.buffer.entries[..]);
     cells.offsets.resize(start + leaves.picks.len(), 0);
     let (data, offsets) = (&mut cells.data, &mut cells.offsets[start..]);
@@ -180,6 +213,8 @@ fn strings(leaves: Leaves<'_>, cells: &mut Cells) -> Result<(), u32> {
                 if entry.is_plain(Tag::String) {
                     data.copy(tape.text, entry.range());
                 } else if entry.tag().is_string() {
+                    // The text of a number that a hint had made a time has no escapes either.
+                    let entry = if node.keeps_own_text { tape.buffer.hinted.original(entry) } else { entry };
                     unescape::append(tape.source(entry), entry.range(), &mut data);
                 } else {
                     return Err(pick.leaf);
@@ -193,7 +228,7 @@ fn strings(leaves: Leaves<'_>, cells: &mut Cells) -> Result<(), u32> {
 /// Looks strings up where they stand in the input, and copies only those that are new. Those near one that has escapes
 /// go through `decoded` first.
 #[inline(never)]
-fn coded_strings(leaves: Leaves<'_>, cells: &mut Cells, decoded: &mut Cells) -> Result<(), u32> {
+fn coded_strings(node: &Node, leaves: Leaves<'_>, cells: &mut Cells, decoded: &mut Cells) -> Result<(), u32> {
     let (text, entries) = (leaves.tape.text, &leaves.tape.buffer.entries[..]);
     for (first, picks) in (0..).step_by(AT_A_TIME).zip(leaves.picks.chunks(AT_A_TIME)) {
         let (mut ranges, mut are_in_text) = ([[0; 2]; AT_A_TIME], true);
@@ -208,7 +243,7 @@ fn coded_strings(leaves: Leaves<'_>, cells: &mut Cells, decoded: &mut Cells) -> 
         } else {
             decoded.offsets.clear();
             decoded.data.clear();
-            strings(Leaves { picks, ..leaves }, decoded)?;
+            strings(node, Leaves { picks, ..leaves }, decoded)?;
             decoded.offsets.push(decoded.data.len() as u32);
             let taken = cells.coded.push_all(&mut decoded.data, &decoded.offsets);
             if decoded.data.len() > MOST_BYTES {
@@ -218,7 +253,7 @@ fn coded_strings(leaves: Leaves<'_>, cells: &mut Cells, decoded: &mut Cells) -> 
         };
         if taken < picks.len() {
             cells.decode();
-            return strings(Leaves { picks: &leaves.picks[first + taken..], ..leaves }, cells);
+            return strings(node, Leaves { picks: &leaves.picks[first + taken..], ..leaves }, cells);
         }
     }
     Ok(())
@@ -236,7 +271,7 @@ fn json(node: &Node, leaves: Leaves<'_>, cells: &mut Cells, printer: &mut Printe
             }
             cells.offsets.push(data.len() as u32);
             if is_scalar {
-                write_leaf(tape, entry, &mut data);
+                write_leaf(tape, tape.buffer.hinted.original(entry), &mut data);
             } else {
                 let value = split_values(&tape.buffer.entries[leaf..], depth).next()?;
                 data.with_vec(|data| printer.write(tape, value, depth, data));

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::Schema;
 use super::collect::Collector;
-use super::column::{Column, Kind, ONLY_EMPTY};
+use super::column::{Column, Kind, ONLY_EMPTY, ONLY_NULL};
 use super::evidence::{Evidence, Inside, MOST_KEYS, MOST_ROOT_KEYS};
 use super::layout::{Layout, ROWS, Takes};
 use crate::tape::TapeRef;
@@ -16,13 +16,16 @@ use crate::tape::TapeRef;
 const BUDGET: usize = 1 << 19;
 
 /// One worker's means to add columns.
-#[derive(Default)]
 pub(super) struct Growth {
     collector: Collector,
     spent: usize,
 }
 
 impl Growth {
+    pub fn new(layout: &Layout) -> Self {
+        Self { collector: Collector::new(layout.times), spent: 0 }
+    }
+
     pub fn begin_window(&mut self) {
         self.spent = 0;
     }
@@ -49,7 +52,7 @@ fn lay_out(old: &Layout, root: Column) -> Option<Layout> {
         column.children.len() <= most_keys && column.children.iter().all(|child| stays_struct(child, MOST_KEYS))
     }
     let is_sound = root.kind == old.schema.root.kind && stays_struct(&root, MOST_ROOT_KEYS);
-    is_sound.then(|| Layout::of(Schema { root, nested_in: None, evidence: None }, old.origin).ok())?
+    is_sound.then(|| Layout::of(Schema { root, nested_in: None, evidence: None }, old.origin, old.times, old.is_portable).ok())?
 }
 
 /// Makes maps in `found` where `column` has them.
@@ -71,7 +74,9 @@ fn make_maps(found: &mut Evidence, column: &Column) {
 /// Adds to `known` what only `other` has, and tells whether they agree on all else.
 fn add_columns(known: &mut Column, other: &Column) -> bool {
     let gives_way = |column: &Column, to: &Column| {
-        column.kind == Kind::Null || column.why.as_deref() == Some(ONLY_EMPTY) && to.kind == Kind::Struct
+        column.kind == Kind::Null
+|| column.is_because(ONLY_NULL) && to.kind != Kind::Null
+|| column.is_because(ONLY_EMPTY) && to.kind == Kind::Struct
     };
     if gives_way(other, known) {
         return true;

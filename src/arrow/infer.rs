@@ -6,6 +6,7 @@ use super::Schema;
 use super::collect::Collector;
 use super::evidence::{Evidence, MergedEvidence};
 use super::layout::Origin;
+use super::times::Times;
 use crate::error::{Fault, Result};
 use crate::output::Writer;
 use crate::sequencer::lock;
@@ -17,6 +18,7 @@ const SAMPLE_WINDOWS: u64 = 2;
 
 /// What the workers of an inference pass share.
 pub(crate) struct Inference {
+    times: Times,
     most_windows: u64,
     findings: Mutex<Findings>,
 }
@@ -38,16 +40,16 @@ pub(crate) struct Inferred {
 }
 
 impl Inference {
-    pub fn of_all() -> Self {
-        Self { most_windows: u64::MAX, findings: Mutex::default() }
+    pub fn of_all(times: Times) -> Self {
+        Self { times, most_windows: u64::MAX, findings: Mutex::default() }
     }
 
-    pub fn of_sample() -> Self {
-        Self { most_windows: SAMPLE_WINDOWS, ..Self::of_all() }
+    pub fn of_sample(times: Times) -> Self {
+        Self { most_windows: SAMPLE_WINDOWS, ..Self::of_all(times) }
     }
 
     pub fn writer(&self) -> impl Writer {
-        InferenceWriter { inference: self, collector: Collector::default(), window: Evidence::default() }
+        InferenceWriter { inference: self, collector: Collector::new(self.times), window: Evidence::default() }
     }
 
     pub fn finish(self) -> Inferred {

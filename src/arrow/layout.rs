@@ -5,8 +5,8 @@ use std::ops::Range;
 use arrow_schema::SchemaRef;
 use foldhash::HashMap;
 
-use super::column::{Column, INEXACT, Kind, ONLY_EMPTY};
-use super::{Schema, sparse, warnings};
+use super::column::{Column, INEXACT, Kind, OFFSETS, ONLY_EMPTY, ONLY_NULL, PORTABLE};
+use super::{Schema, Times, portable, sparse, warnings};
 use crate::error::{Error, Result};
 use crate::key_path;
 use crate::tape::Tag;
@@ -37,12 +37,17 @@ pub(super) enum Takes {
     Numbers,
     Scalars,
     EmptyObjects,
+    /// Strings that `--times utc` would make timestamps.
+    Times,
+    Nothing,
 }
 
 impl Takes {
     /// The values that leave an inferred column's type, and the warning about it, as they are.
     pub fn of_guess(column: &Column) -> Self {
         match (column.kind, column.why.as_deref()) {
+            (_, Some(ONLY_NULL)) => Self::Nothing,
+            (Kind::Utf8, Some(OFFSETS)) => Self::Times,
             (Kind::Int64 | Kind::UInt64 | Kind::Decimal { scale: 0, .. }, _) => Self::Integers,
             (Kind::Json, Some(ONLY_EMPTY)) => Self::EmptyObjects,
             (Kind::Json, Some(INEXACT)) => Self::Numbers,
@@ -60,6 +65,8 @@ impl Takes {
             Self::Numbers => tag.is_number(),
             Self::Scalars => !matches!(tag, Tag::EmptyObject | Tag::EmptyList),
             Self::EmptyObjects => tag == Tag::EmptyObject,
+            Self::Times => tag.is_string(),
+            Self::Nothing => false,
         }
     }
 }
@@ -68,6 +75,8 @@ pub(crate) struct Layout {
     /// Without its evidence.
     pub(super) schema: Schema,
     pub(super) origin: Origin,
+    pub(super) times: Times,
+    pub(super) is_portable: bool,
     pub(super) nodes: Vec<Node>,
     /// The table's top-level columns.
     pub(super) top: Vec<usize>,
@@ -82,6 +91,8 @@ pub(super) struct Node {
     pub name: String,
     pub kind: Kind,
     pub takes: Takes,
+    /// Whether a column of text gets each value as it was before a hint gave it a new text.
+    pub keeps_own_text: bool,
     pub nullable: bool,
     pub parent: usize,
     pub position: Position,
@@ -108,11 +119,13 @@ pub(super) struct Position {
 }
 
 impl Layout {
-    pub fn new(schema: &Schema, origin: Origin) -> Result<Self> {
-        Self::of(Schema { root: schema.root.clone(), nested_in: schema.nested_in.clone(), evidence: None }, origin)
+    /// A portable layout must not be guessed.
+    pub fn new(schema: &Schema, origin: Origin, times: Times, is_portable: bool) -> Result<Self> {
+        let root = if is_portable { portable::columns(schema) } else { schema.root.clone() };
+        Self::of(Schema { root, nested_in: schema.nested_in.clone(), evidence: None }, origin, times, is_portable)
     }
 
-    pub(super) fn of(schema: Schema, origin: Origin) -> Result<Self> {
+    pub(super) fn of(schema: Schema, origin: Origin, times: Times, is_portable: bool) -> Result<Self> {
         if origin == Origin::Guessed && sparse::depends_on_counts(&schema.root) {
             return Err(Error::TooLarge("only all records can tell which objects are sparse".to_owned()));
         }
@@ -124,7 +137,7 @@ impl Layout {
             )));
         }
         let (nodes, top, nesting, required) = Default::default();
-        let mut layout = Self { schema: Schema::default(), origin, nodes, top, nesting, required };
+        let mut layout = Self { schema: Schema::default(), origin, times, is_portable, nodes, top, nesting, required };
         layout.add(&Column::new(Kind::List, Vec::new()), ROWS, 0..0);
         layout.nodes[ROWS].children = vec![layout.add(&schema.root, ROWS, 0..0)];
         layout.top = layout.nodes[if schema.single_column().is_some() { ROWS } else { RECORD }].children.clone();
@@ -146,6 +159,7 @@ impl Layout {
             name: column.name.clone(),
             kind: column.kind,
             takes: if self.origin == Origin::Guessed { Takes::of_guess(column) } else { Takes::All },
+            keeps_own_text: !column.is_because(PORTABLE),
             nullable: column.nullable,
             parent,
             position,
@@ -177,7 +191,7 @@ impl Layout {
     }
 
     pub fn arrow(&self) -> SchemaRef {
-        self.schema.to_arrow()
+        if self.is_portable { portable::arrow(&self.schema) } else { self.schema.to_arrow() }
     }
 
     pub fn columns(&self) -> usize {
@@ -191,7 +205,16 @@ impl Layout {
 
     /// What a user should know about the types that inference chose.
     pub fn warnings(&self) -> Vec<String> {
-        if self.origin == Origin::Pinned { Vec::new() } else { warnings::of(&self.schema.root) }
+        let mut warnings = if self.origin == Origin::Pinned { Vec::new() } else { warnings::of(&self.schema.root) };
+        if self.is_portable {
+            warnings.extend(portable::renamings(&self.schema.root));
+        }
+        warnings
+    }
+
+    /// A warning, if Spark would refuse a Parquet file of these columns.
+    pub fn refusal(&self) -> Option<String> {
+        if self.is_portable { None } else { portable::refusal(&self.schema.root) }
     }
 
     /// The column's path as hints write it.

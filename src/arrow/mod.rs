@@ -20,6 +20,7 @@ mod ipc;
 mod layout;
 mod parquet;
 mod parts;
+mod portable;
 mod saved;
 mod scatter;
 mod schema;
@@ -27,6 +28,7 @@ mod shred;
 mod sparse;
 mod stream;
 mod summary;
+mod times;
 mod warnings;
 mod wrappers;
 
@@ -40,6 +42,7 @@ pub use schema::Schema;
 pub(crate) use stream::BatchSender;
 pub(crate) use summary::Profiling;
 pub use summary::Summary;
+pub use times::Times;
 
 pub(crate) use self::parquet::ParquetOutput;
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Schema;
-use super::column::{Column, Depth, Kind};
+use super::column::{Column, Depth, Kind, OFFSETS, ONLY_NULL, PORTABLE};
 use super::evidence::{Evidence, Facts, Inside, TOO_MANY_DIGITS, seen};
 use crate::key_path;
 use crate::tape::escape::quoted;
@@ -158,7 +158,11 @@ fn read_column(value: Value<'_>, path: &str, depth: Depth) -> Result<(Column, Op
         seen.map(Box::new).map(if kind == Kind::List { Inside::Items } else { Inside::Values })
     };
     let family = if kind == Kind::List { seen::LIST } else { seen::OBJECT };
-    evidence = evidence.filter(|evidence| evidence.facts.kinds & family != 0);
+    // A hint makes a map of nulls, which has nothing inside it.
+    if kind == Kind::Map && evidence.as_ref().is_some_and(|evidence| !evidence.facts.has(family)) {
+        return Ok((column, evidence));
+    }
+    evidence = evidence.filter(|evidence| evidence.facts.has(family));
     Ok((column, evidence.zip(inside).map(|(evidence, inside)| Evidence { inside, ..evidence })))
 }
 
@@ -173,8 +177,13 @@ fn read_own(value: Value<'_>) -> Result<(Column, Option<Evidence>), String> {
         Some(Item::Bool(true)) if kind != Kind::Null => false,
         _ => return Err("`required` must be true or false, and a null cannot be required".to_owned()),
     };
-    column.why =
-        value.get("why").and_then(Value::as_str).filter(|_| matches!(kind, Kind::Json | Kind::Map)).map(str::to_owned);
+    // A reason that is left over from before an edit is dropped.
+    let holds = |why: &&str| match *why {
+        OFFSETS | PORTABLE => kind == Kind::Utf8,
+        ONLY_NULL => true,
+        _ => matches!(kind, Kind::Json | Kind::Map),
+    };
+    column.why = value.get("why").and_then(Value::as_str).filter(holds).map(str::to_owned);
     if kind == Kind::Enum {
         let symbols = strings(value.get("symbols")).filter(|all| HashSet::<&&str>::from_iter(all).len() == all.len());
         let symbols = symbols.filter(|all| !all.is_empty()).ok_or("`symbols` must be a list of distinct strings")?;
@@ -188,7 +197,7 @@ fn read_evidence(value: Value<'_>) -> Option<Evidence> {
     fn number<T: std::str::FromStr>(object: Value<'_>, name: &str, default: T) -> Option<T> {
         object.get(name).map_or(Some(default), |number| number.number_text()?.parse().ok())
     }
-    let add_kind = |kinds: u16, name| Some(kinds | 1 << seen::NAMES.iter().position(|known| *known == name)?);
+    let add_kind = |kinds: u32, name| Some(kinds | 1 << seen::NAMES.iter().position(|known| *known == name)?);
     let count = |name| number(value, name, 0).filter(|&count| count <= TOO_MANY_DIGITS);
     let facts = Facts {
         kinds: strings(value.get("kinds"))?.into_iter().try_fold(0, add_kind)?,

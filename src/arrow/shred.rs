@@ -166,7 +166,7 @@ impl Shredder {
         }
         let mut misfit = None;
         self.picks.drain(|column, picks| {
-            if let Err(leaf) = self.filler.fill(&self.layout.nodes[column], tape, picks, &mut self.columns[column]) {
+            if let Err(leaf) = self.filler.fill(&self.layout, column, tape, picks, &mut self.columns[column]) {
                 misfit = Some(misfit.map_or(leaf as usize, |other: usize| other.min(leaf as usize)));
             }
         });
@@ -229,7 +229,9 @@ impl Shredder {
         } else if inner.is_none() && entry.tag() == Tag::Null {
             (path, format!("null at {name}, where the schema requires a value"))
         } else {
-            (path, format!("the value at {name} does not fit the schema's {kind}{}", advice(kind)))
+            let is_limited = self.layout.is_portable && matches!(kind, Kind::Timestamp(..) | Kind::Date);
+            let limit = if is_limited { "; under --portable, a time before 1900 or a date before 1583 needs a string" } else { "" };
+            (path, format!("the value at {name} does not fit the schema's {kind}{}{limit}", advice(kind)))
         }
     }
 

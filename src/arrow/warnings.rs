@@ -1,6 +1,6 @@
-//! Tells the user where mixed kinds of value have cost a table its typed columns.
+//! Tells the user where mixed kinds of value, or offsets, have cost a table its typed columns.
 
-use super::column::{Column, Kind, MIXED};
+use super::column::{Column, Kind, MIXED, OFFSETS};
 use crate::error::printable;
 use crate::key_path;
 use crate::tape::escape::quoted;
@@ -20,13 +20,34 @@ pub(super) fn of(records: &Column) -> Vec<String> {
         );
     }
     if !has_objects {
-        add_mixed(records, &mut Vec::new(), &mut warnings);
-    }
-    if warnings.len() > MOST_NAMED {
-        let more = warnings.drain(MOST_NAMED..).count();
-        warnings.push(format!("{more} more columns hold mixed kinds; `tapemill schema` shows them all"));
+        warnings.extend(limited(at_each_path(records, advise), "columns could have a type; `tapemill schema` shows them all"));
     }
     warnings
+}
+
+/// The first of these warnings, and a count of the rest.
+pub(super) fn limited(mut warnings: Vec<String>, rest: &str) -> Vec<String> {
+    if warnings.len() > MOST_NAMED {
+        let more = warnings.drain(MOST_NAMED..).count();
+        warnings.push(format!("{more} more {rest}"));
+    }
+    warnings
+}
+
+/// All that `say` says of each column, given its path as hints write it.
+pub(super) fn at_each_path<I: IntoIterator<Item = String>>(
+    records: &Column,
+    say: impl Fn(&Column, &str) -> I,
+) -> Vec<String> {
+    let (mut said, mut pending) = (Vec::new(), vec![(records, String::new())]);
+    while let Some((column, path)) = pending.pop() {
+        said.extend(say(column, path.strip_prefix('.').unwrap_or(".")).into_iter().map(|text| printable(&text)));
+        for child in column.children.iter().rev() {
+            let step = if column.kind == Kind::Struct { key_path::spell(&child.name) } else { "?".to_owned() };
+            pending.push((child, format!("{path}.{step}")));
+        }
+    }
+    said
 }
 
 /// Whether this reason for JSON text is one that a `string` hint removes.
@@ -38,20 +59,16 @@ fn mix(column: &Column) -> Option<&str> {
     column.why.as_deref().filter(|why| why.starts_with(MIXED))
 }
 
-fn add_mixed(column: &Column, steps: &mut Vec<String>, warnings: &mut Vec<String>) {
-    if let Some(why) = mix(column) {
-        let path = if steps.is_empty() { ".".to_owned() } else { steps.join(".") };
-        let advice = if is_mix_of_scalars(why) {
-            format!("the hint {{{}: \"string\"}} would make it a string column", quoted(&path))
-        } else {
-            "some are objects or lists, so no hint can type it".to_owned()
-        };
-        warnings
-            .push(printable(&format!("the column {path} is JSON text, as it holds mixed kinds; {advice}")).to_string());
+fn advise(column: &Column, path: &str) -> Option<String> {
+    if column.is_because(OFFSETS) {
+        return Some(format!(
+            "the column {path} is text, as a timestamp would lose the offsets of its times; --times utc makes them UTC"
+        ));
     }
-    for child in &column.children {
-        steps.push(if column.kind == Kind::Struct { key_path::spell(&child.name) } else { "?".to_owned() });
-        add_mixed(child, steps, warnings);
-        steps.pop();
-    }
+    let advice = if is_mix_of_scalars(mix(column)?) {
+        format!("the hint {{{}: \"string\"}} would make it a string column", quoted(path))
+    } else {
+        "some are objects or lists, so no hint can type it".to_owned()
+    };
+    Some(format!("the column {path} is JSON text, as it holds mixed kinds; {advice}"))
 }

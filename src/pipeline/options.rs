@@ -48,6 +48,9 @@ pub struct Options {
     pub select: Option<Selection>,
     /// Stop reading after this many records have been written. A fault after them is no error.
     pub limit: Option<u64>,
+    /// Which strings a table takes for dates and times.
+    #[cfg(feature = "arrow")]
+    pub times: crate::arrow::Times,
     /// Called after each window with the stored bytes read in this pass, and their total if it is known.
     pub progress: Option<Arc<OnProgress>>,
 }

@@ -24,6 +24,9 @@ pub struct TableOptions {
     pub schema: Option<Schema>,
     /// How the file is compressed inside.
     pub compression: Compression,
+    /// Write only the types, names and encodings that Spark 3, Trino, Athena, Impala and Hugging Face datasets take.
+    /// No value is lost: some become text.
+    pub portable: bool,
 }
 
 /// Infers the schema of every record of `source`.
@@ -35,7 +38,7 @@ pub struct TableOptions {
 /// # Ok::<(), tapemill::Error>(())
 /// ```
 pub fn infer_schema(source: &dyn ByteSource, options: &Options) -> Result<(Schema, Report)> {
-    let (mut job, inference) = (Job::new(source, options)?, Inference::of_all());
+    let (mut job, inference) = (Job::new(source, options)?, Inference::of_all(options.times));
     choose_rows(&mut job, None)?;
     let report = job.run(false, &|| Box::new(inference.writer()))?;
     let schema = inference.finish().schema;
@@ -100,7 +103,7 @@ impl RecordBatches {
         let ((schema_sender, schemas), (sender, batches)) = (sync_channel(1), sync_channel(1));
         let read = move || {
             let mut job = Job::new(&source, &options)?;
-            let layout = prepare(&mut job, schema.as_ref())?;
+            let layout = prepare(&mut job, &TableOptions { schema, ..TableOptions::default() })?;
             let schema = layout.arrow();
             // `new` is waiting for this, so it cannot fail.
             let _ = schema_sender.send(schema.clone());
@@ -144,9 +147,11 @@ fn join(reading: JoinHandle<Result<Report>>) -> Result<Report> {
 }
 
 pub(super) fn write_parquet(job: &mut Job<'_>, table: &TableOptions, to: &mut dyn Destination) -> Result<Report> {
-    write(job, table.schema.as_ref(), to, |job, again, layout, to| {
+    write(job, table, to, |job, again, layout, to| {
         let output = ParquetOutput::new(layout, table.compression, job.options.verify == Verify::Full, to)?;
-        job.run(again, &|| Box::new(output.writer())).map(|report| with_warnings(report, &output.layout()))
+        let mut report = with_warnings(job.run(again, &|| Box::new(output.writer()))?, &output.layout());
+        report.warnings.extend(output.layout().refusal());
+        Ok(report)
     })
 }
 
@@ -157,7 +162,7 @@ pub(super) fn write_arrow(
     to: &mut dyn Destination,
 ) -> Result<Report> {
     let options = IpcOutput::options(table.compression)?;
-    write(job, table.schema.as_ref(), to, |job, again, layout, to| {
+    write(job, table, to, |job, again, layout, to| {
         let output =
             IpcOutput::new(layout.clone(), options.clone(), is_stream, job.options.verify == Verify::Full, to)?;
         job.run(again, &|| Box::new(output.writer())).map(|report| with_warnings(report, &layout))
@@ -170,22 +175,22 @@ pub(super) fn write_arrow(
 /// back, this tries theirs, and starts over at the first record that `pass` cannot take in.
 fn write(
     job: &mut Job<'_>,
-    pinned: Option<&Schema>,
+    table: &TableOptions,
     to: &mut dyn Destination,
     pass: impl Fn(&mut Job<'_>, bool, Arc<Layout>, &mut dyn Destination) -> Result<Report>,
 ) -> Result<Report> {
-    // Rejects cannot be taken back.
-    if pinned.is_none() && to.can_restart() && job.options.recover.is_none() {
-        let Inferred { schema, origin, .. } = infer(job, Inference::of_sample())?;
+    // Rejects cannot be taken back, and portable types hide what a guess goes by.
+    if table.schema.is_none() && !table.portable && to.can_restart() && job.options.recover.is_none() {
+        let Inferred { schema, origin, .. } = infer(job, Inference::of_sample(job.options.times))?;
         let is_guess = origin == Origin::Guessed;
-        match Layout::new(&schema, origin).and_then(|layout| pass(job, is_guess, Arc::new(layout), to)) {
+        match Layout::new(&schema, origin, job.options.times, false).and_then(|layout| pass(job, is_guess, Arc::new(layout), to)) {
             Err(Error::Unfit(_) | Error::TooLarge(_)) if is_guess => {
                 to.restart().map_err(|error| Error::io(to.name(), error))?;
             }
             result => return result,
         }
     }
-    let layout = prepare(job, pinned)?;
+    let layout = prepare(job, table)?;
     pass(job, false, layout, to)
 }
 
@@ -195,13 +200,14 @@ fn with_warnings(mut report: Report, layout: &Layout) -> Report {
 }
 
 /// Gets `job` ready to fill columns, with a pass of inference unless the schema is pinned.
-fn prepare(job: &mut Job<'_>, pinned: Option<&Schema>) -> Result<Arc<Layout>> {
+fn prepare(job: &mut Job<'_>, table: &TableOptions) -> Result<Arc<Layout>> {
+    let (pinned, times) = (table.schema.as_ref(), job.options.times);
     choose_rows(job, pinned)?;
     let layout = match pinned {
         Some(schema) => {
-            Layout::new(schema, Origin::Pinned).inspect(|layout| job.set_window(window_for(layout.columns())))
+            Layout::new(schema, Origin::Pinned, times, table.portable).inspect(|layout| job.set_window(window_for(layout.columns())))
         }
-        None => infer(job, Inference::of_all()).and_then(|found| Layout::new(&found.schema, found.origin)),
+        None => infer(job, Inference::of_all(times)).and_then(|found| Layout::new(&found.schema, found.origin, times, table.portable)),
     };
     layout.map(Arc::new)
 }

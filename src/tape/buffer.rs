@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::entry::{Entry, Tag, flag};
+use super::hinted::Hinted;
 use super::number::{self, Number};
 use super::paths::{PathId, Paths, ROOT};
 use super::{escape, unescape};
@@ -45,6 +46,7 @@ pub(crate) struct TapeBuffer {
     /// The JSON text of values that are not in the input. Whoever adds to it keeps it under 4 GiB.
     pub side: Vec<u8>,
     pub paths: Paths,
+    pub hinted: Hinted,
     /// The parts of the text that were sampled for cross-checks, in order. A writer checks its output for them.
     pub samples: Vec<Range<usize>>,
 }
@@ -73,6 +75,7 @@ impl TapeBuffer {
         self.entries.truncate(mark.entries);
         self.records.truncate(mark.records);
         self.side.truncate(mark.side);
+        self.hinted.truncate(mark.side);
     }
 
     /// Anything that the record put in the side buffer stays there.

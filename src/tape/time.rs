@@ -49,7 +49,10 @@ pub(crate) enum Forms {
     Strict,
     /// Also a space for `T`, and no offset for UTC.
     Sneller,
-    /// Also `t`, `z`, `±hhmm` and a date alone.
+    /// Also `±hhmm` and `±hh`. These are the times that a table infers.
+    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
+    Table,
+    /// Also `t`, `z`, no seconds and a date alone.
     Hinted,
 }
 
@@ -75,7 +78,7 @@ impl Timestamp {
     fn parse_minute(text: &[u8; 16], offset: Option<i16>, forms: Forms) -> Option<Self> {
         let (&[date, clock], []) = text.as_chunks() else { return None };
         let is_joined =
-            matches!((text[10], forms), (b'T', _) | (b' ', Forms::Sneller | Forms::Hinted) | (b't', Forms::Hinted));
+            matches!((text[10], forms), (b'T', _) | (b' ', Forms::Sneller | Forms::Table | Forms::Hinted) | (b't', Forms::Hinted));
         let is_spelled =
             const { Pattern::new(b"0000-00-") }.fits(date) && const { Pattern::new(b"00?00:00") }.fits(clock);
         // Each byte becomes the number that its digit makes with the next.
@@ -87,11 +90,12 @@ impl Timestamp {
         (is_joined && is_spelled && time.is_real()).then_some(time)
     }
 
-    #[cold]
-    fn parse_date(text: &[u8]) -> Option<Self> {
-        let mut midnight = *b"YYYY-MM-DDT00:00:00Z";
+    /// Reads `YYYY-MM-DD` as midnight in UTC.
+    #[inline]
+    pub fn parse_date(text: &[u8]) -> Option<Self> {
+        let mut midnight = *b"YYYY-MM-DDT00:00";
         midnight[..10].copy_from_slice(<&[u8; 10]>::try_from(text).ok()?);
-        Self::parse(&midnight, Forms::Strict)
+        Self::parse_minute(&midnight, Some(0), Forms::Strict)
     }
 
     #[inline(always)]
@@ -269,18 +273,31 @@ impl Seconds {
         self.fraction * nanos_per_unit(self.digits)
     }
 
+    /// Whether `text`, which these were parsed from, ends without an offset.
+    #[cfg(feature = "arrow")]
+    #[inline(always)]
+    pub fn is_local(&self, text: &[u8]) -> bool {
+        text.len() == "YYYY-MM-DDThh:mm:ss".len() + usize::from(self.digits) + usize::from(self.digits > 0)
+    }
+
     /// Parses all but the first 16 bytes of `text`.
     #[inline(always)]
     fn parse(text: &[u8], forms: Forms) -> Option<Self> {
         let (clock, offset) = match (text, forms) {
             ([clock @ .., b'Z'], _) | ([clock @ .., b'z'], Forms::Hinted) => (clock, Some(0)),
             (&[ref clock @ .., sign @ (b'+' | b'-'), h0, h1, b':', m0, m1], _)
-            | (&[ref clock @ .., sign @ (b'+' | b'-'), h0, h1, m0, m1], Forms::Hinted) => {
+            | (&[ref clock @ .., sign @ (b'+' | b'-'), h0, h1, m0, m1], Forms::Table | Forms::Hinted) => {
                 (clock, parse_offset(sign, [h0, h1], [m0, m1])?)
             }
-            (_, Forms::Sneller | Forms::Hinted) => (text, Some(0)),
+            (&[ref clock @ .., sign @ (b'+' | b'-'), h0, h1], Forms::Table | Forms::Hinted) => {
+                (clock, parse_offset(sign, [h0, h1], *b"00")?)
+            }
+            (_, Forms::Sneller | Forms::Table | Forms::Hinted) => (text, Some(0)),
             _ => return None,
         };
+        if forms == Forms::Hinted && clock.len() == "YYYY-MM-DDThh:mm".len() {
+            return Some(Self { second: 0, digits: 0, fraction: 0, offset });
+        }
         let &[b':', tens @ b'0'..=b'5', ones @ b'0'..=b'9', ref rest @ ..] = clock.get(16..)? else { return None };
         let second = (tens - b'0') * 10 + (ones - b'0');
         let (digits, first) = match *rest {

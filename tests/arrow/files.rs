@@ -19,7 +19,7 @@ pub fn metadata(file: &[u8]) -> ParquetMetaData {
 fn row_groups_are_bounded_and_the_same_on_any_threads() {
     let padding = "x".repeat(1000);
     let json = lines(90_000, |n| format!(r#"{{"n":{n},"few":{},"text":"{n}{padding}"}}"#, n % 7));
-    let table = TableOptions { compression: Compression::Snappy, schema: None };
+    let table = TableOptions { compression: Compression::Snappy, ..Default::default() };
     let write =
         |threads| convert(&json, Format::Parquet(table.clone()), &Options { threads, ..each_value() }).unwrap().0;
     let file = write(1);
@@ -95,7 +95,7 @@ fn nan_and_infinity_are_kept_and_give_no_range() {
 fn each_codec_can_be_read_but_arrow_has_no_snappy() {
     let json = lines(1000, |n| format!(r#"{{"s":"line {n}"}}"#));
     for compression in [Compression::Zstd, Compression::Snappy, Compression::None] {
-        let table = TableOptions { compression, schema: None };
+        let table = TableOptions { compression, ..Default::default() };
         assert_rows(&read_parquet(convert(&json, Format::Parquet(table.clone()), &each_value()).unwrap().0), &json);
         match convert(&json, Format::Arrow(table), &each_value()) {
             Ok((file, _)) if compression != Compression::Snappy => assert_rows(&read_arrow(file), &json),

@@ -57,7 +57,7 @@ fn a_late_value_gives_the_same_file_whether_or_not_it_changes_a_type() {
 #[test]
 fn what_a_wrong_guess_has_written_is_taken_back() {
     let json = lines(700_000, |n| format!(r#"{{"n":{n},"s":"{n:x}"}}"#)) + r#"{"n":0.5}"#;
-    let table = TableOptions { compression: tapemill::arrow::Compression::None, schema: None };
+    let table = TableOptions { compression: tapemill::arrow::Compression::None, ..Default::default() };
     assert_same_in_a_file(&json, Format::Arrow(table));
 }
 

@@ -55,7 +55,7 @@ pub(super) struct ParquetWriter<'a, 'b> {
 impl<'a, 'b> ParquetWriter<'a, 'b> {
     pub fn new(output: &'b ParquetOutput<'a>, table: Arc<Table>) -> Self {
         let mut window = Shredder::new(table.layout.clone());
-        window.growth = (table.layout.origin == Origin::Guessed).then(Growth::default);
+        window.growth = (table.layout.origin == Origin::Guessed).then(|| Growth::new(&table.layout));
         let (levels, is_searched, renumberings, closing, body, pages) = Default::default();
         let (sealed, packer) = (Ok(()), Packer::new(output.compression));
         let mut writer =
@@ -184,7 +184,7 @@ impl Writer for ParquetWriter<'_, '_> {
             body.extend_from_slice(&levels.bytes[page_levels.bytes.clone()]);
             let (encoding, bounds, whole) = match renumbering {
                 Some(renumbering) => (put_ids(&renumbering, &mut cells.coded.ids, body), Bounds::default(), &body[..]),
-                None => put_values(leaf, cells, body),
+                None => put_values(leaf, cells, !table.layout.is_portable, body),
             };
             pages.push(Packed { nulls, bounds, digest, ..packer.data_page(leaf, whole, encoding, page_levels.count)? });
         }
@@ -237,7 +237,7 @@ fn put_ids(renumbering: &Renumbering, ids: &mut [u16], body: &mut Vec<u8>) -> En
 }
 
 /// Encodes the values after the levels in `body`, and gives the whole page. The cells are of no use afterwards.
-fn put_values<'a>(leaf: &Leaf, cells: &'a mut Cells, body: &'a mut Vec<u8>) -> (Encoding, Bounds, &'a [u8]) {
+fn put_values<'a>(leaf: &Leaf, cells: &'a mut Cells, has_deltas: bool, body: &'a mut Vec<u8>) -> (Encoding, Bounds, &'a [u8]) {
     if leaf.width.is_none() && cells.offsets.is_empty() {
         cells.decode();
         cells.offsets.push(cells.data.len() as u32);
@@ -248,9 +248,9 @@ fn put_values<'a>(leaf: &Leaf, cells: &'a mut Cells, body: &'a mut Vec<u8>) -> (
         let bits = BooleanBuffer::collect_bool(data.len(), |at| data[at] != 0);
         body.extend_from_slice(&bits.values()[..data.len().div_ceil(8)]);
         return (encoding, bounds, body);
-    } else if leaf.physical == Type::INT64 && delta::put_integers(data, body) {
+    } else if leaf.physical == Type::INT64 && has_deltas && delta::put_integers(data, body) {
         return (Encoding::DELTA_BINARY_PACKED, bounds, body);
-    } else if leaf.width.is_none() && cells.count() < FEW_STRINGS && data.len() < LARGE {
+    } else if leaf.width.is_none() && (!has_deltas || cells.count() < FEW_STRINGS && data.len() < LARGE) {
         for range in cells.ranges() {
             body.extend_from_slice(&(range.len() as u32).to_le_bytes());
             body.extend_from_slice(&data[range]);

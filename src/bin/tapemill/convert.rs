@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
     let (format, extension) = args.format()?;
     let options = args.pick.apply(args.read.options()?)?;
     #[cfg(feature = "arrow")]
-    let schema = args.table.schema.as_ref();
+    let (schema, options) = (args.table.schema.as_ref(), tapemill::Options { times: args.table.times(), ..options });
     #[cfg(not(feature = "arrow"))]
     let schema = None;
     args.read.run_into(options, |source, options| {
@@ -105,7 +105,7 @@ impl Args {
         }
         #[cfg(feature = "arrow")]
         if !is_table && self.table.is_given() {
-            return usage("--schema and --compression are for Parquet and Arrow output");
+            return usage("--schema, --compression, --times and --portable are for Parquet and Arrow output");
         }
         let (format, extension) = match name {
             FormatName::Ion => {

@@ -5,8 +5,8 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use tapemill::arrow::{Compression, Schema};
-use tapemill::{Result, TableOptions};
+use tapemill::arrow::{Compression, Schema, Times};
+use tapemill::{Options, Result, TableOptions};
 
 use crate::pick_args::PickArgs;
 use crate::read_args::ReadArgs;
@@ -32,6 +32,9 @@ pub struct Args {
     /// Give the schema of all the data that these saved schemas were inferred from
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["inputs", "PickArgs"])]
     merge: Vec<PathBuf>,
+    /// Which strings are dates and times [default: auto]
+    #[arg(long, conflicts_with_all = ["avro", "merge"])]
+    times: Option<TimesName>,
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
@@ -47,7 +50,8 @@ pub fn run(args: Args) -> Result<()> {
         let merge = |merged: Schema, path: &PathBuf| settings::load(path, |text| merged.merge(Schema::parse(text)?));
         return print(args.merge.iter().try_fold(Schema::default(), merge)?);
     }
-    args.read.run(args.pick.apply(args.read.options()?)?, |source, options| {
+    let options = Options { times: TimesName::times(args.times), ..args.pick.apply(args.read.options()?)? };
+    args.read.run(options, |source, options| {
         if args.summary || args.depth.is_some() || !args.json && std::io::stdout().is_terminal() {
             let (summary, report) = tapemill::summarize(source, options)?;
             return crate::print(summary.folded(args.depth.map_or(usize::MAX, NonZero::get)).to_string())
@@ -66,6 +70,32 @@ pub struct TableArgs {
     /// How the file is compressed inside. Arrow has no snappy [default: zstd]
     #[arg(long, help_heading = "Parquet and Arrow")]
     compression: Option<CompressionName>,
+    /// Which strings are dates and times [default: auto]
+    #[arg(long, help_heading = "Parquet and Arrow")]
+    times: Option<TimesName>,
+    /// Write only what Spark 3, Trino, Athena, Impala and Hugging Face datasets take. No value is lost
+    #[arg(long, help_heading = "Parquet and Arrow")]
+    portable: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TimesName {
+    /// Dates, times in UTC and times without an offset
+    Auto,
+    /// Also times with other offsets, which become UTC
+    Utc,
+    /// Only what a hint makes a time
+    Text,
+}
+
+impl TimesName {
+    fn times(name: Option<Self>) -> Times {
+        match name {
+            None | Some(Self::Auto) => Times::Auto,
+            Some(Self::Utc) => Times::Utc,
+            Some(Self::Text) => Times::Text,
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -77,7 +107,11 @@ enum CompressionName {
 
 impl TableArgs {
     pub fn is_given(&self) -> bool {
-        self.schema.is_some() || self.compression.is_some()
+        self.schema.is_some() || self.compression.is_some() || self.times.is_some() || self.portable
+    }
+
+    pub fn times(&self) -> Times {
+        TimesName::times(self.times)
     }
 
     pub fn options(&self) -> Result<TableOptions> {
@@ -87,6 +121,6 @@ impl TableArgs {
             Some(CompressionName::None) => Compression::None,
         };
         let schema = self.schema.as_deref().map(|path| settings::load(path, Schema::parse)).transpose()?;
-        Ok(TableOptions { schema, compression })
+        Ok(TableOptions { schema, compression, portable: self.portable })
     }
 }

@@ -67,5 +67,6 @@ impl Stage for HintStage<'_> {
         if let Some(retyper) = retyper {
             retyper.retype(text, tape, verdicts, warnings, failed);
         }
+        tape.hinted.columns.update(&tape.paths, |_, path| verdicts.of(path).effect.column());
     }
 }

@@ -1,14 +1,17 @@
 //! The hints that change a value's type.
 
+use std::ops::Range;
+
 use crate::append::Appender;
 use crate::tape::number::{self, Parts};
-use crate::tape::{Entry, Forms, Number, Tag, Timestamp, TimestampCache, flag, unescape};
+use crate::tape::{ColumnHint, Entry, Forms, Number, Tag, Timestamp, TimestampCache, flag, unescape};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cast {
     String,
     Number,
     Int,
+    Float,
     Bool,
     Datetime,
     UnixSeconds,
@@ -18,10 +21,11 @@ pub(super) enum Cast {
 }
 
 impl Cast {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::String,
         Self::Number,
         Self::Int,
+        Self::Float,
         Self::Bool,
         Self::Datetime,
         Self::UnixSeconds,
@@ -35,6 +39,7 @@ impl Cast {
             Self::String => "string",
             Self::Number => "number",
             Self::Int => "int",
+            Self::Float => "float",
             Self::Bool => "bool",
             Self::Datetime => "datetime",
             Self::UnixSeconds => "unix_seconds",
@@ -44,19 +49,32 @@ impl Cast {
         }
     }
 
+    pub fn column(self) -> ColumnHint {
+        match self {
+            Self::String => ColumnHint::String,
+            Self::Number | Self::Float => ColumnHint::Float,
+            Self::Int => ColumnHint::Int,
+            Self::Bool => ColumnHint::Bool,
+            Self::Datetime | Self::UnixSeconds | Self::UnixMillis | Self::UnixMicros => ColumnHint::Time,
+            Self::UnixNanos => ColumnHint::NanoTime,
+        }
+    }
+
     /// The leaves with a text of this length that fit as they are, so that [`Caster::cast`] need not see them.
     pub fn leaves_alone(self, length: Length) -> &'static [Tag] {
         match (self, length) {
             (Self::String, Length::Two | Length::Short) => &[Tag::Null, Tag::String, Tag::Escaped],
             (Self::Number, _) => &[Tag::Null, Tag::Integer, Tag::Fraction, Tag::Scientific],
             (Self::Int, Length::Short | Length::Long) => &[Tag::Null, Tag::Integer],
+            (Self::Float, Length::Short) => &[Tag::Null, Tag::Fraction],
             (Self::Bool, _) => &[Tag::Null, Tag::True, Tag::False],
             _ => &[Tag::Null],
         }
     }
 
+    /// The time that the number `source[range]` counts to, unless that is finer than nanoseconds.
     #[inline]
-    fn unix_time(self, source: &[u8], integer: &Entry) -> Option<Timestamp> {
+    fn unix_time(self, tag: Tag, source: &[u8], range: Range<usize>) -> Option<Timestamp> {
         let digits = match self {
             Self::UnixSeconds => 0,
             Self::UnixMillis => 3,
@@ -64,12 +82,18 @@ impl Cast {
             Self::UnixNanos => 9,
             _ => return None,
         };
-        let count = match number::decode(Tag::Integer, source, integer.range()) {
-            Number::Int(count) => count.into(),
-            Number::BigInt => str::from_utf8(&source[integer.range()]).ok()?.parse().ok()?,
-            Number::Float(_) | Number::Decimal => return None,
-        };
-        Timestamp::from_unix(count, digits)
+        if let Number::Int(count) = number::decode(tag, source, range.clone()) {
+            return Timestamp::from_unix(count.into(), digits);
+        }
+        let parts = Parts::of(&source[range])?;
+        let (head, tail) = parts.significant();
+        let zeros = parts.digits().rev().take_while(|&digit| digit == b'0').count();
+        let length = head.len() + tail.len();
+        let power = if length == 0 { 0 } else { parts.power()?.checked_add(zeros as i64)? };
+        let places = u8::try_from(power.min(0).unsigned_abs()).ok().filter(|&places| places <= 9 - digits)?;
+        let scale = 10i128.checked_pow(power.max(0).try_into().ok()?)?;
+        let count = (length <= 38).then(|| number::value_of(head, tail) as i128)?.checked_mul(scale)?;
+        Timestamp::from_unix(if parts.negative { -count } else { count }, digits + places)
     }
 }
 
@@ -117,6 +141,10 @@ impl<'a> Caster<'a> {
                 let tag = number::tag_of(content).filter(|&tag| fits(tag, content))?;
                 *leaf = if is_escaped { made(leaf, tag, scratch, side) } else { leaf.with_tag(tag) };
             }
+            Cast::Float => {
+                let tag = number::tag_of(content)?;
+                *leaf = made_float(leaf, nearest_double(tag, content, 0..content.len())?, side)?;
+            }
             Cast::Datetime => {
                 match storable_minute.parse(content, Forms::Strict, |time| is_storable(time).then_some(())) {
                     Some(_) => *leaf = leaf.with_flags(flag::TIME),
@@ -129,7 +157,7 @@ impl<'a> Caster<'a> {
                     }
                 }
             }
-            _ => return None,
+            _ => *leaf = made_time(leaf, cast.unix_time(number::tag_of(content)?, content, 0..content.len())?, side),
         }
         Some(())
     }
@@ -146,7 +174,11 @@ impl<'a> Caster<'a> {
             (Cast::Int, Tag::True) => *leaf = made(leaf, Tag::Integer, b"1", self.side),
             (Cast::Int, Tag::False) => *leaf = made(leaf, Tag::Integer, b"0", self.side),
             (Cast::Bool, Tag::Integer) => *leaf = bool_of(leaf, &source[leaf.range()], [b"0", b"1"])?,
-            (_, Tag::Integer) => *leaf = made_time(leaf, cast.unix_time(source, leaf)?, self.side),
+            (Cast::Float, _) if tag.is_number() => match number::decode(tag, source, leaf.range()) {
+                Number::Float(_) => {}
+                _ => *leaf = made_float(leaf, nearest_double(tag, source, leaf.range())?, self.side)?,
+            },
+            _ if tag.is_number() => *leaf = made_time(leaf, cast.unix_time(tag, source, leaf.range())?, self.side),
             _ => return None,
         }
         Some(())
@@ -208,6 +240,22 @@ fn made(old: &Entry, tag: Tag, text: &[u8], side: &mut Vec<u8>) -> Entry {
 fn made_time(old: &Entry, time: Timestamp, side: &mut Vec<u8>) -> Entry {
     let (text, len) = time.text();
     made(old, Tag::String, &text[..len], side).with_flags(flag::TIME)
+}
+
+/// `None` beyond the range of normal doubles, where a number's text would be read as a decimal again.
+fn made_float(old: &Entry, double: f64, side: &mut Vec<u8>) -> Option<Entry> {
+    let mut buffer = zmij::Buffer::new();
+    let text = (double.is_normal() || double == 0.0).then(|| buffer.format_finite(double))?.as_bytes();
+    Some(made(old, number::tag_of(text)?, text, side))
+}
+
+/// `None` for a number that is too small to tell from zero.
+fn nearest_double(tag: Tag, source: &[u8], range: Range<usize>) -> Option<f64> {
+    match number::decode(tag, source, range.clone()) {
+        Number::Int(int) => Some(int as f64),
+        Number::Float(double) => Some(double),
+        Number::BigInt | Number::Decimal => Some(number::nearest_double(&source[range])).filter(|&double| double != 0.0),
+    }
 }
 
 /// Times are stored in UTC, where the year must be from 1 to 9999 too.

@@ -47,7 +47,7 @@ impl Retyper {
         failed: &mut Vec<Fault>,
     ) {
         let Self { plans, misfits } = self;
-        let TapeBuffer { entries, side, paths, .. } = tape;
+        let TapeBuffer { entries, side, paths, hinted, .. } = tape;
         let plans = &*plans.update(paths, |earlier, path| Plan::new(earlier, paths, path, verdicts));
         misfits.counts.update(paths, |_, _| 0);
         let (mut caster, mut done) = (Caster::new(text, side), entries.len());
@@ -64,8 +64,11 @@ impl Retyper {
                     done = at;
                     break;
                 }
+                let (original, side_len) = (*entry, caster.side.len());
                 if caster.cast(cast, entry).is_none() && (plan.wants_scalar || !entry.tag().is_empty_container()) {
                     misfits.count(entry.path);
+                } else if caster.side.len() > side_len && cast != Cast::String {
+                    hinted.replaced.push((entry.start, original));
                 }
             }
             if plan.is_unindexed && (entry.tag().is_number() || entry.tag().is_string() && may_be_time(entry, text)) {

@@ -3,7 +3,7 @@
 use super::cast::Cast;
 use crate::error::{Error, Result, printable};
 use crate::key_path::{Pattern, Subject};
-use crate::tape::{Item, Tape, Value};
+use crate::tape::{ColumnHint, Item, Tape, Value};
 
 const FORMS: &str = r#"hints must be [{"path": PATH, "hints": HINTS}, ...] or {PATH: HINTS, ...}"#;
 
@@ -22,6 +22,8 @@ pub(super) struct Effect {
     /// This comes before the others, which apply to the value that it gives.
     pub parse: bool,
     pub cast: Option<Cast>,
+    /// The hint `json` or `map`, which changes no value.
+    pub shape: Option<ColumnHint>,
 }
 
 pub(super) fn parse_file(text: &[u8]) -> Result<Vec<Rule>> {
@@ -62,7 +64,7 @@ impl Rule {
             effect.add(&name.to_ascii_lowercase())?;
         }
         match effect {
-            Effect { ignore: true, cast: Some(cast), .. } => Err(contradiction("ignore", cast.name())),
+            Effect { ignore: true, .. } if let Some(name) = effect.type_name() => Err(contradiction("ignore", name)),
             Effect { ignore: true, parse: true, .. } => Err(contradiction("ignore", "parse")),
             Effect { ignore: true, .. } if path.matches_root() => Err("this would drop every record".to_owned()),
             _ => Ok(Self { subject, path, effect }),
@@ -71,23 +73,39 @@ impl Rule {
 }
 
 impl Effect {
+    /// The column that it asks of a table.
+    pub fn column(self) -> Option<ColumnHint> {
+        self.shape.or(self.cast.map(Cast::column))
+    }
+
+    fn type_name(self) -> Option<&'static str> {
+        let shape = self.shape.map(|shape| if shape == ColumnHint::Map { "map" } else { "json" });
+        shape.or(self.cast.map(Cast::name))
+    }
+
+    fn set_type(&mut self, cast: Option<Cast>, shape: Option<ColumnHint>) -> Result<(), String> {
+        let before = self.type_name();
+        (self.cast, self.shape) = (cast, shape);
+        match before.zip(self.type_name()) {
+            Some((first, second)) if first != second => Err(contradiction(first, second)),
+            _ => Ok(()),
+        }
+    }
+
     fn add(&mut self, name: &str) -> Result<(), String> {
         match name {
             "default" => {}
             "ignore" => self.ignore = true,
             "parse" => self.parse = true,
             "no_index" => self.no_index = true,
+            "json" => self.set_type(None, Some(ColumnHint::Json))?,
+            "map" => self.set_type(None, Some(ColumnHint::Map))?,
             _ => {
                 let cast = Cast::ALL.into_iter().find(|cast| cast.name() == name).ok_or_else(|| {
                     let casts = Cast::ALL.map(Cast::name).join(", ");
-                    format!(
-                        "unknown hint `{}`; the hints are default, ignore, no_index, parse, {casts}",
-                        printable(name)
-                    )
+                    format!("unknown hint `{}`; the hints are default, ignore, no_index, parse, {casts}, json, map", printable(name))
                 })?;
-                if let Some(other) = self.cast.replace(cast).filter(|&other| other != cast) {
-                    return Err(contradiction(other.name(), cast.name()));
-                }
+                self.set_type(Some(cast), None)?;
             }
         }
         Ok(())
