@@ -7,7 +7,9 @@
 use arrow_schema::DECIMAL128_MAX_PRECISION;
 use foldhash::HashMap;
 
-use super::column::{Column, Depth, HINTED, INEXACT, Kind, MIXED, OFFSETS, ONLY_EMPTY, ONLY_NULL, SPARSE, TOO_DEEP, Unit, Zone};
+use super::column::{
+    Column, Depth, HINTED, INEXACT, Kind, MIXED, OFFSETS, ONLY_EMPTY, ONLY_NULL, SPARSE, TOO_DEEP, Unit, Zone,
+};
 use super::sparse;
 use crate::tape::ColumnHint;
 

@@ -37,7 +37,14 @@ impl Default for Filler {
 
 impl Filler {
     /// Appends the values of `picks`, of which there is one at least. Fails with the first leaf that does not fit.
-    pub fn fill(&mut self, layout: &Layout, column: usize, tape: TapeRef<'_>, picks: &[Pick], cells: &mut Cells) -> Result<(), u32> {
+    pub fn fill(
+        &mut self,
+        layout: &Layout,
+        column: usize,
+        tape: TapeRef<'_>,
+        picks: &[Pick],
+        cells: &mut Cells,
+    ) -> Result<(), u32> {
         let node = &layout.nodes[column];
         let slots = picks[0].slot..picks[picks.len() - 1].slot + 1;
         if slots.len() == picks.len() {
@@ -64,7 +71,9 @@ impl Filler {
                 let sort = if zone == Zone::Local { seen::LOCAL_TIME } else { seen::TIME };
                 instants(layout, sort, leaves, data, scratch, move |time| time.in_units(unit).map(i64::to_le_bytes))
             }
-            Kind::Date => instants(layout, seen::DATE, leaves, data, scratch, |date| Some(date.in_days().to_le_bytes())),
+            Kind::Date => {
+                instants(layout, seen::DATE, leaves, data, scratch, |date| Some(date.in_days().to_le_bytes()))
+            }
             kind => leaves.each(|_, entry| {
                 if kind.width().is_none() {
                     cells.offsets.push(data.len() as u32);

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::column::{Column, Kind, ONLY_EMPTY};
-use super::{Schema, warnings};
+use super::{Schema, portable, warnings};
 use crate::error::Result;
 use crate::key_path;
 use crate::partition::{Field, Period};
@@ -25,7 +25,12 @@ pub(crate) struct FolderSchema {
 
 impl FolderSchema {
     /// `new` describes the run's records. `old` has the earlier parts' columns, and the evidence if there is any.
-    pub fn new(old: Option<(Schema, Option<Schema>)>, new: Schema, fields: &[Field]) -> Result<Self> {
+    pub fn new(
+        old: Option<(Schema, Option<Schema>)>,
+        new: Schema,
+        fields: &[Field],
+        is_portable: bool,
+    ) -> Result<Self> {
         let (old, old_evidence) = old.map_or((None, Some(Schema::default())), |(old, evidence)| (Some(old), evidence));
         let is_inferred = new.evidence.is_some();
         let evidence = match old_evidence.filter(|old| old.evidence.is_some() && is_inferred) {
@@ -33,7 +38,11 @@ impl FolderSchema {
             Some(old) => Some(old.merge(new.clone())?),
             None => None,
         };
-        let mut columns = Schema { evidence: None, ..evidence.clone().unwrap_or(new) };
+        let mut columns = evidence.clone().unwrap_or(new);
+        if is_portable {
+            columns.root = portable::columns(&columns);
+        }
+        columns.evidence = None;
         let levels: Vec<_> = fields.iter().map(|field| take_level(&mut columns.root, field)).collect();
 
         let mut changes = Vec::new();
@@ -140,8 +149,8 @@ impl Grower<'_> {
                     new.children.iter().fold(old.children[0].clone(), |values, field| quiet.grow(&values, field, None));
                 grown.children[0] = values;
             }
-            // JSON text holds anything.
-            (Kind::Json, _) | (_, Kind::Null) => {}
+            // JSON text holds anything, and a string any time.
+            (Kind::Json, _) | (_, Kind::Null) | (Kind::Utf8, Kind::Date | Kind::Timestamp(..)) => {}
             (Kind::Struct | Kind::Map, Kind::Json) if new.why.as_deref() == Some(ONLY_EMPTY) => {}
             (before, after) if before == after && old.symbols == new.symbols => {}
             (before, after) if self.steps.is_empty() => {

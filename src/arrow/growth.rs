@@ -52,7 +52,9 @@ fn lay_out(old: &Layout, root: Column) -> Option<Layout> {
         column.children.len() <= most_keys && column.children.iter().all(|child| stays_struct(child, MOST_KEYS))
     }
     let is_sound = root.kind == old.schema.root.kind && stays_struct(&root, MOST_ROOT_KEYS);
-    is_sound.then(|| Layout::of(Schema { root, nested_in: None, evidence: None }, old.origin, old.times, old.is_portable).ok())?
+    is_sound.then(|| {
+        Layout::of(Schema { root, nested_in: None, evidence: None }, old.origin, old.times, old.is_portable).ok()
+    })?
 }
 
 /// Makes maps in `found` where `column` has them.
@@ -75,8 +77,8 @@ fn make_maps(found: &mut Evidence, column: &Column) {
 fn add_columns(known: &mut Column, other: &Column) -> bool {
     let gives_way = |column: &Column, to: &Column| {
         column.kind == Kind::Null
-|| column.is_because(ONLY_NULL) && to.kind != Kind::Null
-|| column.is_because(ONLY_EMPTY) && to.kind == Kind::Struct
+            || column.is_because(ONLY_NULL) && to.kind != Kind::Null
+            || column.is_because(ONLY_EMPTY) && to.kind == Kind::Struct
     };
     if gives_way(other, known) {
         return true;

@@ -230,7 +230,11 @@ impl Shredder {
             (path, format!("null at {name}, where the schema requires a value"))
         } else {
             let is_limited = self.layout.is_portable && matches!(kind, Kind::Timestamp(..) | Kind::Date);
-            let limit = if is_limited { "; under --portable, a time before 1900 or a date before 1583 needs a string" } else { "" };
+            let limit = if is_limited {
+                "; under --portable, a time before 1900 or a date before 1583 needs a string"
+            } else {
+                ""
+            };
             (path, format!("the value at {name} does not fit the schema's {kind}{}{limit}", advice(kind)))
         }
     }

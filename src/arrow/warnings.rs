@@ -20,7 +20,10 @@ pub(super) fn of(records: &Column) -> Vec<String> {
         );
     }
     if !has_objects {
-        warnings.extend(limited(at_each_path(records, advise), "columns could have a type; `tapemill schema` shows them all"));
+        warnings.extend(limited(
+            at_each_path(records, advise),
+            "columns could have a type; `tapemill schema` shows them all",
+        ));
     }
     warnings
 }

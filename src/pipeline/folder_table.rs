@@ -23,7 +23,7 @@ pub(super) fn plan<'a>(
     let (new, first_pass) = match given {
         Some(given) => (given.clone(), partitioner.map(|partitioner| route(job, partitioner)).transpose()?),
         None => {
-            let inference = Inference::of_all();
+            let inference = Inference::of_all(job.options.times);
             let report = match partitioner {
                 Some(partitioner) => route_beside(job, partitioner, &|| Box::new(inference.writer())),
                 None => job.run(true, &|| Box::new(inference.writer())),
@@ -31,7 +31,7 @@ pub(super) fn plan<'a>(
             (inference.finish().schema, Some(report))
         }
     };
-    let schema = FolderSchema::new(old, new, fields)?;
+    let schema = FolderSchema::new(old, new, fields, format.table().is_some_and(|table| table.portable))?;
     let warnings = if given.is_none() { schema.warnings() } else { Vec::new() };
     let plan = Plan { format: pinned(format, &schema.columns), omitted: fields, first_pass, warnings };
     if let Some(cause) = schema.conflict {

@@ -85,6 +85,11 @@ impl<'a> Job<'a> {
         }
     }
 
+    #[cfg(feature = "arrow")]
+    pub fn narrow_window(&mut self, most_bytes: usize) {
+        self.set_window(self.window.min(most_bytes));
+    }
+
     /// Reads all records once. `again` says that another pass will follow. The report's `bytes_out` is left at zero.
     pub fn run<'w>(&mut self, again: bool, make_writer: &MakeWriter<'w>) -> Result<Report> {
         if self.framing == Framing::Undecided {

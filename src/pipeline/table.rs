@@ -17,6 +17,9 @@ use crate::source::ByteSource;
 use crate::tally::Tally;
 use crate::tape::TapeRef;
 
+/// Smaller windows would give pages that are mostly their headers.
+const LEAST_WINDOW: u64 = 64 << 10;
+
 /// How a table is written.
 #[derive(Debug, Clone, Default)]
 pub struct TableOptions {
@@ -27,6 +30,9 @@ pub struct TableOptions {
     /// Write only the types, names and encodings that Spark 3, Trino, Athena, Impala and Hugging Face datasets take.
     /// No value is lost: some become text.
     pub portable: bool,
+    /// The bytes, before compression, at which a Parquet row group ends. By default that is 64 MiB, and more in a file
+    /// whose footer grows large.
+    pub row_group_size: Option<u64>,
 }
 
 /// Infers the schema of every record of `source`.
@@ -63,7 +69,7 @@ pub fn infer_schema(source: &dyn ByteSource, options: &Options) -> Result<(Schem
 pub fn summarize(source: &dyn ByteSource, options: &Options) -> Result<(Summary, Report)> {
     let mut job = Job::new(source, options)?;
     choose_rows(&mut job, None)?;
-    let schema = infer(&mut job, Inference::of_all())?.schema;
+    let schema = infer(&mut job, Inference::of_all(options.times))?.schema;
     let profiling = Profiling::new(&schema);
     let mut report = with_unwrap_advice(job.run(false, &|| Box::new(profiling.writer()))?, &schema, options);
     let summary = profiling.finish();
@@ -148,7 +154,12 @@ fn join(reading: JoinHandle<Result<Report>>) -> Result<Report> {
 
 pub(super) fn write_parquet(job: &mut Job<'_>, table: &TableOptions, to: &mut dyn Destination) -> Result<Report> {
     write(job, table, to, |job, again, layout, to| {
-        let output = ParquetOutput::new(layout, table.compression, job.options.verify == Verify::Full, to)?;
+        if let Some(size) = table.row_group_size {
+            // A row group is made of whole windows.
+            job.narrow_window((size / 4).clamp(LEAST_WINDOW, 1 << 30) as usize);
+        }
+        let verifies = job.options.verify == Verify::Full;
+        let output = ParquetOutput::new(layout, table.compression, table.row_group_size, verifies, to)?;
         let mut report = with_warnings(job.run(again, &|| Box::new(output.writer()))?, &output.layout());
         report.warnings.extend(output.layout().refusal());
         Ok(report)
@@ -183,7 +194,9 @@ fn write(
     if table.schema.is_none() && !table.portable && to.can_restart() && job.options.recover.is_none() {
         let Inferred { schema, origin, .. } = infer(job, Inference::of_sample(job.options.times))?;
         let is_guess = origin == Origin::Guessed;
-        match Layout::new(&schema, origin, job.options.times, false).and_then(|layout| pass(job, is_guess, Arc::new(layout), to)) {
+        match Layout::new(&schema, origin, job.options.times, false)
+            .and_then(|layout| pass(job, is_guess, Arc::new(layout), to))
+        {
             Err(Error::Unfit(_) | Error::TooLarge(_)) if is_guess => {
                 to.restart().map_err(|error| Error::io(to.name(), error))?;
             }
@@ -204,10 +217,10 @@ fn prepare(job: &mut Job<'_>, table: &TableOptions) -> Result<Arc<Layout>> {
     let (pinned, times) = (table.schema.as_ref(), job.options.times);
     choose_rows(job, pinned)?;
     let layout = match pinned {
-        Some(schema) => {
-            Layout::new(schema, Origin::Pinned, times, table.portable).inspect(|layout| job.set_window(window_for(layout.columns())))
-        }
-        None => infer(job, Inference::of_all(times)).and_then(|found| Layout::new(&found.schema, found.origin, times, table.portable)),
+        Some(schema) => Layout::new(schema, Origin::Pinned, times, table.portable)
+            .inspect(|layout| job.set_window(window_for(layout.columns()))),
+        None => infer(job, Inference::of_all(times))
+            .and_then(|found| Layout::new(&found.schema, found.origin, times, table.portable)),
     };
     layout.map(Arc::new)
 }

@@ -34,7 +34,8 @@ impl Hinted {
     #[cfg(feature = "arrow")]
     #[inline]
     pub fn original<'a>(&'a self, leaf: &'a Entry) -> &'a Entry {
-        if !leaf.has(super::flag::MADE) || !(leaf.tag().is_string() || leaf.tag().is_number()) || leaf.start == leaf.end {
+        if !leaf.has(super::flag::MADE) || !(leaf.tag().is_string() || leaf.tag().is_number()) || leaf.start == leaf.end
+        {
             return leaf;
         }
         self.replaced.binary_search_by_key(&leaf.start, |&(start, _)| start).map_or(leaf, |at| &self.replaced[at].1)

@@ -77,8 +77,10 @@ impl Timestamp {
     #[inline(always)]
     fn parse_minute(text: &[u8; 16], offset: Option<i16>, forms: Forms) -> Option<Self> {
         let (&[date, clock], []) = text.as_chunks() else { return None };
-        let is_joined =
-            matches!((text[10], forms), (b'T', _) | (b' ', Forms::Sneller | Forms::Table | Forms::Hinted) | (b't', Forms::Hinted));
+        let is_joined = matches!(
+            (text[10], forms),
+            (b'T', _) | (b' ', Forms::Sneller | Forms::Table | Forms::Hinted) | (b't', Forms::Hinted)
+        );
         let is_spelled =
             const { Pattern::new(b"0000-00-") }.fits(date) && const { Pattern::new(b"00?00:00") }.fits(clock);
         // Each byte becomes the number that its digit makes with the next.

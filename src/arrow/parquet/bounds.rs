@@ -1,4 +1,4 @@
-//! The least and greatest value of a column chunk, for its statistics.
+//! The least and greatest value of a page or a column chunk, for the statistics.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -9,6 +9,7 @@ use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use super::Leaf;
 use crate::arrow::column::Kind;
+use crate::arrow::distinct::{Distinct, PREFIX};
 
 /// Longer strings are cut short in statistics.
 const LONGEST: usize = 64;
@@ -44,6 +45,14 @@ impl Bounds {
         Self { has_nan: range.as_ref().is_some_and(|(min, max)| is_nan(min) || is_nan(max)), range }
     }
 
+    pub fn of_distinct(leaf: &Leaf, values: &Distinct) -> Self {
+        Self::of(
+            leaf,
+            values.plain(),
+            (0..values.len()).map(|id| values.range(id)).map(|cell| cell.start + PREFIX..cell.end),
+        )
+    }
+
     pub fn merge(&mut self, leaf: &Leaf, other: Self) {
         self.has_nan |= other.has_nan;
         let order = |a: &Vec<u8>, b: &Vec<u8>| compare(leaf, a, b);
@@ -53,18 +62,28 @@ impl Bounds {
         };
     }
 
-    /// A chunk with a NaN gets no range, as readers disagree on what it would mean.
+    /// The range as a file has it. Beside a NaN there is none, as readers disagree on what it would mean.
+    pub fn stored(self, leaf: &Leaf) -> Option<(Vec<u8>, Vec<u8>)> {
+        let (mut min, mut max) = self.range.filter(|_| !self.has_nan)?;
+        match leaf.physical {
+            Type::FLOAT | Type::DOUBLE => {
+                // Parquet asks that a range which ends at one zero take in the other too.
+                set_sign_of_zero(&mut min, 0x80);
+                set_sign_of_zero(&mut max, 0);
+            }
+            Type::BYTE_ARRAY => (min, max) = (below(min), above(max)?),
+            _ => {}
+        }
+        Some((min, max))
+    }
+
     pub fn statistics(self, leaf: &Leaf, nulls: u64) -> Statistics {
         fn typed<T>(range: Option<(Vec<u8>, Vec<u8>)>, nulls: u64, read: impl Fn(&[u8]) -> T) -> ValueStatistics<T> {
             let (min, max) = range.map(|(min, max)| (read(&min), read(&max))).unzip();
             ValueStatistics::new(min, max, None, Some(nulls), false)
         }
-        let (mut range, nans) = if self.has_nan { (None, None) } else { (self.range, Some(0)) };
-        if let (Some((min, max)), Type::FLOAT | Type::DOUBLE) = (&mut range, leaf.physical) {
-            // Parquet asks that a range which ends at one zero take in the other too.
-            set_sign_of_zero(min, 0x80);
-            set_sign_of_zero(max, 0);
-        }
+        let is_exact = self.range.as_ref().map(|(min, max)| (min.len() <= LONGEST, max.len() <= LONGEST));
+        let (nans, range) = ((!self.has_nan).then_some(0), self.stored(leaf));
         let bytes = |cell: &[u8]| ByteArray::from(cell.to_vec());
         match leaf.physical {
             Type::BOOLEAN => typed(range, nulls, |cell| cell[0] != 0).into(),
@@ -73,8 +92,6 @@ impl Bounds {
             Type::FLOAT => typed(range, nulls, |cell| f32::from_le_bytes(array(cell))).with_nan_count(nans).into(),
             Type::DOUBLE => typed(range, nulls, |cell| f64::from_le_bytes(array(cell))).with_nan_count(nans).into(),
             Type::BYTE_ARRAY => {
-                let is_exact = range.as_ref().map(|(min, max)| (min.len() <= LONGEST, max.len() <= LONGEST));
-                let range = range.and_then(|(min, max)| Some((below(min), above(max)?)));
                 let (min_is_exact, max_is_exact) = is_exact.filter(|_| range.is_some()).unwrap_or_default();
                 typed(range, nulls, bytes).with_min_is_exact(min_is_exact).with_max_is_exact(max_is_exact).into()
             }

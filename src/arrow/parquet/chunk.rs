@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parquet::basic::{CompressionCodec, Encoding, EncodingMask};
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::basic::{CompressionCodec, Encoding, EncodingMask, PageType};
+use parquet::file::metadata::{ColumnChunkMetaData, PageEncodingStats};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::bounds::Bounds;
 use super::page::Packed;
+use super::page_index::PageIndex;
 use super::verify::Digest;
 use super::{Leaf, failed};
 use crate::arrow::Compression;
@@ -27,26 +28,30 @@ pub(super) struct Chunk {
 #[derive(Default)]
 pub(super) struct Summary {
     pub len: usize,
-    dictionary_len: usize,
+    pub dictionary_len: usize,
     /// The size that the pages would have without compression.
     plain_len: usize,
     /// The values and nulls.
     levels: usize,
     nulls: usize,
     encodings: EncodingMask,
+    /// From these a reader learns whether the dictionary has all the values.
+    page_counts: Vec<PageEncodingStats>,
     bounds: Bounds,
+    pub index: PageIndex,
 }
 
 impl Chunk {
     pub fn add_page(&mut self, leaf: &Leaf, page: Packed) {
         self.digests.extend(page.digest);
-        let bytes = self.summary.count(leaf, page);
+        self.summary.index.add(leaf, &page);
+        let bytes = self.summary.count(leaf, PageType::DATA_PAGE, page);
         self.pages.push(bytes);
     }
 
     pub fn add_dictionary(&mut self, leaf: &Leaf, page: Packed) {
         self.summary.dictionary_len = page.bytes.len();
-        let bytes = self.summary.count(leaf, page);
+        let bytes = self.summary.count(leaf, PageType::DICTIONARY_PAGE, page);
         self.pages.insert(0, bytes);
     }
 
@@ -58,7 +63,12 @@ impl Chunk {
 }
 
 impl Summary {
-    fn count(&mut self, leaf: &Leaf, page: Packed) -> Vec<u8> {
+    fn count(&mut self, leaf: &Leaf, page_type: PageType, page: Packed) -> Vec<u8> {
+        let encoding = page.encoding;
+        match self.page_counts.iter_mut().find(|pages| (pages.page_type, pages.encoding) == (page_type, encoding)) {
+            Some(pages) => pages.count += 1,
+            None => self.page_counts.push(PageEncodingStats { page_type, encoding, count: 1 }),
+        }
         self.encodings.insert(page.encoding);
         self.encodings.insert(Encoding::RLE);
         self.len += page.bytes.len();
@@ -79,6 +89,7 @@ impl Summary {
         ColumnChunkMetaData::builder(leaf.stored.clone())
             .set_compression_codec(codec)
             .set_encodings_mask(self.encodings)
+            .set_page_encoding_stats(self.page_counts.clone())
             .set_num_values(self.levels as i64)
             .set_dictionary_page_offset((self.dictionary_len > 0).then_some(start as i64))
             .set_data_page_offset(start as i64 + self.dictionary_len as i64)

@@ -3,10 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::bounds::Bounds;
 use super::page::{Packed, Packer};
 use super::{Leaf, Table};
-use crate::arrow::distinct::{Distinct, PREFIX};
+use crate::arrow::distinct::Distinct;
 use crate::error::Result;
 use crate::sequencer::lock;
 
@@ -51,11 +50,7 @@ impl Closing {
 impl Task {
     fn run(&mut self, leaf: &Leaf, packer: &mut Packer) {
         if let Some(dictionary) = self.dictionary.take() {
-            let strings =
-                (0..dictionary.len()).map(|id| dictionary.range(id)).map(|cell| cell.start + PREFIX..cell.end);
-            let bounds = Bounds::of(leaf, dictionary.plain(), strings);
-            let page = packer.dictionary_page(leaf, dictionary.plain(), dictionary.len());
-            self.page = Some(page.map(|page| Packed { bounds, ..page }));
+            self.page = Some(packer.dictionary_page(leaf, dictionary.plain(), dictionary.len()));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Gathers pages into row groups, and row groups into files.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
@@ -7,10 +8,14 @@ use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use super::chunk::{Chunk, Summary};
 use super::footer::{self, MAGIC};
 use super::page::Packed;
-use super::{Leaf, Table, backfill, failed, verify};
+use super::page_index::PageIndex;
+use super::{Table, backfill, failed, verify};
 use crate::arrow::Compression;
 use crate::arrow::parts::Parts;
 use crate::error::Result;
+
+/// A file's page index is held until its end, so one that would take more memory than this is left out.
+const MOST_INDEX: usize = 64 << 20;
 
 pub(super) struct File<'a> {
     parts: Parts<'a>,
@@ -22,20 +27,24 @@ pub(super) struct File<'a> {
     page_rows: Vec<u32>,
     /// The row groups in the current file.
     written: Vec<Written>,
+    /// The memory that their page index takes, unless it has been given up.
+    index_memory: Option<usize>,
 }
 
 struct Written {
     /// The columns that were known when it was written.
     table: Arc<Table>,
     start: u64,
-    rows: u64,
+    page_rows: Vec<u32>,
     chunks: Vec<Summary>,
+    /// Where each chunk's column index and then each chunk's offset index stands, once they are written.
+    indexes: Vec<Range<u64>>,
 }
 
 impl<'a> File<'a> {
     pub fn new(parts: Parts<'a>, table: Arc<Table>, compression: Compression) -> Self {
         let chunks = table.leaves.iter().map(|_| Chunk::default()).collect();
-        Self { parts, compression, table, chunks, page_rows: Vec::new(), written: Vec::new() }
+        Self { parts, compression, table, chunks, page_rows: Vec::new(), written: Vec::new(), index_memory: Some(0) }
     }
 
     /// Adds a window: a page for each leaf of `table`, unless it has no rows.
@@ -67,7 +76,7 @@ impl<'a> File<'a> {
                 dictionary.into_iter().for_each(|page| chunk.add_dictionary(leaf, page));
                 verify::chunk(chunk, leaf, &page_rows, self.compression)?;
             }
-            self.put_group(chunks, page_rows.into_iter().map(u64::from).sum())?;
+            self.put_group(chunks, page_rows)?;
         }
         if self.parts.is_due(last) { self.finish() } else { Ok(()) }
     }
@@ -77,16 +86,17 @@ impl<'a> File<'a> {
     fn widen_written(&mut self) -> Result<()> {
         let mut old = self.parts.restart()?;
         old.read(MAGIC.len())?;
+        self.index_memory = self.index_memory.and(Some(0));
         for group in std::mem::take(&mut self.written) {
             let read =
                 |summary: Summary| Ok(Chunk { pages: vec![old.read(summary.len)?], summary, digests: Vec::new() });
             let chunks = group.chunks.into_iter().map(read).collect::<Result<_>>()?;
-            self.put_group(backfill::widen(chunks, &group.table, &self.table, self.compression)?, group.rows)?;
+            self.put_group(backfill::widen(chunks, &group.table, &self.table, self.compression)?, group.page_rows)?;
         }
         Ok(())
     }
 
-    fn put_group(&mut self, chunks: Vec<Chunk>, rows: u64) -> Result<()> {
+    fn put_group(&mut self, chunks: Vec<Chunk>, page_rows: Vec<u32>) -> Result<()> {
         self.start()?;
         self.parts.catch_up(usize::MAX)?;
         let (start, mut summaries) = (self.parts.len, Vec::with_capacity(chunks.len()));
@@ -94,8 +104,36 @@ impl<'a> File<'a> {
             chunk.pages.into_iter().for_each(|page| self.parts.put_later(page));
             summaries.push(chunk.summary);
         }
-        self.written.push(Written { table: self.table.clone(), start, rows, chunks: summaries });
-        self.parts.rows += rows;
+        let memory: usize = summaries.iter().map(|chunk| chunk.index.memory()).sum();
+        let group = Written { table: self.table.clone(), start, page_rows, chunks: summaries, indexes: Vec::new() };
+        self.parts.rows += group.rows();
+        self.written.push(group);
+        let had_index = self.index_memory.is_some();
+        self.index_memory = self.index_memory.map(|before| before + memory).filter(|&total| total <= MOST_INDEX);
+        if self.index_memory.is_none() {
+            let holding = self.written.iter_mut().rev().take(if had_index { usize::MAX } else { 1 });
+            holding.flat_map(|group| &mut group.chunks).for_each(|chunk| chunk.index = PageIndex::default());
+        }
+        Ok(())
+    }
+
+    /// Writes all column indexes and then all offset indexes, so that a reader gets either sort in one request.
+    fn put_indexes(&mut self) -> Result<()> {
+        for is_offsets in [false, true] {
+            for group in &mut self.written {
+                let mut start = group.start;
+                for chunk in &group.chunks {
+                    let index = if is_offsets {
+                        chunk.index.offset_index(start + chunk.dictionary_len as u64, &group.page_rows)
+                    } else {
+                        chunk.index.column_index()
+                    };
+                    group.indexes.push(self.parts.len..self.parts.len + index.len() as u64);
+                    self.parts.put(&index)?;
+                    start += chunk.len as u64;
+                }
+            }
+        }
         Ok(())
     }
 
@@ -105,6 +143,9 @@ impl<'a> File<'a> {
 
     fn finish(&mut self) -> Result<()> {
         self.start()?;
+        if self.index_memory.replace(0).is_some() {
+            self.put_indexes()?;
+        }
         let groups = self.written.drain(..).map(|group| group.describe(self.compression));
         footer::put(&self.table.schema, groups, &mut self.parts)?;
         self.parts.end_file()
@@ -112,17 +153,29 @@ impl<'a> File<'a> {
 }
 
 impl Written {
+    fn rows(&self) -> u64 {
+        self.page_rows.iter().copied().map(u64::from).sum()
+    }
+
     fn describe(self, compression: Compression) -> Result<RowGroupMetaData> {
         let mut end = self.start;
-        let describe = |(chunk, leaf): (&Summary, &Leaf)| {
-            end += chunk.len as u64;
-            chunk.describe(leaf, compression, end - chunk.len as u64)
+        let place = |at: usize| {
+            let range = self.indexes.get(at).filter(|range| !range.is_empty());
+            range.map(|range| (range.start as i64, (range.end - range.start) as i32)).unzip()
         };
-        let columns: Vec<_> = self.chunks.iter().zip(&self.table.leaves).map(describe).collect::<Result<_>>()?;
+        let mut columns = Vec::with_capacity(self.chunks.len());
+        for (at, (chunk, leaf)) in self.chunks.iter().zip(&self.table.leaves).enumerate() {
+            let ((bounds_at, bounds_len), (offsets_at, offsets_len)) = (place(at), place(self.chunks.len() + at));
+            let column = chunk.describe(leaf, compression, end)?.into_builder();
+            let column = column.set_column_index_offset(bounds_at).set_column_index_length(bounds_len);
+            let column = column.set_offset_index_offset(offsets_at).set_offset_index_length(offsets_len);
+            columns.push(column.build().map_err(failed)?);
+            end += chunk.len as u64;
+        }
         RowGroupMetaData::builder(self.table.schema.clone())
             .set_total_byte_size(columns.iter().map(ColumnChunkMetaData::uncompressed_size).sum())
             .set_column_metadata(columns)
-            .set_num_rows(self.rows as i64)
+            .set_num_rows(self.rows() as i64)
             .set_file_offset(self.start as i64)
             .build()
             .map_err(failed)

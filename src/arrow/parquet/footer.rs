@@ -11,6 +11,7 @@ use parquet::schema::types::SchemaDescPtr;
 
 use super::failed;
 use super::hybrid::put_varint;
+use super::page_index::{STRUCT, put_list};
 use crate::append::Appender;
 use crate::arrow::parts::Parts;
 use crate::error::{Error, Result};
@@ -54,24 +55,20 @@ pub(super) fn put(
 fn encode(schema: &SchemaDescPtr, groups: Vec<RowGroupMetaData>) -> Result<Vec<u8>> {
     let about = FileMetaData::new(1, 0, Some(CREATED_BY.to_owned()), None, schema.clone(), None);
     let mut bytes = Vec::new();
-    ParquetMetaDataWriter::new(&mut bytes, &ParquetMetaData::new(about, groups)).finish().map_err(failed)?;
+    ParquetMetaDataWriter::new(&mut bytes, &ParquetMetaData::new(about, groups))
+        .with_preserve_page_index_locations(true)
+        .finish()
+        .map_err(failed)?;
     bytes.truncate(bytes.len() - TRAILER);
     Ok(bytes)
 }
 
 /// The count of rows and the start of the list of row groups, in Thrift's compact protocol.
 fn counts(rows: u64, groups: usize) -> Vec<u8> {
-    const NEXT_FIELD_IS_A_LIST: u8 = 0x19;
-    const OF_STRUCTS: u8 = 0x0C;
-    /// From this length on, a list's length follows its header.
-    const LONG: usize = 15;
     let mut bytes = Vec::new();
     let mut out = Appender::new(&mut bytes);
     put_varint(rows << 1, &mut out);
-    out.put([NEXT_FIELD_IS_A_LIST, (groups.min(LONG) as u8) << 4 | OF_STRUCTS], 2);
-    if groups >= LONG {
-        put_varint(groups as u64, &mut out);
-    }
+    put_list(STRUCT, groups, &mut out);
     drop(out);
     bytes
 }

@@ -11,9 +11,11 @@ mod delta;
 mod dictionary;
 mod file;
 mod footer;
+mod group_size;
 mod hybrid;
 mod levels;
 mod page;
+mod page_index;
 mod verify;
 mod writer;
 
@@ -27,6 +29,7 @@ use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
 use self::closing::Closing;
 use self::dictionary::ChunkDictionary;
 use self::file::File;
+use self::group_size::GroupSize;
 use self::writer::ParquetWriter;
 use super::column::Kind;
 use super::layout::Layout;
@@ -35,9 +38,6 @@ use super::{Compression, growth};
 use crate::error::{Error, Result};
 use crate::output::{Destination, Writer};
 use crate::sequencer::lock;
-
-/// A row group ends with the window that brings its levels, values and dictionaries, before compression, to this size.
-const GROUP_BYTES: u64 = 64 << 20;
 
 /// A layout as Parquet stores it.
 struct Table {
@@ -94,7 +94,7 @@ pub(crate) struct ParquetOutput<'a> {
     compression: Compression,
     /// Each page is read back and compared.
     verifies: bool,
-    group_bytes: u64,
+    group_size: GroupSize,
     group: Mutex<Group>,
     file: Mutex<File<'a>>,
 }
@@ -105,6 +105,8 @@ struct Group {
     table: Arc<Table>,
     dictionaries: Vec<ChunkDictionary>,
     bytes: u64,
+    /// The chunks in earlier groups, of columns that had had values by then.
+    chunks_before: u64,
     /// The group before, until it is written.
     closing: Weak<Closing>,
 }
@@ -114,6 +116,7 @@ impl<'a> ParquetOutput<'a> {
     pub fn new(
         layout: Arc<Layout>,
         compression: Compression,
+        row_group_size: Option<u64>,
         verifies: bool,
         destination: &'a mut dyn Destination,
     ) -> Result<Self> {
@@ -122,9 +125,9 @@ impl<'a> ParquetOutput<'a> {
         Ok(Self {
             compression,
             verifies,
-            group_bytes: GROUP_BYTES.min(destination.part_size().unwrap_or(u64::MAX)),
+            group_size: GroupSize::new(row_group_size, destination.part_size()),
             file: Mutex::new(File::new(Parts::new(destination), table.clone(), compression)),
-            group: Mutex::new(Group { table, dictionaries, bytes: 0, closing: Weak::new() }),
+            group: Mutex::new(Group { table, dictionaries, bytes: 0, chunks_before: 0, closing: Weak::new() }),
         })
     }
 

@@ -29,7 +29,7 @@ pub(super) struct Packed {
     /// The values and nulls of a data page.
     pub levels: usize,
     pub nulls: usize,
-    /// The bounds of the values that the page spells out. Those of ids come with the dictionary.
+    /// The bounds of a data page's values.
     pub bounds: Bounds,
     pub digest: Option<Digest>,
 }

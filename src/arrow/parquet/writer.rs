@@ -155,7 +155,7 @@ impl Writer for ParquetWriter<'_, '_> {
         }
         // A row counts for a byte at least, however little its levels take.
         group.bytes += bytes.max(self.window.rows() as usize) as u64;
-        let closes = last || group.bytes >= self.output.group_bytes;
+        let closes = last || group.bytes >= self.output.group_size.after(group.chunks_before);
         self.renumberings.clear();
         for (leaf, dictionary) in leaves.iter().zip(&mut group.dictionaries) {
             let (cells, before) = (&self.window.columns[leaf.column], dictionary.bytes());
@@ -165,6 +165,8 @@ impl Writer for ParquetWriter<'_, '_> {
         }
         if closes {
             group.bytes = 0;
+            group.chunks_before +=
+                group.dictionaries.iter().filter(|dictionary| dictionary.has_had_values).count() as u64;
             let dictionaries = group.dictionaries.iter_mut().map(ChunkDictionary::close);
             let closing = Arc::new(Closing::new(self.table.clone(), dictionaries));
             group.closing = Arc::downgrade(&closing);
@@ -183,7 +185,11 @@ impl Writer for ParquetWriter<'_, '_> {
             body.clear();
             body.extend_from_slice(&levels.bytes[page_levels.bytes.clone()]);
             let (encoding, bounds, whole) = match renumbering {
-                Some(renumbering) => (put_ids(&renumbering, &mut cells.coded.ids, body), Bounds::default(), &body[..]),
+                Some(renumbering) => (
+                    put_ids(&renumbering, &mut cells.coded.ids, body),
+                    Bounds::of_distinct(leaf, &cells.coded.distinct),
+                    &body[..],
+                ),
                 None => put_values(leaf, cells, !table.layout.is_portable, body),
             };
             pages.push(Packed { nulls, bounds, digest, ..packer.data_page(leaf, whole, encoding, page_levels.count)? });
@@ -237,7 +243,12 @@ fn put_ids(renumbering: &Renumbering, ids: &mut [u16], body: &mut Vec<u8>) -> En
 }
 
 /// Encodes the values after the levels in `body`, and gives the whole page. The cells are of no use afterwards.
-fn put_values<'a>(leaf: &Leaf, cells: &'a mut Cells, has_deltas: bool, body: &'a mut Vec<u8>) -> (Encoding, Bounds, &'a [u8]) {
+fn put_values<'a>(
+    leaf: &Leaf,
+    cells: &'a mut Cells,
+    has_deltas: bool,
+    body: &'a mut Vec<u8>,
+) -> (Encoding, Bounds, &'a [u8]) {
     if leaf.width.is_none() && cells.offsets.is_empty() {
         cells.decode();
         cells.offsets.push(cells.data.len() as u32);

@@ -107,6 +107,10 @@ impl Args {
         if !is_table && self.table.is_given() {
             return usage("--schema, --compression, --times and --portable are for Parquet and Arrow output");
         }
+        #[cfg(feature = "arrow")]
+        if name != FormatName::Parquet && self.table.row_group_size.is_some() {
+            return usage("--row-group-size is for Parquet output");
+        }
         let (format, extension) = match name {
             FormatName::Ion => {
                 let align =

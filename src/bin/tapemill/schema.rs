@@ -76,6 +76,9 @@ pub struct TableArgs {
     /// Write only what Spark 3, Trino, Athena, Impala and Hugging Face datasets take. No value is lost
     #[arg(long, help_heading = "Parquet and Arrow")]
     portable: bool,
+    /// The size of a Parquet row group before compression [default: 64MiB, and more if the footer grows large]
+    #[arg(long, value_name = "SIZE", value_parser = settings::size, help_heading = "Parquet and Arrow")]
+    pub row_group_size: Option<u64>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -121,6 +124,6 @@ impl TableArgs {
             Some(CompressionName::None) => Compression::None,
         };
         let schema = self.schema.as_deref().map(|path| settings::load(path, Schema::parse)).transpose()?;
-        Ok(TableOptions { schema, compression, portable: self.portable })
+        Ok(TableOptions { schema, compression, portable: self.portable, row_group_size: self.row_group_size })
     }
 }

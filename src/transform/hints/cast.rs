@@ -254,7 +254,9 @@ fn nearest_double(tag: Tag, source: &[u8], range: Range<usize>) -> Option<f64> {
     match number::decode(tag, source, range.clone()) {
         Number::Int(int) => Some(int as f64),
         Number::Float(double) => Some(double),
-        Number::BigInt | Number::Decimal => Some(number::nearest_double(&source[range])).filter(|&double| double != 0.0),
+        Number::BigInt | Number::Decimal => {
+            Some(number::nearest_double(&source[range])).filter(|&double| double != 0.0)
+        }
     }
 }
 

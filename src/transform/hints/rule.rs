@@ -103,7 +103,10 @@ impl Effect {
             _ => {
                 let cast = Cast::ALL.into_iter().find(|cast| cast.name() == name).ok_or_else(|| {
                     let casts = Cast::ALL.map(Cast::name).join(", ");
-                    format!("unknown hint `{}`; the hints are default, ignore, no_index, parse, {casts}, json, map", printable(name))
+                    format!(
+                        "unknown hint `{}`; the hints are default, ignore, no_index, parse, {casts}, json, map",
+                        printable(name)
+                    )
                 })?;
                 self.set_type(Some(cast), None)?;
             }
