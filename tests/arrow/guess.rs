@@ -55,6 +55,15 @@ fn a_late_value_gives_the_same_file_whether_or_not_it_changes_a_type() {
 }
 
 #[test]
+fn a_late_time_gives_the_same_file_and_warnings() {
+    let first = r#"{"d":"2024-05-06","l":"2024-05-06 07:08:09","o":"2024-05-06T07:08:09+02"}"#;
+    let start = format!("{first}\n{}", lines(13_000, |_| format!("{{}}{:999}", "")));
+    for late in [first, r#"{"d":"2024-05-06 00:00:00"}"#, r#"{"l":"2024-05-06 07:08:09Z"}"#, r#"{"o":""}"#] {
+        assert_same_in_a_file(&format!("{start}{late}"), Format::Parquet(TableOptions::default()));
+    }
+}
+
+#[test]
 fn what_a_wrong_guess_has_written_is_taken_back() {
     let json = lines(700_000, |n| format!(r#"{{"n":{n},"s":"{n:x}"}}"#)) + r#"{"n":0.5}"#;
     let table = TableOptions { compression: tapemill::arrow::Compression::None, ..Default::default() };

@@ -3,7 +3,7 @@
 const USUAL: u64 = 64 << 20;
 
 /// Trino refuses a footer of over 15 MB, and a column chunk takes about this much of one.
-const CHUNK_IN_FOOTER: u64 = 150;
+const CHUNK_IN_FOOTER: u64 = 200;
 /// The length of the input is not known, so row groups double each time that the footer has grown by this much.
 const FOOTER_STEP: u64 = 2 << 20;
 /// A row group is held in memory, so they stop at 1 GiB.
@@ -42,6 +42,6 @@ mod tests {
     fn row_groups_grow_only_with_a_large_footer() {
         let (growing, fixed) = (GroupSize::new(None, None), GroupSize::new(Some(USUAL), None));
         assert_eq!((growing.after(10_000), growing.after(1 << 30), fixed.after(1 << 30)), (USUAL, 1 << 30, USUAL));
-        assert!(capacity(fixed, 1000) < 7 << 30 && capacity(growing, 1000) > 50 << 30);
+        assert!(capacity(fixed, 1000) < 7 << 30 && capacity(growing, 1000) > 40 << 30);
     }
 }
