@@ -3,7 +3,7 @@
 use super::binary::{self, code};
 use super::containers::HeaderGuess;
 use super::ranges::Ranges;
-use super::run::{Encoded, NO_SLOT, NOT_INDEXED, OpenRun};
+use super::run::{Encoded, NO_SLOT, NOT_INDEXED, OVERFLOW, OpenRun};
 use crate::append::Snippet;
 use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, flag};
 
@@ -87,7 +87,7 @@ impl Fields {
     }
 
     /// Plans for `path` and those of its containers that the run has not seen. Symbols are numbered in input order.
-    #[inline(never)]
+    #[inline(always)]
     pub fn plan(&mut self, paths: &Paths, mut path: PathId, tables: &mut Vec<u8>) {
         let first = self.seen.len();
         while !self.by_path[path as usize].is_seen() {
@@ -101,9 +101,10 @@ impl Fields {
             let (parent, depth) = (paths.parent(path), paths.depth(path));
             let (mut id, mut slot) = (Snippet::default(), NOT_INDEXED);
             if let Some(name) = paths.name(path) {
-                id = Snippet::new(binary::var_uint(self.run.symbol(name, paths.name_hash(path), tables).into()));
+                let symbol = self.run.symbol(name, paths.name_hash(path), tables);
+                id = Snippet::new(binary::var_uint(symbol.into()));
                 if depth <= INDEXED_DEPTH && (parent == ROOT || self.by_path[parent as usize].slot != NOT_INDEXED) {
-                    slot = NO_SLOT;
+                    slot = if self.run.has_no_slot_for(symbol) { OVERFLOW } else { NO_SLOT };
                 }
             }
             let opening = self.by_path[parent as usize].id.then(self.by_path[path as usize].guess.placeholder());

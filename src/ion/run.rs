@@ -143,6 +143,12 @@ impl OpenRun {
         if slot == NO_SLOT { OVERFLOW } else { self.add_slot(slot, own, parent, grandparent, tables) }
     }
 
+    /// Whether it is certain that no path with this symbol has a slot, or will get one.
+    #[inline]
+    pub fn has_no_slot_for(&self, symbol: u32) -> bool {
+        FIRST_PATH_SLOT + self.paths.len() == usize::from(NO_SLOT) && symbol > self.newest_indexed
+    }
+
     #[inline(never)]
     fn add_slot(&mut self, slot: u8, own: u32, parent: u32, grandparent: u32, tables: &[u8]) -> u8 {
         let symbols = [own, parent, grandparent];

@@ -121,6 +121,14 @@ impl ValueEncoder {
                     planned = if planned.0 == record { planned } else { (record, tables.len()) };
                     self.plan::<SNELLER>(tape, entry, tables)
                         .map_err(|why| why.into_fault(tape, &records[record - 1], entry))?;
+                    // New paths often come together, as when keys are ids. A refusal waits for its turn.
+                    for next in progress.entries[1..].iter().take_while(|next| next.kept() > 0) {
+                        if self.fields.by_path[next.path as usize].is_seen()
+                            || self.plan::<SNELLER>(tape, next, tables).is_err()
+                        {
+                            break;
+                        }
+                    }
                     if tables.len() >= full.tables {
                         progress.full = data.len() + 1;
                     }
@@ -233,6 +241,7 @@ impl ValueEncoder {
         *depth -= 1;
     }
 
+    #[inline(never)]
     fn plan<const SNELLER: bool>(
         &mut self,
         tape: TapeRef<'_>,
