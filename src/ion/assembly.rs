@@ -8,7 +8,7 @@ use super::chunk::Metadata;
 use super::{Dialect, binary};
 
 /// Neighbouring blocks of one run, with the strings of the table that they need.
-pub(super) struct Piece {
+pub(super) struct Segment {
     /// `None` if the table before serves them too.
     pub table: Option<Vec<u8>>,
     pub data: Data,
@@ -27,8 +27,8 @@ pub(super) struct Chunk {
     /// Where the chunk starts in its file.
     pub offset: u64,
     pub dialect: Dialect,
-    pub pieces: Vec<Piece>,
-    /// What stands before each piece's records, and after the last.
+    pub segments: Vec<Segment>,
+    /// What stands before each segment's records, and after the last.
     pub framing: Vec<Vec<u8>>,
 }
 
@@ -48,7 +48,7 @@ impl Chunk {
         for table in self.tables().skip(1) {
             binary::push_table_start(None, table.len(), &mut starts);
         }
-        let records: usize = self.pieces.iter().map(|piece| piece.data.len()).sum();
+        let records: usize = self.segments.iter().map(|segment| segment.data.len()).sum();
         (starts.len() + self.tables().map(<[u8]>::len).sum::<usize>() + records) as u64
     }
 
@@ -58,16 +58,16 @@ impl Chunk {
         let metadata_end = self.metadata.write_head(self.first_table().len(), &mut head);
         let mut checksum = Hasher::new();
         checksum.update(&head[metadata_end..]);
-        for (n, piece) in self.pieces.iter().enumerate() {
+        for (n, segment) in self.segments.iter().enumerate() {
             let mut table = Vec::new();
-            if let Some(strings) = &piece.table {
+            if let Some(strings) = &segment.table {
                 if n > 0 {
                     binary::push_table_start(None, strings.len(), &mut table);
                 }
                 table.extend_from_slice(strings);
             }
             checksum.update(&table);
-            checksum.combine(&Hasher::new_with_initial_len(piece.checksum, piece.data.len() as u64));
+            checksum.combine(&Hasher::new_with_initial_len(segment.checksum, segment.data.len() as u64));
             self.framing.push(table);
         }
         let mut padding = Vec::new();
@@ -85,7 +85,7 @@ impl Chunk {
 
     /// The framed chunk's bytes, in order. `window` is the data of the window that completed it.
     pub fn slices<'a>(&'a self, window: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-        let records = self.pieces.iter().map(|piece| match &piece.data {
+        let records = self.segments.iter().map(|segment| match &segment.data {
             Data::InWindow(range) => &window[range.clone()],
             Data::Copied(bytes) => &bytes[..],
         });
@@ -93,7 +93,7 @@ impl Chunk {
     }
 
     pub fn tables(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
-        self.pieces.iter().filter_map(|piece| piece.table.as_deref())
+        self.segments.iter().filter_map(|segment| segment.table.as_deref())
     }
 
     fn first_table(&self) -> &[u8] {

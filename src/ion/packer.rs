@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crc32fast::Hasher;
 
-use super::assembly::{Chunk, Data, Piece};
+use super::assembly::{Chunk, Data, Segment};
 use super::binary::LEAST_FILLER;
 use super::chunk::{self, HEAD_OVERHEAD, Metadata, TABLE_OVERHEAD};
 use super::ranges::Ranges;
@@ -60,34 +60,34 @@ impl Packer {
             let mut first = run.blocks.start;
             for next in run.blocks.clone() {
                 let ranges = &window.ranges[window.blocks[next].ranges.clone()];
-                let is_empty = self.open.pieces.is_empty() && first == next;
-                let len = self.len + self.piece_len(window, first..next + 1) + self.index_len;
+                let is_empty = self.open.segments.is_empty() && first == next;
+                let len = self.len + self.segment_len(window, first..next + 1) + self.index_len;
                 if !is_empty && len + self.index_budget() > align && len + self.index_growth(run, ranges) > align {
-                    self.push_piece(window, first..next);
+                    self.push_segment(window, first..next);
                     done.push(self.seal(false));
                     first = next;
                 }
                 // The index gives way to a record that only just fits.
-                let room = (align + TABLE_OVERHEAD).checked_sub(self.len + self.piece_len(window, first..next + 1));
+                let room = (align + TABLE_OVERHEAD).checked_sub(self.len + self.segment_len(window, first..next + 1));
                 self.index(run, ranges, room.unwrap_or(usize::MAX));
                 self.open.metadata.records += window.blocks[next].records;
             }
-            self.push_piece(window, first..run.blocks.end);
+            self.push_segment(window, first..run.blocks.end);
         }
         if last {
             return done.push(self.seal(true));
         }
-        for piece in &mut self.open.pieces {
-            if let Data::InWindow(range) = &piece.data {
+        for segment in &mut self.open.segments {
+            if let Data::InWindow(range) = &segment.data {
                 let mut copy = spare.pop().unwrap_or_default();
                 copy.clear();
                 copy.extend_from_slice(&window.data[range.clone()]);
-                piece.data = Data::Copied(copy);
+                segment.data = Data::Copied(copy);
             }
         }
     }
 
-    fn push_piece(&mut self, window: &Encoded, blocks: Range<usize>) {
+    fn push_segment(&mut self, window: &Encoded, blocks: Range<usize>) {
         if blocks.is_empty() {
             return;
         }
@@ -95,9 +95,13 @@ impl Packer {
         // A CRC is linear, so the prefix's share of the running one can be taken out again.
         let mut prefix = Hasher::new_with_initial(blocks.start.checked_sub(1).map_or(0, |n| window.blocks[n].checksum));
         prefix.combine(&Hasher::new_with_initial_len(0, data.len() as u64));
-        self.len += self.piece_len(window, blocks);
+        self.len += self.segment_len(window, blocks);
         let table = self.new_table(window, last).map(<[u8]>::to_vec);
-        self.open.pieces.push(Piece { table, data: Data::InWindow(data), checksum: last.checksum ^ prefix.finalize() });
+        self.open.segments.push(Segment {
+            table,
+            data: Data::InWindow(data),
+            checksum: last.checksum ^ prefix.finalize(),
+        });
     }
 
     /// The table that the current run needs up to `block`, unless the one in force has the same symbols.
@@ -106,7 +110,7 @@ impl Packer {
     }
 
     /// A bound on what these blocks of the current run add to the open chunk.
-    fn piece_len(&self, window: &Encoded, blocks: Range<usize>) -> usize {
+    fn segment_len(&self, window: &Encoded, blocks: Range<usize>) -> usize {
         let table = self.new_table(window, &window.blocks[blocks.end - 1]).unwrap_or_default();
         TABLE_OVERHEAD + table.len() + data_of(window, blocks).len()
     }

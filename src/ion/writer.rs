@@ -94,8 +94,8 @@ impl Writer for IonWriter<'_, '_> {
 
     fn discard(&mut self) {
         self.encoder.restart();
-        for piece in self.chunks.drain(..).flat_map(|chunk| chunk.pieces) {
-            if let (Data::Copied(bytes), ..2) = (piece.data, self.spare.len()) {
+        for segment in self.chunks.drain(..).flat_map(|chunk| chunk.segments) {
+            if let (Data::Copied(bytes), ..2) = (segment.data, self.spare.len()) {
                 self.spare.push(bytes);
             }
         }

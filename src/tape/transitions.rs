@@ -14,7 +14,7 @@ use crate::simd::{Cpu, U8x64, cold_path};
 pub(super) type TransitionId = u16;
 
 /// The bytes of glue that one comparison checks.
-pub(super) const CHUNK: usize = 32;
+pub(super) const COMPARED: usize = 32;
 /// Longer glue is tokenized each time.
 pub(super) const LONGEST_GLUE: usize = u8::MAX as usize;
 
@@ -37,7 +37,7 @@ const UNLEARNED: TransitionId = 2;
 #[repr(C, align(64))]
 pub(super) struct Transition {
     /// The glue's first bytes, and a bit for each of them.
-    glue: [u8; CHUNK],
+    glue: [u8; COMPARED],
     mask: u32,
     /// The start of the next leaf's entry. Its path is [`OUTSIDE`] if the glue ends the record.
     pub leaf: EntryStart,
@@ -76,7 +76,7 @@ impl Transition {
     /// One that leads to no leaf, as none starts with a byte that is not ASCII.
     fn empty(id: TransitionId) -> Self {
         Self {
-            glue: [0xFF; CHUNK],
+            glue: [0xFF; COMPARED],
             mask: u32::MAX,
             leaf: EntryStart::new(0, OUTSIDE),
             next: Cell::new(NONE),
@@ -101,9 +101,9 @@ impl Transition {
         !self.is_simple && self.leaf.path == OUTSIDE
     }
 
-    /// Whether `text` starts with the first [`CHUNK`] bytes of the glue.
+    /// Whether `text` starts with the first [`COMPARED`] bytes of the glue.
     #[inline(always)]
-    pub fn starts<V: U8x64>(&self, cpu: Cpu<V>, text: &[u8; CHUNK]) -> bool {
+    pub fn starts<V: U8x64>(&self, cpu: Cpu<V>, text: &[u8; COMPARED]) -> bool {
         cpu.differences(text, &self.glue) & self.mask == 0
     }
 }
@@ -119,8 +119,8 @@ pub(super) struct GlueHash {
 #[derive(Default)]
 pub(super) struct Transitions {
     all: Vec<Transition>,
-    /// Long glue after its first [`CHUNK`] bytes, each piece with a bit for its bytes.
-    tails: Vec<([u8; CHUNK], u32)>,
+    /// Long glue after its first [`COMPARED`] bytes, each part with a bit for its bytes.
+    tails: Vec<([u8; COMPARED], u32)>,
     /// The first of each chain, by hash. The length is a power of two.
     chains: Vec<TransitionId>,
     /// What the transitions are good for: the paths' epoch, and whether a newline ends a record.
@@ -176,12 +176,12 @@ impl Transitions {
         }
         let from = self.all[last as usize].to;
         let chain = self.table().chain_of(from, if hash.len < glue.len() { hash.value } else { 0 });
-        let mut chunks = glue.chunks(CHUNK).map(padded);
-        let (first, mask) = chunks.next().unwrap_or_default();
+        let mut parts = glue.chunks(COMPARED).map(padded);
+        let (first, mask) = parts.next().unwrap_or_default();
         let (mut id, mut visited) = (self.chains[chain], 0);
         while id != NONE {
             let known = &self.all[id as usize];
-            let same_tail = || chunks.clone().zip(&self.tails[known.tail.into()..]).all(|(new, known)| new == *known);
+            let same_tail = || parts.clone().zip(&self.tails[known.tail.into()..]).all(|(new, known)| new == *known);
             if (known.from, known.len.into(), known.glue) == (from, glue.len(), first) && same_tail() {
                 self.table().get(last).predict(id);
                 return id;
@@ -201,10 +201,10 @@ impl Transitions {
             to: Origin::after(path, paths),
             tail: self.tails.len() as u16,
             len: glue.len() as u8,
-            is_simple: glue.len() <= CHUNK && path != OUTSIDE,
+            is_simple: glue.len() <= COMPARED && path != OUTSIDE,
             ..Transition::empty(id)
         });
-        self.tails.extend(chunks);
+        self.tails.extend(parts);
         self.table().get(last).predict(id);
         id
     }
@@ -214,7 +214,7 @@ impl Transitions {
 #[derive(Clone, Copy)]
 pub(super) struct Table<'a> {
     all: &'a [Transition],
-    tails: &'a [([u8; CHUNK], u32)],
+    tails: &'a [([u8; COMPARED], u32)],
     chains: &'a [TransitionId],
 }
 
@@ -229,21 +229,21 @@ impl<'a> Table<'a> {
         self.get(last.next.get())
     }
 
-    /// Whether `chunk_at` gives the bytes of the glue that [`Transition::starts`] leaves out.
+    /// Whether `bytes_at` gives the bytes of the glue that [`Transition::starts`] leaves out.
     #[inline(always)]
     pub fn tail_matches<'t, V: U8x64>(
         &self,
         cpu: Cpu<V>,
         transition: &Transition,
-        chunk_at: impl Fn(u8) -> &'t [u8; CHUNK],
+        bytes_at: impl Fn(u8) -> &'t [u8; COMPARED],
     ) -> bool {
-        let (mut at, mut tail) = (CHUNK, usize::from(transition.tail));
+        let (mut at, mut tail) = (COMPARED, usize::from(transition.tail));
         while at < transition.len.into() {
             let (glue, mask) = &self.tails[tail];
-            if cpu.differences(chunk_at(at as u8), glue) & mask != 0 {
+            if cpu.differences(bytes_at(at as u8), glue) & mask != 0 {
                 return false;
             }
-            (at, tail) = (at + CHUNK, tail + 1);
+            (at, tail) = (at + COMPARED, tail + 1);
         }
         true
     }
@@ -280,8 +280,8 @@ impl<'a> Table<'a> {
     }
 }
 
-fn padded(bytes: &[u8]) -> ([u8; CHUNK], u32) {
-    let mut chunk = [0; CHUNK];
-    chunk[..bytes.len()].copy_from_slice(bytes);
-    (chunk, ((1u64 << bytes.len()) - 1) as u32)
+fn padded(bytes: &[u8]) -> ([u8; COMPARED], u32) {
+    let mut part = [0; COMPARED];
+    part[..bytes.len()].copy_from_slice(bytes);
+    (part, ((1u64 << bytes.len()) - 1) as u32)
 }

@@ -7,9 +7,9 @@ use crate::append::Appender;
 use crate::simd::{cold_path, opaque, positions_of};
 
 /// The bytes that are searched for backslashes at a time.
-const CHUNK: usize = 32;
-/// A chunk, and as much again for a copy or an escape that starts at its end.
-const SPAN: usize = 2 * CHUNK + 16;
+const STRIDE: usize = 32;
+/// A stride, and as much again for a copy or an escape that starts at its end.
+const SPAN: usize = 2 * STRIDE + 16;
 
 /// What the character after a backslash stands for, or zero.
 const SHORT_ESCAPES: &[u8; 256] = &{
@@ -50,16 +50,16 @@ pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, 
                 &copy
             }
         };
-        let chunk_at = |at: usize| span[at.min(CHUNK)..].first_chunk::<CHUNK>().expect("a span has two chunks");
-        let len = CHUNK.min(end - at);
-        let (mut backslashes, mut done) = (u64::from(positions_of(b'\\', chunk_at(0))) & ((1 << len) - 1), 0);
-        // Whether a chunk has one short escape or none takes no branch.
+        let stride_at = |at: usize| span[at.min(STRIDE)..].first_chunk::<STRIDE>().expect("a span has two strides");
+        let len = STRIDE.min(end - at);
+        let (mut backslashes, mut done) = (u64::from(positions_of(b'\\', stride_at(0))) & ((1 << len) - 1), 0);
+        // Whether a stride has one short escape or none takes no branch.
         loop {
             let (next, is_escape) = ((backslashes | 1 << len).trailing_zeros() as usize, backslashes != 0);
             let mut room = out.make_room();
             room.prefetch();
-            room.put(*chunk_at(done), next.wrapping_sub(done).min(CHUNK));
-            let escape: &[u8; 12] = chunk_at(next).first_chunk().expect("a chunk is longer");
+            room.put(*stride_at(done), next.wrapping_sub(done).min(STRIDE));
+            let escape: &[u8; 12] = stride_at(next).first_chunk().expect("a stride is longer");
             let meaning = SHORT_ESCAPES[usize::from(escape[1])];
             if opaque(meaning.into()) < opaque(is_escape.into()) {
                 let (utf8, utf8_len, escape_len) = unicode_escape(escape).unwrap_or((b'?'.into(), 1, 2));
@@ -71,7 +71,7 @@ pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, 
             }
             backslashes &= u64::MAX << done;
             if backslashes == 0 {
-                room.put(*chunk_at(done), len.saturating_sub(done));
+                room.put(*stride_at(done), len.saturating_sub(done));
                 break;
             }
         }
