@@ -163,6 +163,10 @@ impl Folder {
         manifest.parts.retain(|part| self.found.parts.contains_key(&part.name));
         let gone = listed - manifest.parts.len();
         warnings.extend((gone > 0).then(|| format!("parts that have been removed, and now leave {MANIFEST}: {gone}")));
+        // Without parts, the folder is free to take another layout.
+        if manifest.parts.is_empty() {
+            (manifest.levels, manifest.columns, manifest.evidence) = Default::default();
+        }
         match manifest.first_difference(&self.found.parts) {
             Some((name, cause)) => Err(io::Error::other(format!("{}: {cause}", printable(&name)))),
             None => Ok((manifest, warnings)),

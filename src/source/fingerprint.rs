@@ -111,11 +111,7 @@ pub(crate) fn keep_new_inputs(
         }
     }
     let warning = |first: &String| {
-        format!(
-            "inputs skipped because the folder already holds them, the first {}: {}",
-            printable(first),
-            skipped.len()
-        )
+        format!("inputs skipped because they have been added before, the first {}: {}", printable(first), skipped.len())
     };
     Ok((new, skipped.first().map(warning).into_iter().collect()))
 }

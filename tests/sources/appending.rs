@@ -21,14 +21,20 @@ fn an_input_is_skipped_only_with_the_name_and_content_of_an_earlier_one() {
     scratch.write("a.json", "1");
     exits(0, scratch.command(&["convert", "a.json", "-o", "out/"]));
     let before = files_in(&scratch.path("out"));
-    assert!(
-        warnings_of(append(&scratch, "./a.json", "1", "out/")).contains("already holds them, the first ./a.json: 1")
-    );
+    assert!(warnings_of(append(&scratch, "./a.json", "1", "out/")).contains("added before, the first ./a.json: 1"));
     assert!(files_in(&scratch.path("out")) == before);
     exits(0, append(&scratch, "a.json", "2", "out/"));
     exits(0, append(&scratch, "b.json", "2", "out/").args(["a.json", "b.json"]));
     assert_eq!(cat(&scratch), "1\n2\n2\n");
     assert_eq!(files_in(&scratch.path("out"))["part-00000.ion"], before["part-00000.ion"]);
+}
+
+#[test]
+fn an_append_without_records_settles_no_layout() {
+    let scratch = Scratch::new();
+    exits(0, append(&scratch, "a.json", "", "out/").arg("--partition-by=k"));
+    ["1", "2"].into_iter().for_each(|json| _ = exits(0, append(&scratch, "a.json", json, "out/")));
+    assert_eq!(cat(&scratch), "1\n2\n");
 }
 
 #[test]
