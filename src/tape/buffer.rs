@@ -86,20 +86,21 @@ impl TapeBuffer {
     }
 
     /// Keeps the records for which `keep` says so. It may read no entries but those of its record.
+    #[inline(always)]
     pub fn retain_records(&mut self, mut keep: impl FnMut(&Self, &Record) -> bool) {
-        let (mut records, mut len) = (std::mem::take(&mut self.records), 0);
-        records.retain_mut(|record| {
-            let is_kept = keep(self, record);
-            if is_kept {
+        let (mut count, mut len) = (0, 0);
+        for n in 0..self.records.len() {
+            let record = self.records[n];
+            if keep(self, &record) {
                 if record.first != len {
                     self.entries.copy_within(record.entries(), len as usize);
                 }
-                (record.first, len) = (len, len + record.count);
+                self.records[count] = Record { first: len, ..record };
+                (count, len) = (count + 1, len + record.count);
             }
-            is_kept
-        });
+        }
         self.entries.truncate(len as usize);
-        self.records = records;
+        self.records.truncate(count);
     }
 
     /// Stores a string in the side buffer, and gives an entry for it.

@@ -15,6 +15,7 @@ pub use selection::Selection;
 use super::Stage;
 use crate::append::Appender;
 use crate::key_path::{self, Coverage, Pattern, Step, Subject, Watch};
+use crate::simd::{Isa, with_isa};
 use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Record, Tag, TapeBuffer, TapeRef};
 
 /// What the values at a path, or inside it, are needed for. A source of tapes may leave out the rest.
@@ -93,19 +94,28 @@ impl<'a> Picker<'a> {
         for (n, (filter, named)) in filters.iter().zip(named).enumerate() {
             let named = named.update(&tape.paths, |_, path| matches.of(path)[n] & (AT | AROUND));
             let (mut hits, passes_absent) = (find_hits(&tape.entries, named, hits), filter.passes_absent());
-            tape.retain_records(|buffer, record| {
-                let hits = take_hits(&mut hits, record);
-                for leaf in hits.iter().map(|&hit| &buffer.entries[hit as usize]) {
-                    let (relation, tape) = (named[leaf.path as usize], TapeRef { text, buffer });
-                    // A container is of another kind than any bound.
-                    if relation & AROUND != 0 && filter.passes(None)
-                        || relation & AT != 0 && filter.passes(filter.order_of(tape, leaf, scratch))
-                    {
-                        return true;
-                    }
-                }
-                hits.is_empty() && passes_absent
-            });
+            with_isa(
+                Isa::best(),
+                #[inline(always)]
+                || {
+                    tape.retain_records(
+                        #[inline(always)]
+                        |buffer, record| {
+                            let hits = take_hits(&mut hits, record);
+                            for leaf in hits.iter().map(|&hit| &buffer.entries[hit as usize]) {
+                                let (relation, tape) = (named[leaf.path as usize], TapeRef { text, buffer });
+                                // A container is of another kind than any bound.
+                                if relation & AROUND != 0 && filter.passes(None)
+                                    || relation & AT != 0 && filter.passes(filter.order_of(tape, leaf, scratch))
+                                {
+                                    return true;
+                                }
+                            }
+                            hits.is_empty() && passes_absent
+                        },
+                    )
+                },
+            );
         }
     }
 
