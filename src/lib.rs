@@ -16,15 +16,11 @@
 //! ```
 
 mod append;
-#[cfg(feature = "arrow")]
-pub mod arrow;
 mod error;
+mod format;
 mod frame;
 mod index;
-pub mod ion;
-mod json;
 mod key_path;
-mod output;
 mod partition;
 mod pipeline;
 mod sequencer;
@@ -36,12 +32,22 @@ mod tape;
 pub mod transform;
 
 pub use error::{DataError, Error, Result};
+#[cfg(feature = "arrow")]
+#[doc(inline)]
+pub use format::arrow;
 pub use index::{Backend, Bitmaps};
 pub use key_path::KeyPath;
 pub use pipeline::*;
 pub use tape::{Item, Rules, Tape, Value, Values};
 #[doc(inline)]
 pub use transform::hints;
+
+/// Aligned Amazon Ion with a sparse index: writing it, and reading it back. `docs/ion-format.md` specifies the files.
+pub mod ion {
+    pub use crate::format::ion::*;
+    pub use crate::pipeline::cat::{CatOptions, CatReport, cat};
+    pub use crate::transform::Filter;
+}
 
 /// The GPU backend's adapters.
 #[cfg(feature = "gpu")]

@@ -8,7 +8,7 @@ use memmap2::MmapMut;
 
 use super::lines::LineDetector;
 use crate::error::{Error, Result};
-use crate::ion::{Feed, WindowChunks};
+use crate::format::ion::{Feed, WindowChunks};
 use crate::source::{Body, CutShort, Resident, Text};
 
 /// Room before a streamed window for the unfinished record of the last one.

@@ -15,7 +15,7 @@ pub(crate) struct Field {
 
 /// How a path stands to a field.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Relation {
+pub(crate) enum Relation {
     Apart,
     /// It is the field's first keys, this many of them.
     Above(u32),
@@ -49,7 +49,7 @@ impl Field {
     }
 
     /// `earlier` has the relation of each path before this one.
-    pub(super) fn relation(&self, earlier: &[Relation], paths: &Paths, path: PathId) -> Relation {
+    pub(crate) fn relation(&self, earlier: &[Relation], paths: &Paths, path: PathId) -> Relation {
         if path == ROOT {
             return Relation::Above(0);
         }

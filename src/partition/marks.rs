@@ -12,7 +12,7 @@ use crate::transform::Stage;
 const NONE: u8 = b'@';
 
 /// Says whether there was anything to write.
-pub(super) fn write(leaves: &[Entry], out: &mut Vec<u8>) -> bool {
+pub(crate) fn write(leaves: &[Entry], out: &mut Vec<u8>) -> bool {
     let letter = |leaf: &Entry| NONE | (leaf.flags() & !flag::MADE) >> 4;
     let Some(last) = leaves.iter().rposition(|leaf| letter(leaf) != NONE) else { return false };
     out.push(b'"');
@@ -23,7 +23,7 @@ pub(super) fn write(leaves: &[Entry], out: &mut Vec<u8>) -> bool {
 
 /// Takes the marks off the tape, and puts their flags on the records. Windows must start with a line.
 #[derive(Default)]
-pub(super) struct RestoreFlags {
+pub(crate) struct RestoreFlags {
     /// A batch may end between the marks and their record.
     marks: Vec<u8>,
 }

@@ -1,20 +1,14 @@
-//! Sorts records into Hive partitions.
-//!
-//! One pass routes each record's text to its partition in a spool. Each partition is then converted as an input of its
-//! own, so memory and open files do not grow with their number, and every file gets whole row groups or chunks.
+//! Hive partitions: which field makes a folder, and what that is called.
 
 mod field;
-mod marks;
+pub(crate) mod marks;
 mod omit;
-mod router;
-mod spool;
-mod value;
+pub(crate) mod value;
 
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use field::Field;
-pub(crate) use router::{Partition, Partitioner, Sorted};
+pub(crate) use field::{Field, Relation};
 
 use crate::error::{Error, Result};
 use crate::key_path::KeyPath;

@@ -13,7 +13,7 @@ const LONGEST_NAME: usize = 255;
 /// What ends a value's text in [`append`]. None of these bytes occurs in UTF-8.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Null = 0xF8,
     Bool,
     Number,
@@ -31,7 +31,7 @@ impl Kind {
 
 /// Appends the text of a field's value and then its kind, or says why it cannot name a folder.
 #[inline]
-pub(super) fn append(
+pub(crate) fn append(
     field: &Field,
     tape: TapeRef<'_>,
     leaf: Option<&Entry>,
@@ -64,7 +64,7 @@ pub(super) fn append(
     Ok(())
 }
 
-pub(super) fn not_a_scalar(field: &Field) -> String {
+pub(crate) fn not_a_scalar(field: &Field) -> String {
     refusal(field, "meets an object or a list, which cannot name a folder")
 }
 
@@ -73,7 +73,7 @@ fn refusal(field: &Field, cause: &str) -> String {
 }
 
 /// The values that [`append`] has written.
-pub(super) fn split(values: &[u8]) -> impl Iterator<Item = (Kind, &str)> {
+pub(crate) fn split(values: &[u8]) -> impl Iterator<Item = (Kind, &str)> {
     values.split_inclusive(|&byte| byte >= Kind::Null as u8).filter_map(|value| {
         let (&kind, text) = value.split_last()?;
         Some((Kind::ALL[usize::from(kind - Kind::Null as u8)], str::from_utf8(text).ok()?))
@@ -81,7 +81,7 @@ pub(super) fn split(values: &[u8]) -> impl Iterator<Item = (Kind, &str)> {
 }
 
 /// `column=value/`, or why this value has no folder.
-pub(super) fn folder(field: &Field, kind: Kind, text: &str) -> Result<String, String> {
+pub(crate) fn folder(field: &Field, kind: Kind, text: &str) -> Result<String, String> {
     if text == NULL {
         return Err(refusal(field, &format!("meets the string {NULL}, which readers would take for null")));
     }
@@ -113,7 +113,7 @@ fn percent_encode(text: &str, out: &mut String) {
 }
 
 /// What readers make of this string, if it is not the string.
-pub(super) fn misreading(text: &str) -> Option<&'static str> {
+pub(crate) fn misreading(text: &str) -> Option<&'static str> {
     if text.is_empty() {
         Some("an empty string, for which Spark refuses the folder")
     } else {

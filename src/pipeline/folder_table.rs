@@ -4,11 +4,11 @@ use super::folder::{Plan, first_misfit, route, route_beside};
 use super::job::Job;
 use super::table::choose_rows;
 use super::{Format, Options, convert};
-use crate::arrow::{FolderSchema, Inference, Schema};
 use crate::error::{Error, Result, printable};
-use crate::output::Destination;
-use crate::partition::{Field, Partitioner};
-use crate::sink::{Draft, Output};
+use crate::format::Partitioner;
+use crate::format::arrow::{FolderSchema, Inference, Schema};
+use crate::partition::Field;
+use crate::sink::{Destination, Draft, Output};
 
 /// Runs the first pass, unless there are no partitions and the schema is given.
 pub(super) fn plan<'a>(

@@ -4,8 +4,8 @@ use super::Verify;
 use super::batches::Outcome;
 use super::worker::Worker;
 use crate::error::Result;
+use crate::format::ion::{Chunk, Failure, Tapes, Tools};
 use crate::frame::{Consumer, Halt, ParentValues};
-use crate::ion::{Chunk, Failure, Tapes, Tools};
 
 /// The bytes at the start of each chunk whose records a writer cross-checks by default.
 const SAMPLE: usize = 256;

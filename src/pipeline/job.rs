@@ -10,12 +10,12 @@ use super::merge::MergeState;
 use super::worker::Worker;
 use super::{Options, Records, Report};
 use crate::error::{Error, Fault, Result};
+use crate::format::Writer;
+use crate::format::ion::Feed;
 use crate::frame::{
     Buffer, Ending, Framing, ParentSearch, ParentTable, Piece, Prescan, Window, WindowSplitter, Windows,
 };
 use crate::index::Engine;
-use crate::ion::Feed;
-use crate::output::Writer;
 use crate::partition::PartStages;
 use crate::sequencer::{Sequencer, SequencerGuard, lock};
 use crate::sink::check_parts;

@@ -1,13 +1,12 @@
 //! Merges what workers found, a piece at a time and in input order: gives faults their line and column, counts records
 //! and rejects, and knows where the next window starts.
 
-use super::advice;
 use super::batches::Outcome;
 use super::rejects::Rejects;
-use super::{Options, Reject, Report};
+use super::{Options, Reject, Report, advice};
 use crate::error::{Error, Fault, FaultKind, Position, Result, printable};
+use crate::format::ion::{Chunk, Locator};
 use crate::frame::{Ending, FirstDocument, Framing, Halt, Input, ParentSearch, Piece, Place};
-use crate::ion::{Chunk, Locator};
 use crate::tally::Tally;
 use crate::tape::expected;
 

@@ -31,11 +31,10 @@ pub use streamer::RecordStreamer;
 pub use table::*;
 
 use crate::error::Result;
+use crate::format::NdjsonFile;
+use crate::format::ion::{IonFile, IonOptions, Target};
 pub use crate::frame::{AddedField, DocumentPath, Records};
-use crate::ion::{IonFile, IonOptions, Target};
-use crate::json::NdjsonFile;
-use crate::output::Destination;
-use crate::sink::{Codec, Compressed, JsonArray, Output};
+use crate::sink::{Codec, Compressed, Destination, JsonArray, Output};
 use crate::source::{ByteSource, Listing};
 
 /// Converts every record of `source`, and commits `output` if all went well.

@@ -5,9 +5,9 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use crate::error::Result;
+use crate::format::ion::IonOptions;
 use crate::frame::{AddedField, LineDetector, Records};
 use crate::index::Backend;
-use crate::ion::IonOptions;
 use crate::tape::Rules;
 use crate::transform::Stage;
 use crate::transform::hints::Hints;
@@ -50,7 +50,7 @@ pub struct Options {
     pub limit: Option<u64>,
     /// Which strings a table takes for dates and times.
     #[cfg(feature = "arrow")]
-    pub times: crate::arrow::Times,
+    pub times: crate::format::arrow::Times,
     /// Called after each window with the stored bytes read in this pass, and their total if it is known.
     pub progress: Option<Arc<OnProgress>>,
 }

@@ -3,7 +3,7 @@
 use super::job::Job;
 use super::{Options, Report, write_ion};
 use crate::error::{Error, Result};
-use crate::ion::{IonOptions, MultiWriter, Target};
+use crate::format::ion::{IonOptions, MultiWriter, Target};
 use crate::source::ByteSource;
 
 /// Cuts a source into windows, converts them in parallel, and hands the Ion chunks to a [`MultiWriter`].

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use super::job::Job;
 use super::{Options, Report};
 use crate::error::{Fault, Result};
-use crate::output::Writer;
+use crate::format::Writer;
 use crate::sequencer::lock;
 use crate::source::ByteSource;
 use crate::tally::Tally;

@@ -9,10 +9,13 @@ use arrow_schema::{ArrowError, SchemaRef};
 
 use super::job::{Job, WINDOW};
 use super::{Options, Report, Verify};
-use crate::arrow::{BatchSender, Compression, Inference, Inferred, IpcOutput, Layout, Origin, ParquetOutput, Schema};
-use crate::arrow::{Profiling, Summary};
 use crate::error::{Error, Fault, Result};
-use crate::output::{Destination, Writer};
+use crate::format::Writer;
+use crate::format::arrow::{
+    BatchSender, Compression, Inference, Inferred, IpcOutput, Layout, Origin, ParquetOutput, Schema,
+};
+use crate::format::arrow::{Profiling, Summary};
+use crate::sink::Destination;
 use crate::source::ByteSource;
 use crate::tally::Tally;
 use crate::tape::TapeRef;

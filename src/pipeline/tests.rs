@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::job::Job;
 use super::{Options, Recover, Verify};
 use crate::error::{Error, Result};
+use crate::format::NdjsonFile;
 use crate::index::{Backend, Engine, Indexer, Summary, Words};
-use crate::json::NdjsonFile;
 use crate::sink::Output;
 
 const WINDOW: usize = 50_000;

@@ -3,13 +3,13 @@
 use super::batches::{Outcome, Steps};
 use super::{Options, Verify};
 use crate::error::{Fault, FaultKind, Position, Result};
+use crate::format::Writer;
+use crate::format::ion::Decoder;
 use crate::frame::{
     Consumer, Ending, FieldAdder, FirstDocument, Framer, Framing, Halt, ParentTable, ParentValues, Piece, Place,
     Reader, Window,
 };
 use crate::index::Engine;
-use crate::ion::Decoder;
-use crate::output::Writer;
 use crate::source::CutShort;
 use crate::tally::Tally;
 use crate::tape::number::MAX_LEN;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::output::Destination;
+use super::Destination;
 
 pub(crate) struct JsonArray<'a> {
     destination: &'a mut dyn Destination,

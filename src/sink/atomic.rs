@@ -5,8 +5,7 @@ use std::io::{self, ErrorKind, IoSlice, Write};
 use std::path::{Path, PathBuf};
 
 use super::unfinished::Temporary;
-use super::{Sink, is_same_file};
-use crate::output::Destination;
+use super::{Destination, Sink, is_same_file};
 use crate::source::{FileId, Input};
 
 pub(super) struct AtomicFile {

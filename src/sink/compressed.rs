@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use flate2::write::GzEncoder;
 
-use crate::output::{Destination, Zstd};
+use super::{Destination, Zstd};
 use crate::sequencer::lock;
 use crate::source::in_parallel;
 

@@ -5,15 +5,14 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Mutex;
 
-use super::Sink;
 use super::cluster::TaskReport;
 use super::folder::{Addition, Folder};
 use super::manifest::{Manifest, Part};
 use super::names::{MOST_PARTS, Series, is_part, part_extension};
 use super::parts::Parts;
 use super::store::Pending;
+use super::{Destination, Sink};
 use crate::error::{Error, Result, printable};
-use crate::output::Destination;
 use crate::partition::{Level, PartitionBy};
 use crate::sequencer::lock;
 use crate::source::{Credentials, Input, MANIFEST, without_secrets};

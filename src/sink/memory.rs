@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::Sink;
-use crate::output::Destination;
+use super::{Destination, Sink};
 use crate::source::Input;
 
 pub(super) struct Memory<'a> {

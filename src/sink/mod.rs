@@ -18,6 +18,7 @@ mod array;
 mod atomic;
 mod cluster;
 mod compressed;
+mod destination;
 mod draft;
 mod file;
 mod folder;
@@ -30,6 +31,7 @@ mod s3;
 mod store;
 mod stream;
 mod unfinished;
+mod zstd_frames;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -37,13 +39,14 @@ use std::path::Path;
 pub(crate) use array::JsonArray;
 pub use cluster::ClusterJob;
 pub(crate) use compressed::{Codec, Compressed};
+pub(crate) use destination::Destination;
 pub(crate) use draft::Draft;
 pub use draft::FolderOptions;
 pub use manifest::check_parts;
 pub use unfinished::abandon_outputs;
+pub(crate) use zstd_frames::Zstd;
 
 use crate::error::{Error, Result, printable};
-use crate::output::Destination;
 pub use crate::partition::{PartitionBy, Period};
 use crate::source::{Credentials, FileId, Input, Scheme, without_secrets};
 

@@ -2,11 +2,11 @@
 
 use std::io::{self, IoSlice, Write};
 
+use super::Destination;
 use super::draft::Draft;
 use super::manifest::Part;
 use super::names::MOST_PARTS;
 use super::store::Pending;
-use crate::output::Destination;
 
 pub(super) struct Parts<'a> {
     draft: &'a Draft,

@@ -11,11 +11,10 @@ use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
 use object_store::{MultipartId, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
 
-use super::Sink;
 use super::manifest::Part;
 use super::store::{Matcher, Pending, Snapshot, Store, not_as_reported};
 use super::unfinished::{Hold, Unfinished};
-use crate::output::Destination;
+use super::{Destination, Sink};
 use crate::source::cloud::{Bucket, Task, describe};
 use crate::source::{Credentials, Input};
 

@@ -2,8 +2,7 @@
 
 use std::io::{self, IoSlice, Write};
 
-use super::{Sink, is_same_file};
-use crate::output::Destination;
+use super::{Destination, Sink, is_same_file};
 use crate::source::{FileId, Input};
 
 pub(super) struct Stream<W> {

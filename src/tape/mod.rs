@@ -14,6 +14,7 @@ mod leaf;
 pub(crate) mod number;
 mod parser;
 mod paths;
+mod printer;
 mod reference;
 mod repeats;
 mod rules;
@@ -37,6 +38,9 @@ pub(crate) use hinted::ColumnHint;
 pub(crate) use number::Number;
 pub(crate) use parser::{Parser, Reach};
 pub(crate) use paths::{PathId, Paths, ROOT, spread};
+pub(crate) use printer::Printer;
+#[cfg(feature = "arrow")]
+pub(crate) use printer::write_leaf;
 pub(crate) use reference::expected;
 pub(crate) use repeats::LastKeyWins;
 pub use rules::Rules;

@@ -22,9 +22,8 @@ pub use unwrap::Unwrap;
 
 use crate::error::{Position, Result};
 use crate::index::Backend;
-use crate::json::Printer;
 use crate::tally::Tally;
-use crate::tape::{Rules, Tape, TapeRef};
+use crate::tape::{Printer, Rules, Tape, TapeRef};
 
 /// Runs `stage` on each top-level value of `json`, and gives the results with a newline between two.
 fn apply_to_text(stage: &mut dyn Stage, json: &[u8], rules: Rules, warnings: &mut Tally) -> Result<String> {

@@ -1,0 +1,49 @@
+//! What the pipeline asks of an output format.
+
+use crate::error::{Fault, Result};
+use crate::tally::Tally;
+use crate::tape::TapeRef;
+
+/// One worker's share of an output format. State that spans windows lives behind a lock that the workers share.
+///
+/// For each window the pipeline calls `write` any number of times, then the four other steps once, in the order
+/// below. What a window gives must depend on its records alone, never on which windows this worker saw before.
+pub(crate) trait Writer {
+    /// Takes the window's next records, some 64 KiB of text at a time. Runs in parallel.
+    fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault>;
+
+    /// Whether it can hold only one value for a key. It then gets tapes on which the last has won.
+    fn needs_unique_keys(&self) -> bool {
+        false
+    }
+
+    /// Forgets all that `write` took for this window, which is about to be read again.
+    fn discard(&mut self);
+
+    /// The window has no more records. Runs in parallel, and may be followed by `discard`.
+    fn seal(&mut self) {}
+
+    /// Asked in input order, before `arrange`. True has the window read again, so that `write` can refuse the record
+    /// that does not go with those of earlier windows.
+    fn clashes_with_earlier_windows(&mut self) -> bool {
+        false
+    }
+
+    /// Runs for one window at a time, in input order, so it must be cheap. Even empty input has a `last` window.
+    fn arrange(&mut self, _last: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Heavy work on what `arrange` decided, such as compression. Runs in parallel.
+    fn pack(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Writes to the destination. Runs for one window at a time, in input order.
+    fn commit(&mut self, last: bool) -> Result<()>;
+
+    /// Asked after each `commit`: true ends the run early, without an error.
+    fn has_had_enough(&self) -> bool {
+        false
+    }
+}
