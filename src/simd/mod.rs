@@ -139,6 +139,7 @@ impl Isa {
     }
 
     #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_unsafe))]
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         // SAFETY: an `Isa` is only made after detecting the features that its shell enables.
         unsafe {
