@@ -181,12 +181,12 @@ fn parts_in_a_bucket_are_those_of_the_last_run_that_succeeded() {
 fn a_lake_in_a_bucket_takes_each_input_once_and_rolls_back_a_killed_append() {
     let (scratch, url) = (Scratch::new(), "s3://private/lake/");
     let append = |input| warnings_of(command(&scratch, &["convert", input, "-o", url, "--append", "--partition-by=k"]));
-    put("private", [("days/1.json", r#"{"k":"../é %"} {"k":"b"}"#), ("days/2.json", r#"{"k":"b","n":2}"#)]);
-    append("s3://private/days/1.json");
+    put("private", [("nights/1.json", r#"{"k":"../é %"} {"k":"b"}"#), ("nights/2.json", r#"{"k":"b","n":2}"#)]);
+    append("s3://private/nights/1.json");
     let marker = "A job is appending to this folder, or was killed. The next append rolls it back.\n";
     put("private", [("lake/_INCOMPLETE", marker), ("lake/k=c/part-a00002-00000-0123abcd.ion", "stray")]);
-    let said = append("s3://private/days/");
-    assert!(said.contains("unfinished append that were removed: 1") && said.contains("days/1.json: 1"), "{said}");
+    let said = append("s3://private/nights/");
+    assert!(said.contains("unfinished append that were removed: 1") && said.contains("nights/1.json: 1"), "{said}");
     assert_eq!(
         exits(0, command(&scratch, &["cat", url])),
         "{\"k\":\"../é %\"}\n{\"k\":\"b\"}\n{\"k\":\"b\",\"n\":2}\n"
