@@ -63,8 +63,10 @@ impl Rule {
         for name in names.filter(|names| !names.is_empty()).ok_or("expected a hint's name, or a list of them")? {
             effect.add(&name.to_ascii_lowercase())?;
         }
+        if let Some(name) = effect.type_name().filter(|_| effect.ignore) {
+            return Err(contradiction("ignore", name));
+        }
         match effect {
-            Effect { ignore: true, .. } if let Some(name) = effect.type_name() => Err(contradiction("ignore", name)),
             Effect { ignore: true, parse: true, .. } => Err(contradiction("ignore", "parse")),
             Effect { ignore: true, .. } if path.matches_root() => Err("this would drop every record".to_owned()),
             _ => Ok(Self { subject, path, effect }),
