@@ -16,6 +16,9 @@
 //! ```
 
 mod append;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod error;
 mod format;
 mod frame;

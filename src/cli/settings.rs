@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::path::Path;
 
-use tapemill::source::{Reader, read_text};
-use tapemill::{Error, Result};
+use crate::source::{Reader, read_text};
+use crate::{Error, Result};
 
 /// Parses a size such as `65536`, `64KiB` or `1.5GB`.
 pub fn size(text: &str) -> Result<u64, String> {

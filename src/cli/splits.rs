@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use tapemill::{Options, Result};
-
-use crate::inputs::AccessArgs;
-use crate::{report, settings};
+use super::inputs::AccessArgs;
+use super::{report, settings};
+use crate::{Options, Result};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -28,8 +27,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let listing = args.access.list(&args.inputs)?;
     let options = Options { ndjson: args.ndjson.map(|answer| answer == "yes"), ..Options::default() };
-    let splits = tapemill::splits(&listing, args.size, &options)?;
+    let splits = crate::splits(&listing, args.size, &options)?;
     let lines: String = splits.iter().map(|split| Ok(split.to_line()? + "\n")).collect::<Result<_>>()?;
     listing.warnings().iter().for_each(|warning| report::say(format!("warning: {warning}")));
-    crate::print(lines)
+    super::print(lines)
 }

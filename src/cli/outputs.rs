@@ -3,12 +3,11 @@
 use std::io::IsTerminal;
 use std::path::{self, Path, PathBuf};
 
-use tapemill::sink::{FolderOptions, Output, PartitionBy};
-use tapemill::source::ByteSource;
-use tapemill::{Error, Result};
-
-use crate::read_args::ReadArgs;
-use crate::settings;
+use super::read_args::ReadArgs;
+use super::settings;
+use crate::sink::{FolderOptions, Output, PartitionBy};
+use crate::source::ByteSource;
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
@@ -77,7 +76,7 @@ impl OutputArgs {
 
     /// Gives the output back to be committed, unless it is a task's.
     pub fn close(&self, output: Output<'static>) -> Result<Option<Output<'static>>> {
-        if self.task.is_some() { crate::print(output.hand_over()?).map(|()| None) } else { Ok(Some(output)) }
+        if self.task.is_some() { super::print(output.hand_over()?).map(|()| None) } else { Ok(Some(output)) }
     }
 
     fn folder_options(&self) -> FolderOptions {

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use tapemill::transform::{Flatten, Jolt, Unwrap};
-use tapemill::{Options, Result};
-
-use crate::settings;
+use super::settings;
+use crate::transform::{Flatten, Jolt, Unwrap};
+use crate::{Options, Result};
 
 #[derive(clap::Args)]
 pub struct TransformArgs {

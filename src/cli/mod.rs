@@ -1,4 +1,4 @@
-//! The command line.
+//! The command line. It is in the library so that the Python package can share it, and is no part of the stable API.
 
 mod added_args;
 mod backends;
@@ -19,16 +19,17 @@ mod splits;
 mod transform_args;
 mod validate;
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use tapemill::sink::Output;
-use tapemill::{Error, Result};
+
+use crate::sink::Output;
+use crate::{Error, Result};
 
 /// Converts JSON in bulk to Amazon Ion, Parquet, Arrow or NDJSON, without changing a value.
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 done, 1 bad data or I/O, 2 bad usage.")]
+#[command(name = "tapemill", version, after_help = "Exit status: 0 done, 1 bad data or I/O, 2 bad usage.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -57,8 +58,9 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-fn main() -> ExitCode {
-    let command = Cli::parse().command;
+/// Runs the command and gives its exit status. It takes over the process, signals and allocator settings included.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = Cli::parse_from(arguments).command;
     keep_freed_memory();
     signals::install();
     let result = match command {
@@ -78,11 +80,11 @@ fn main() -> ExitCode {
         }
     };
     match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Ok(()) => 0,
+        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => 0,
         Err(error) => {
             report::say(if error.data().is_some() { error.to_string() } else { format!("error: {error}") });
-            ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+            if matches!(error, Error::Usage(_)) { 2 } else { 1 }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The flags that pick records and fields, which `convert`, `schema` and `cat` share.
 
-use tapemill::transform::{Filter, Selection};
-use tapemill::{Options, Result};
+use crate::transform::{Filter, Selection};
+use crate::{Options, Result};
 
 #[derive(clap::Args)]
 pub struct PickArgs {

@@ -1,8 +1,7 @@
 //! `tapemill validate`.
 
-use tapemill::{Records, Result};
-
-use crate::read_args::ReadArgs;
+use super::read_args::ReadArgs;
+use crate::{Records, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,5 +17,5 @@ pub fn run(args: Args) -> Result<()> {
     if args.single {
         options.records = Records::Single;
     }
-    args.read.run(options, tapemill::validate)
+    args.read.run(options, crate::validate)
 }

@@ -1,11 +1,10 @@
 //! `tapemill inspect`.
 
-use tapemill::Result;
-use tapemill::ion::{self, Detail};
-use tapemill::sink::Output;
-
-use crate::cat::FileArgs;
-use crate::report::say;
+use super::cat::FileArgs;
+use super::report::say;
+use crate::Result;
+use crate::ion::{self, Detail};
+use crate::sink::Output;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tapemill::sink::{Output, check_parts};
-use tapemill::source::{ByteSource, Concat, Credentials, Listing, Location, Reader, Split};
-use tapemill::{Error, Result};
-
-use crate::report::say;
-use crate::signals;
+use super::report::say;
+use super::signals;
+use crate::sink::{Output, check_parts};
+use crate::source::{ByteSource, Concat, Credentials, Listing, Location, Reader, Split};
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct InputArgs {

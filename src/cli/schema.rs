@@ -5,12 +5,12 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use tapemill::arrow::{Compression, Schema, Times};
-use tapemill::{Options, Result, TableOptions};
 
-use crate::pick_args::PickArgs;
-use crate::read_args::ReadArgs;
-use crate::settings;
+use super::pick_args::PickArgs;
+use super::read_args::ReadArgs;
+use super::settings;
+use crate::arrow::{Compression, Schema, Times};
+use crate::{Options, Result, TableOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,7 +42,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let print = |schema: Schema| crate::print(if args.json { schema.to_json() } else { schema.to_string() });
+    let print = |schema: Schema| super::print(if args.json { schema.to_json() } else { schema.to_string() });
     if let Some(path) = &args.avro {
         return print(settings::load(path, |text| Schema::from_avro(text, args.include_top_level))?);
     }
@@ -53,11 +53,11 @@ pub fn run(args: Args) -> Result<()> {
     let options = Options { times: TimesName::times(args.times), ..args.pick.apply(args.read.options()?)? };
     args.read.run(options, |source, options| {
         if args.summary || args.depth.is_some() || !args.json && std::io::stdout().is_terminal() {
-            let (summary, report) = tapemill::summarize(source, options)?;
-            return crate::print(summary.folded(args.depth.map_or(usize::MAX, NonZero::get)).to_string())
+            let (summary, report) = crate::summarize(source, options)?;
+            return super::print(summary.folded(args.depth.map_or(usize::MAX, NonZero::get)).to_string())
                 .map(|()| report);
         }
-        let (schema, report) = tapemill::infer_schema(source, options)?;
+        let (schema, report) = crate::infer_schema(source, options)?;
         print(schema).map(|()| report)
     })
 }

@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use clap::ValueEnum;
-use tapemill::hints::Hints;
-use tapemill::sink::Output;
-use tapemill::source::ByteSource;
-use tapemill::{Backend, DocumentPath, Error, KeyPath, Options, Records, Recover, Report, Result, Rules, Verify};
 
-use crate::added_args::AddedArgs;
-use crate::inputs::InputArgs;
-use crate::outputs::{real_file, real_path};
-use crate::report::{Progress, ReportArgs};
-use crate::settings;
-use crate::transform_args::TransformArgs;
+use super::added_args::AddedArgs;
+use super::inputs::InputArgs;
+use super::outputs::{real_file, real_path};
+use super::report::{Progress, ReportArgs};
+use super::settings;
+use super::transform_args::TransformArgs;
+use crate::hints::Hints;
+use crate::sink::Output;
+use crate::source::ByteSource;
+use crate::{Backend, DocumentPath, Error, KeyPath, Options, Records, Recover, Report, Result, Rules, Verify};
 
 #[derive(clap::Args)]
 pub struct ReadArgs {

@@ -1,13 +1,13 @@
 //! `tapemill convert`.
 
 use clap::ValueEnum;
-use tapemill::ion::{Dialect, IonOptions};
-use tapemill::{Error, Format, Result};
 
-use crate::outputs::OutputArgs;
-use crate::pick_args::PickArgs;
-use crate::read_args::ReadArgs;
-use crate::settings;
+use super::outputs::OutputArgs;
+use super::pick_args::PickArgs;
+use super::read_args::ReadArgs;
+use super::settings;
+use crate::ion::{Dialect, IonOptions};
+use crate::{Error, Format, Result};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -30,7 +30,7 @@ pub struct Args {
     dialect: Option<DialectName>,
     #[cfg(feature = "arrow")]
     #[command(flatten)]
-    table: crate::schema::TableArgs,
+    table: super::schema::TableArgs,
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
@@ -58,12 +58,12 @@ pub fn run(args: Args) -> Result<()> {
     let (format, extension) = args.format()?;
     let options = args.pick.apply(args.read.options()?)?;
     #[cfg(feature = "arrow")]
-    let (schema, options) = (args.table.schema.as_ref(), tapemill::Options { times: args.table.times(), ..options });
+    let (schema, options) = (args.table.schema.as_ref(), crate::Options { times: args.table.times(), ..options });
     #[cfg(not(feature = "arrow"))]
     let schema = None;
     args.read.run_into(options, |source, options| {
         let mut output = args.output.open(&extension, &args.read, schema, source)?;
-        Ok((tapemill::convert_uncommitted(source, &mut output, &format, options)?, args.output.close(output)?))
+        Ok((crate::convert_uncommitted(source, &mut output, &format, options)?, args.output.close(output)?))
     })
 }
 

@@ -1,7 +1,8 @@
 //! The flags that add fields to each record. Their order among each other counts, which clap's derive does not keep.
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use tapemill::{AddedField, DocumentPath};
+
+use crate::{AddedField, DocumentPath};
 
 pub struct AddedArgs(pub Vec<AddedField>);
 

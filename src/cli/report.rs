@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressStyle};
-use tapemill::{Options, Report};
+
+use crate::{Options, Report};
 
 #[derive(clap::Args)]
 pub struct ReportArgs {

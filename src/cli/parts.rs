@@ -4,11 +4,11 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use tapemill::sink::ClusterJob;
-use tapemill::{Error, Result};
 
-use crate::inputs::AccessArgs;
-use crate::report::say;
+use super::inputs::AccessArgs;
+use super::report::say;
+use crate::sink::ClusterJob;
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<()> {
         Step::New { job, inputs } => {
             let (report, warnings) = job.open().keep_new_inputs(&mut job.access.list(&inputs)?)?;
             warn(warnings);
-            crate::print(report)
+            super::print(report)
         }
         Step::Finish(job) => job.open().finish(&read_reports()?),
         Step::Abort(job) => job.open().abort(&read_reports()?),

@@ -8,7 +8,7 @@ pub use unix::{install, watch};
 pub fn install() {}
 
 #[cfg(not(unix))]
-pub fn watch(_: &[tapemill::source::Input<'_>]) {}
+pub fn watch(_: &[crate::source::Input<'_>]) {}
 
 #[cfg(unix)]
 mod unix {
@@ -18,7 +18,7 @@ mod unix {
     use std::sync::OnceLock;
     use std::sync::atomic::{AtomicBool, Ordering};
 
-    use tapemill::source::Input;
+    use crate::source::Input;
 
     /// A file that may be mapped, with its message made ahead, since a handler cannot allocate.
     struct Watched {
@@ -57,7 +57,7 @@ mod unix {
                 while libc::sigwait(&signals, &mut signal) != 0 {}
                 // A second signal now ends the process at once.
                 unblock();
-                tapemill::sink::abandon_outputs();
+                crate::sink::abandon_outputs();
                 libc::raise(signal);
                 // The first process of a container is not ended by a signal that it does not handle.
                 libc::_exit(128 + signal)

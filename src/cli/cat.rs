@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use tapemill::Result;
-use tapemill::ion::{self, CatOptions, CatReport};
-use tapemill::sink::Output;
-use tapemill::source::Listing;
-
-use crate::inputs::AccessArgs;
-use crate::pick_args::PickArgs;
-use crate::report::say;
+use super::inputs::AccessArgs;
+use super::pick_args::PickArgs;
+use super::report::say;
+use crate::Result;
+use crate::ion::{self, CatOptions, CatReport};
+use crate::sink::Output;
+use crate::source::Listing;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -1,6 +1,6 @@
 //! `tapemill backends`.
 
-use tapemill::{Backend, Result};
+use crate::{Backend, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +23,7 @@ pub fn run(args: Args) -> Result<()> {
             format!("{backend:8}{state}{choice}\n{}", adapters.unwrap_or_default().concat())
         }
     });
-    crate::print(if args.json { format!("[{}]\n", entries.join(",")) } else { entries.concat() })
+    super::print(if args.json { format!("[{}]\n", entries.join(",")) } else { entries.concat() })
 }
 
 /// A JSON object or a line for each adapter.
@@ -31,8 +31,8 @@ pub fn run(args: Args) -> Result<()> {
 fn adapters(json: bool) -> Vec<String> {
     // The library has already turned control characters into text.
     let escaped = |text: &str| text.replace('\\', r"\\").replace('"', r#"\""#);
-    let entry = |(index, adapter): (usize, tapemill::gpu::Adapter)| {
-        let tapemill::gpu::Adapter { name, api, kind, driver, subgroups, .. } = &adapter;
+    let entry = |(index, adapter): (usize, crate::gpu::Adapter)| {
+        let crate::gpu::Adapter { name, api, kind, driver, subgroups, .. } = &adapter;
         if json {
             let names = format!(r#""name":"{}","driver":"{}""#, escaped(name), escaped(driver));
             format!(r#"{{"index":{index},{names},"api":"{api}","kind":"{kind}","subgroups":{subgroups}}}"#)
@@ -40,7 +40,7 @@ fn adapters(json: bool) -> Vec<String> {
             format!("  --adapter {index}: {adapter}\n")
         }
     };
-    tapemill::gpu::adapters().into_iter().enumerate().map(entry).collect()
+    crate::gpu::adapters().into_iter().enumerate().map(entry).collect()
 }
 
 #[cfg(not(feature = "gpu"))]
