@@ -84,7 +84,7 @@ pub struct DataError {
     pub column: u64,
     /// The byte offset, from 0.
     pub offset: u64,
-    /// What is wrong, with the flag that gets past it if there is one.
+    /// What is wrong, with the option that gets past it if there is one.
     pub cause: String,
     /// The text around the fault, with control characters escaped.
     pub excerpt: String,

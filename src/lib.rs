@@ -24,6 +24,7 @@ mod format;
 mod frame;
 mod index;
 mod key_path;
+mod option_names;
 mod partition;
 mod pipeline;
 mod sequencer;

@@ -24,6 +24,7 @@ use std::io::{ErrorKind, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::option_names::{SPELLING, Spelling};
 use crate::sink::Output;
 use crate::{Error, Result};
 
@@ -61,6 +62,7 @@ enum Command {
 /// Runs the command and gives its exit status. It takes over the process, signals and allocator settings included.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let command = Cli::parse_from(arguments).command;
+    SPELLING.get_or_init(|| Spelling::Flags);
     keep_freed_memory();
     signals::install();
     let result = match command {

@@ -10,6 +10,7 @@ use super::parents::ParentValues;
 use crate::error::{Fault, Result};
 use crate::index::{Backend, Engine};
 use crate::key_path::spell;
+use crate::option_names::{HIVE, KEY_NAME, PARENT, SOURCE_FIELD};
 use crate::tape::escape::quoted;
 use crate::tape::{
     ByPath, Entry, Parser, PathId, ROOT, Record, Rules, Successors, TapeBuffer, TapeRef, flag, split_values,
@@ -122,17 +123,17 @@ impl<'a> FieldAdder<'a> {
     #[inline]
     fn objection(&self, tape: TapeRef<'_>, own: &[Entry], addition: &Addition) -> Option<String> {
         if self.key_name.is_none() && !addition.leaves.is_empty() && !tape.starts_object(&own[0]) {
-            return Some(
-                "this record is not an object, so --parent, --source-field and --hive cannot add to it".into(),
-            );
+            return Some(format!(
+                "this record is not an object, so {PARENT}, {SOURCE_FIELD} and {HIVE} cannot add to it"
+            ));
         }
         let own = &own[usize::from(self.key_name.is_some())..];
         let has = |&&member: &&PathId| own.iter().any(|leaf| self.members[leaf.path as usize] == member);
         let Some(&member) = addition.taken.iter().find(has) else { return addition.failure.clone() };
         let name = tape.buffer.paths.name(member).unwrap_or_default();
         let advice = match self.key_name == Some(name) {
-            true => "--key-name gives the member's key another name",
-            false => "--parent, --source-field and --hive replace no field",
+            true => format!("{KEY_NAME} gives the member's key another name"),
+            false => format!("{PARENT}, {SOURCE_FIELD} and {HIVE} replace no field"),
         };
         Some(format!("this record already has a field `{}` ({advice})", spell(name)))
     }
@@ -209,7 +210,7 @@ impl<'a> FieldAdder<'a> {
     fn parse(&mut self, json: &[u8], tape: &mut TapeBuffer, leaves: &mut Vec<Entry>) -> Result<(), String> {
         let mark = tape.mark();
         if mark.side + json.len() > Rules::LARGEST_RECORD {
-            return Err("the values of --parent are too large to copy into so many records".to_owned());
+            return Err(format!("the values of {PARENT} are too large to copy into so many records"));
         }
         self.parser.begin([].into_iter());
         self.parser.parse(json, 0..json.len(), Successors::NONE, tape).map_err(|fault| fault.cause)?;

@@ -7,6 +7,7 @@ use super::parents::ParentSet;
 use super::place::{Level, Place};
 use crate::error::{Error, Result, printable};
 use crate::key_path::KeyPath;
+use crate::option_names::{MEMBERS, PARENT, RECORDS};
 use crate::tape::grammar::Container;
 use crate::tape::skip_space;
 
@@ -69,8 +70,10 @@ impl Framing {
             Records::Members { path, key_name } => (path.clone(), Some(key_name.clone())),
             Records::Auto => return Ok(Self::Undecided),
             _ if !parents.is_empty() => {
-                let cause = "--parent needs a document around the records; say where they are with --records PATH or --members PATH";
-                return Err(Error::Usage(cause.to_owned()));
+                let (records, members) = (RECORDS.with("PATH"), MEMBERS.with("PATH"));
+                return Err(Error::Usage(format!(
+                    "{PARENT} needs a document around the records; say where they are with {records} or {members}"
+                )));
             }
             Records::Default => return Ok(Self::Default),
             Records::None => return Ok(Self::None),
@@ -152,7 +155,7 @@ impl Nesting {
 
     fn check_parents(&self) -> Result<()> {
         if self.parents.len() > ParentSet::MOST {
-            return Err(Error::Usage(format!("--parent may be given {} times at most", ParentSet::MOST)));
+            return Err(Error::Usage(format!("{PARENT} may be given {} times at most", ParentSet::MOST)));
         }
         let records = self.path.steps();
         for parent in &self.parents {
@@ -164,7 +167,7 @@ impl Nesting {
                 }
                 _ => continue,
             };
-            let message = format!("--parent {parent} {cause} the records, which are at {}", self.path);
+            let message = format!("{} {cause} the records, which are at {}", PARENT.with(parent), self.path);
             return Err(Error::Usage(printable(&message)));
         }
         Ok(())

@@ -13,6 +13,7 @@ use super::envelope::push_token;
 use super::place::Place;
 use super::windows::Piece;
 use crate::error::{Fault, FaultKind, printable};
+use crate::option_names::{MAX_RECORD_SIZE, PARENT};
 
 /// Some of the parent paths, by their positions in the list of all.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -130,8 +131,8 @@ impl<'a> ParentSearch<'a> {
                 search.keep_if_crossing(self.ordinal, scope);
             }
             if search.open.unfinished.len() > self.largest_value {
-                let (path, most) = (search.path, self.largest_value);
-                let cause = format!("--parent {path} has more than {most} bytes (--max-record-size raises the limit)");
+                let (path, most) = (PARENT.with(search.path), self.largest_value);
+                let cause = format!("{path} has more than {most} bytes ({MAX_RECORD_SIZE} raises the limit)");
                 return Err(Fault::new(FaultKind::Limit, 0, cause));
             }
         }
@@ -155,7 +156,7 @@ impl<'a> ParentSearch<'a> {
         self.end_input();
         let unmatched = self.searches.iter().filter(|search| !search.was_found);
         let warnings =
-            unmatched.map(|search| printable(&format!("--parent {} matched nothing", search.path))).collect();
+            unmatched.map(|search| printable(&format!("{} matched nothing", PARENT.with(search.path)))).collect();
         (ParentTable(self.searches.into_iter().map(|search| search.crossing).collect()), warnings)
     }
 }

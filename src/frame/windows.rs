@@ -9,6 +9,7 @@ use memmap2::MmapMut;
 use super::lines::LineDetector;
 use crate::error::{Error, Result};
 use crate::format::ion::{Feed, WindowChunks};
+use crate::option_names::RECOVER;
 use crate::source::{Body, CutShort, Resident, Text};
 
 /// Room before a streamed window for the unfinished record of the last one.
@@ -284,7 +285,7 @@ fn cut_before_its_text<'a>(error: Error) -> Result<Text<'a>> {
 
 fn suggest_recovery(error: io::Error) -> io::Error {
     match CutShort::of(&error) {
-        Some(cut) => io::Error::new(error.kind(), format!("{cut}; --recover keeps its whole records")),
+        Some(cut) => io::Error::new(error.kind(), format!("{cut}; {RECOVER} keeps its whole records")),
         None => error,
     }
 }

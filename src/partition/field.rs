@@ -2,6 +2,7 @@
 
 use super::PartitionBy;
 use crate::error::{Error, Result, printable};
+use crate::option_names::PARTITION_BY;
 use crate::tape::{PathId, Paths, ROOT};
 use crate::transform::Flatten;
 
@@ -27,7 +28,7 @@ impl Field {
     pub fn all(partition_by: &[PartitionBy], flatten: Option<&Flatten>) -> Result<Vec<Self>> {
         let mut fields: Vec<Self> = Vec::new();
         for by in partition_by {
-            let usage = |cause| Err(Error::Usage(printable(&format!("--partition-by {by} {cause}"))));
+            let usage = |cause| Err(Error::Usage(printable(&format!("{} {cause}", PARTITION_BY.with(by)))));
             let keys =
                 flatten.map_or_else(|| by.path.keys().to_vec(), |flat| vec![by.path.keys().join(&flat.separator)]);
             if keys.concat().is_empty() {

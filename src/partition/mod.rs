@@ -12,6 +12,7 @@ pub(crate) use field::{Field, Relation};
 
 use crate::error::{Error, Result};
 use crate::key_path::KeyPath;
+use crate::option_names::PARTITION_BY;
 use crate::transform::Stage;
 
 /// One level of Hive folders: `kind` gives `kind=push/`, and `at:day` gives `at_day=2024-05-06/`.
@@ -90,8 +91,9 @@ impl Level {
     /// The cause of the error for a second kind of value.
     pub fn mixed(by: &str, earlier: &str, later: &str) -> String {
         format!(
-            "--partition-by {by} meets a {later} after a {earlier}, and folder names cannot tell kinds apart; \
-             a `string` hint makes them all text"
+            "{} meets a {later} after a {earlier}, and folder names cannot tell kinds apart; \
+             a `string` hint makes them all text",
+            PARTITION_BY.with(by)
         )
     }
 }

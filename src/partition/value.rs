@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::field::Field;
+use crate::option_names::PARTITION_BY;
 use crate::tape::{Entry, Forms, Tag, TapeRef, Timestamp};
 
 /// Hive's name for null.
@@ -69,7 +70,7 @@ pub(crate) fn not_a_scalar(field: &Field) -> String {
 }
 
 fn refusal(field: &Field, cause: &str) -> String {
-    format!("--partition-by {} {cause}", field.by)
+    format!("{} {cause}", PARTITION_BY.with(&field.by))
 }
 
 /// The values that [`append`] has written.

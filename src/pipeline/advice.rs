@@ -1,6 +1,7 @@
 //! Guesses at what the user meant: a flag that would find the records, or the format of text that is not JSON.
 
 use crate::key_path::KeyPath;
+use crate::option_names::{MEMBERS, RECORDS};
 use crate::tape::{DecodedStrings, Item, TapeRef, Value};
 
 /// How the first record on `tape` could be taken apart, if it looks like a wrapper around the real ones.
@@ -16,7 +17,8 @@ pub(super) fn better_framing(tape: TapeRef<'_>) -> Option<String> {
         && keys.len() < MOST_KEYS
     {
         let Some(most) = members.find(|member| member.leaf().is_none() && len(member) > size / 2) else {
-            let advice = || format!("--members {} would take the many like members that fill them", KeyPath::new(keys));
+            let advice =
+                || format!("{} would take the many like members that fill them", MEMBERS.with(KeyPath::new(keys)));
             return has_many_like_members(value).then(advice);
         };
         keys.push(most.key()?);
@@ -26,7 +28,7 @@ pub(super) fn better_framing(tape: TapeRef<'_>) -> Option<String> {
     // A small record may well be mostly a list of numbers.
     let is_telling = size >= 1024 || items.take(2).filter(|item| matches!(item.item(), Item::Object(_))).count() == 2;
     (!keys.is_empty() && is_telling)
-        .then(|| format!("--records {} would take the array that fills them", KeyPath::new(keys)))
+        .then(|| format!("{} would take the array that fills them", RECORDS.with(KeyPath::new(keys))))
 }
 
 /// Whether `object` has hundreds of members, of which nine in ten are like the one before.

@@ -7,6 +7,7 @@ use super::{Format, Options, convert};
 use crate::error::{Error, Result, printable};
 use crate::format::Partitioner;
 use crate::format::arrow::{FolderSchema, Inference, Schema};
+use crate::option_names::APPEND;
 use crate::partition::Field;
 use crate::sink::{Destination, Draft, Output};
 
@@ -65,8 +66,9 @@ fn old_schemas(draft: &Draft) -> Result<Option<(Schema, Option<Schema>)>> {
     let refused = |cause: String| Error::BadFile { name: draft.name().to_owned(), cause };
     let parse =
         |json: &String| Schema::parse(json.as_bytes()).map_err(|error| refused(format!("in its manifest: {error}")));
-    let cause = "this folder's manifest has no schema to append to; convert its inputs again, without --append";
-    let columns = draft.old.columns.as_ref().ok_or_else(|| refused(cause.to_owned()))?;
+    let cause =
+        format!("this folder's manifest has no schema to append to; convert its inputs again, without {APPEND}");
+    let columns = draft.old.columns.as_ref().ok_or_else(|| refused(cause))?;
     Ok(Some((parse(columns)?, draft.old.evidence.as_ref().map(parse).transpose()?)))
 }
 

@@ -16,6 +16,7 @@ use crate::frame::{
     Buffer, Ending, Framing, ParentSearch, ParentTable, Piece, Prescan, Window, WindowSplitter, Windows,
 };
 use crate::index::Engine;
+use crate::option_names::{ENVELOPE, LIMIT, RECORDS, RECORDS_AUTO};
 use crate::partition::PartStages;
 use crate::sequencer::{Sequencer, SequencerGuard, lock};
 use crate::sink::check_parts;
@@ -53,7 +54,7 @@ pub(crate) struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(source: &'a dyn ByteSource, options: &'a Options) -> Result<Self> {
         if options.envelope && options.limit.is_some() {
-            return Err(Error::Usage("--envelope needs all of the first document, which --limit may cut".to_owned()));
+            return Err(Error::Usage(format!("{ENVELOPE} needs all of the first document, which {LIMIT} may cut")));
         }
         Self::on_engine(source, options, Engine::new(options.backend)?, options.thread_count())
     }
@@ -114,10 +115,8 @@ impl<'a> Job<'a> {
             .map_or(Ok(()), Err)?;
         let records = merge.first.decided().unwrap_or_else(|| merge.first.best_so_far());
         self.notes.push(match &records {
-            Records::Path(path) => {
-                format!("--records auto chose --records {}", crate::error::printable(&path.to_string()))
-            }
-            _ => "--records auto found no one array, so each document is a record".to_owned(),
+            Records::Path(path) => crate::error::printable(&format!("{RECORDS_AUTO} chose {}", RECORDS.with(path))),
+            _ => format!("{RECORDS_AUTO} found no one array, so each document is a record"),
         });
         self.framing = Framing::new(&records, &self.options.added_fields)?;
         Ok(())

@@ -7,6 +7,7 @@ use super::{Options, Reject, Report, advice};
 use crate::error::{Error, Fault, FaultKind, Position, Result, printable};
 use crate::format::ion::{Chunk, Locator};
 use crate::frame::{Ending, FirstDocument, Framing, Halt, Input, ParentSearch, Piece, Place};
+use crate::option_names::{MAX_ERRORS, MEMBERS, NDJSON_YES, RECOVER};
 use crate::tally::Tally;
 use crate::tape::expected;
 
@@ -179,9 +180,10 @@ impl<'a> MergeState<'a> {
                 if name_other_format(piece, &mut fault) {
                     // No flag helps with that.
                 } else if self.options.recover.is_some() && stated.is_none() {
-                    fault.cause += "; if the input is line-delimited, --ndjson yes sets bad lines aside";
+                    *fault.cause.to_mut() +=
+                        &format!("; if the input is line-delimited, {NDJSON_YES} sets bad lines aside");
                 } else if self.current.records > 0 || piece.input.by_lines || stated == Some(true) {
-                    fault.cause += "; --recover gets past damage";
+                    *fault.cause.to_mut() += &format!("; {RECOVER} gets past damage");
                 }
                 Err(fault.locate(name, text, origin))
             }
@@ -191,7 +193,7 @@ impl<'a> MergeState<'a> {
                     && *self.framing == Framing::Default
                     && text[fault.at..].trim_ascii_start().starts_with(b"{")
                 {
-                    fault.cause += "; if it is an object keyed by id, --members takes each member";
+                    *fault.cause.to_mut() += &format!("; if it is an object keyed by id, {MEMBERS} takes each member");
                 }
                 Err(fault.locate(name, text, origin))
             }
@@ -232,9 +234,9 @@ impl<'a> MergeState<'a> {
             Fault { record_start: 0, ..Fault::new(fault.kind, at, cause) }.locate(file, raw, place)
         };
         if let Some(most) = recover.max_errors.filter(|&most| self.set_aside > most) {
-            return Err(failure(&format!("this is more than the {most} errors that --max-errors allows")));
+            return Err(failure(&format!("this is more than the {most} errors that {MAX_ERRORS} allows")));
         }
-        self.first_damage.get_or_insert_with(|| failure("--recover found no sound record to keep"));
+        self.first_damage.get_or_insert_with(|| failure(&format!("{RECOVER} found no sound record to keep")));
         match &recover.on_reject {
             Some(on_reject) if self.is_last_pass => {
                 let reject = Reject { file, line: place.line, offset: place.offset, cause: &fault.cause, raw };

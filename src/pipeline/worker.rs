@@ -10,6 +10,7 @@ use crate::frame::{
     Reader, Window,
 };
 use crate::index::Engine;
+use crate::option_names::NDJSON_NO;
 use crate::source::CutShort;
 use crate::tally::Tally;
 use crate::tape::number::MAX_LEN;
@@ -141,7 +142,7 @@ impl<'a> Worker<'a> {
             }
             // The records in such a line may all be small, so it must not be set aside as one that is too large.
             if self.framing.depth(Some(text)) > 0 && *self.framing != Framing::Undecided {
-                let cause = format!("a line of more than {kept} bytes (--ndjson no reads it record by record)");
+                let cause = format!("a line of more than {kept} bytes ({NDJSON_NO} reads it record by record)");
                 return Outcome { halt: Some(Halt::Fatal(Fault { cause: cause.into(), ..fault })), ..outcome };
             }
             fault.cause += "; only that many bytes of the line are kept";

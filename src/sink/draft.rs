@@ -13,6 +13,7 @@ use super::parts::Parts;
 use super::store::Pending;
 use super::{Destination, Sink};
 use crate::error::{Error, Result, printable};
+use crate::option_names::{APPEND, PART_SIZE, PARTITION_BY, TASK};
 use crate::partition::{Level, PartitionBy};
 use crate::sequencer::lock;
 use crate::source::{Credentials, Input, MANIFEST, without_secrets};
@@ -59,13 +60,13 @@ impl Draft {
     ) -> Result<Self> {
         let usage = |message: &str| Err(Error::Usage(message.to_owned()));
         if options.part_size == 0 {
-            return usage("--part-size must be at least 1");
+            return usage(&format!("{PART_SIZE} must be at least 1"));
         }
         if extension.is_empty() || !is_part(&format!("part-00000.{extension}")) {
             return usage("a part's extension may have only letters, digits and dots");
         }
         if options.task >= Some(MOST_PARTS) {
-            return usage(&format!("--task must be below {MOST_PARTS}"));
+            return usage(&format!("{TASK} must be below {MOST_PARTS}"));
         }
         let failed = |error| Error::io(without_secrets(place), error);
         let (folder, old, warnings) = open_folder(place, options, credentials).map_err(failed)?;
@@ -142,15 +143,15 @@ fn check_alike(old: &Manifest, extension: &str, partition_by: &[PartitionBy]) ->
     let levels: Vec<_> = partition_by.iter().map(|by| Level { by: by.to_string(), kind: None }).collect();
     let Some(theirs) = old.parts.first().and_then(|part| part_extension(&part.name)) else { return Ok(levels) };
     let flags = |levels: &[Level]| match levels {
-        [] => "no --partition-by".to_owned(),
-        _ => Vec::from_iter(levels.iter().map(|level| format!("--partition-by {}", level.by))).join(" "),
+        [] => format!("no {PARTITION_BY}"),
+        _ => Vec::from_iter(levels.iter().map(|level| PARTITION_BY.with(&level.by))).join(" "),
     };
     let (theirs, ours) = match (flags(&old.levels), flags(&levels)) {
         _ if theirs != extension => (format!(".{theirs} parts"), format!(".{extension} parts")),
         (theirs, ours) if theirs != ours => (theirs, ours),
         _ => return Ok(old.levels.clone()),
     };
-    Err(Error::Usage(printable(&format!("the folder was written with {theirs}, so --append cannot go on with {ours}"))))
+    Err(Error::Usage(printable(&format!("the folder was written with {theirs}, so {APPEND} cannot go on with {ours}"))))
 }
 
 impl Write for Draft {

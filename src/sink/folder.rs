@@ -15,6 +15,7 @@ use super::s3_url;
 use super::store::{LocalFolder, Matcher, Pending, Snapshot, Store, busy};
 use super::unfinished::{Hold, TEMPORARY};
 use crate::error::printable;
+use crate::option_names::{APPEND, PARTITION_BY};
 use crate::sequencer::lock;
 use crate::source::{Credentials, INCOMPLETE, MANIFEST, SIGNATURE, in_parallel, without_secrets};
 
@@ -123,7 +124,7 @@ impl Folder {
         if !self.found.has_foreign_partitions {
             return Ok(());
         }
-        let cause = "this folder has partitions that were not written with --partition-by";
+        let cause = format!("this folder has partitions that were not written with {PARTITION_BY}");
         Err(io::Error::new(ErrorKind::AlreadyExists, cause))
     }
 
@@ -154,9 +155,9 @@ impl Folder {
             warnings.extend((count > 0).then(|| format!("parts of an unfinished append that were removed: {count}")));
         }
         if self.snapshot.is_none() && !self.found.parts.is_empty() {
-            return Err(io::Error::other(
-                "a run was killed while it replaced this folder; repeat it, without --append",
-            ));
+            return Err(io::Error::other(format!(
+                "a run was killed while it replaced this folder; repeat it, without {APPEND}"
+            )));
         }
         // Old partitions are removed by hand, and that must not stop a nightly job.
         let listed = manifest.parts.len();

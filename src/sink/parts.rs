@@ -7,6 +7,7 @@ use super::draft::Draft;
 use super::manifest::Part;
 use super::names::MOST_PARTS;
 use super::store::Pending;
+use crate::option_names::PART_SIZE;
 
 pub(super) struct Parts<'a> {
     draft: &'a Draft,
@@ -27,7 +28,7 @@ impl<'a> Parts<'a> {
 
     fn create(&self) -> io::Result<Box<dyn Pending>> {
         if self.ended == MOST_PARTS {
-            return Err(io::Error::other(format!("over {MOST_PARTS} parts; raise --part-size")));
+            return Err(io::Error::other(format!("over {MOST_PARTS} parts; raise {PART_SIZE}")));
         }
         self.draft.folder.store.create(&self.open_name())
     }

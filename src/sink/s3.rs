@@ -15,6 +15,7 @@ use super::manifest::Part;
 use super::store::{Matcher, Pending, Snapshot, Store, not_as_reported};
 use super::unfinished::{Hold, Unfinished};
 use super::{Destination, Sink};
+use crate::option_names::cloud::UPLOAD_PART_SIZE;
 use crate::source::cloud::{Bucket, Task, describe};
 use crate::source::{Credentials, Input};
 
@@ -47,7 +48,7 @@ struct Target {
 fn piece_size(credentials: &Credentials) -> io::Result<usize> {
     let size = Some(credentials.upload_part_size).filter(|size| PIECE_SIZES.contains(size));
     size.and_then(|size| size.try_into().ok())
-        .ok_or_else(|| io::Error::new(ErrorKind::InvalidInput, "--upload-part-size must be from 5MiB to 5GiB"))
+        .ok_or_else(|| io::Error::new(ErrorKind::InvalidInput, format!("{UPLOAD_PART_SIZE} must be from 5MiB to 5GiB")))
 }
 
 impl Upload {
@@ -84,8 +85,8 @@ impl Upload {
         if !self.buffer.is_empty() || number == 0 {
             if number == MOST_PIECES {
                 return Err(io::Error::other(format!(
-                    "the object needs over {MOST_PIECES} parts of {} bytes; raise --upload-part-size, or end OUT with \
-                     a / to write several objects",
+                    "the object needs over {MOST_PIECES} parts of {} bytes; raise {UPLOAD_PART_SIZE}, or end the \
+                     output's name with a / to write several objects",
                     self.piece_size
                 )));
             }

@@ -7,6 +7,7 @@ use super::decode::{HEAD, Wrapping};
 use super::input::Address;
 use super::{ByteSource, Credentials, Input, Listing, Location};
 use crate::error::{Error, Result};
+use crate::option_names::SIZE;
 
 /// Says whether an input is line-delimited, given its name and its text.
 pub type LineTest<'a> = dyn Fn(&str, &mut dyn Read) -> io::Result<bool> + 'a;
@@ -38,7 +39,10 @@ pub(super) fn plan<'a>(listing: Listing<'a>, size: u64, is_line_delimited: &Line
         if whole <= size || input.lines.is_some() || !can_cut(&input, is_line_delimited).map_err(failed)? {
             splits.push(split(None));
         } else if size == 0 || whole.div_ceil(size) > MOST_OF_ONE_INPUT {
-            return Err(Error::Usage(format!("--size {size} gives over {MOST_OF_ONE_INPUT} splits of one input")));
+            return Err(Error::Usage(format!(
+                "{} gives over {MOST_OF_ONE_INPUT} splits of one input",
+                SIZE.with(size)
+            )));
         } else {
             splits.extend((0..whole.div_ceil(size)).map(|n| split(Some(n * size..whole.min((n + 1) * size)))));
         }

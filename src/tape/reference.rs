@@ -7,6 +7,7 @@ use super::number::{MAX_LEN, Number};
 use super::paths::{PathId, ROOT};
 use super::rules::Rules;
 use crate::error::{Fault, FaultKind};
+use crate::option_names::{ALLOW_NAN, REPLACE_INVALID};
 
 /// A record that was parsed.
 pub(super) struct Parsed {
@@ -215,7 +216,7 @@ impl<'a> Reference<'a> {
 
     fn replacement(&mut self, at: usize, what: &str) -> Result<char, Fault> {
         if !self.rules.replace_invalid {
-            return Err(syntax(at, format!("{what} (--replace-invalid writes U+FFFD in its place)")));
+            return Err(syntax(at, format!("{what} ({REPLACE_INVALID} writes U+FFFD in its place)")));
         }
         self.replaced += 1;
         Ok(char::REPLACEMENT_CHARACTER)
@@ -238,7 +239,7 @@ impl<'a> Reference<'a> {
             "false" => Ok(Tag::False),
             "NaN" | "Infinity" | "-Infinity" if self.rules.allow_nan => Ok(Tag::Scientific),
             "NaN" | "Infinity" | "-Infinity" => {
-                Err(syntax(start, format!("`{word}` is not JSON (--allow-nan accepts it)")))
+                Err(syntax(start, format!("`{word}` is not JSON ({ALLOW_NAN} accepts it)")))
             }
             _ if word.starts_with(char::is_alphabetic) => {
                 Err(syntax(start, format!("expected a value, found `{shown}`")))

@@ -3,6 +3,7 @@
 use super::entry::Entry;
 use super::number::MAX_LEN;
 use crate::error::{Fault, FaultKind};
+use crate::option_names::{MAX_DEPTH, MAX_RECORD_SIZE, RECORDS};
 
 /// The limits on input, and the departures from RFC 8259 that are allowed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,14 +43,14 @@ impl Rules {
         Fault::new(
             FaultKind::Limit,
             at,
-            format!("nesting deeper than {} (--max-depth raises the limit)", self.max_depth),
+            format!("nesting deeper than {} ({MAX_DEPTH} raises the limit)", self.max_depth),
         )
     }
 
     pub(crate) fn too_large(&self, start: usize) -> Fault {
         let cause = format!(
-            "a record of more than {} bytes (--max-record-size raises the limit, up to 3GiB; \
-             if an array inside it holds the records, name that with --records)",
+            "a record of more than {} bytes ({MAX_RECORD_SIZE} raises the limit, up to 3GiB; \
+             if an array inside it holds the records, name that with {RECORDS})",
             self.max_record_size
         );
         Fault::new(FaultKind::Limit, start, cause)

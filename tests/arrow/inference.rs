@@ -128,7 +128,7 @@ fn mixed_kinds_get_a_warning_that_names_the_way_out() {
     assert!(found.len() == 2 && found[0].contains(r#"{"l.?.\"a b\"": "string"}"#), "{found:?}");
     assert!(found[1].contains("column o ") && !found[1].contains("string"), "{found:?}");
     for json in [r#"{"a":1} 404"#, r#"{"a":1} null"#] {
-        assert!(matches!(&warnings(json)[..], [only] if only.contains("--recover")), "{json}");
+        assert!(matches!(&warnings(json)[..], [only] if only.contains("`Options::recover`")), "{json}");
     }
     assert_eq!(warnings(r#"{"a":1,"b":{},"c":null} {"a":1.5}"#), [""; 0]);
 }

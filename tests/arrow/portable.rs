@@ -56,7 +56,7 @@ fn an_early_time_does_not_fit_a_pinned_timestamp() {
 fn it_is_suggested_for_what_spark_refuses() {
     let warnings = |json| convert(json, Format::Parquet(TableOptions::default()), &each_value()).unwrap().1.warnings;
     for json in [r#"{"t":["2024-05-06T07:08:09.1234567Z"]}"#, r#"{"o":{"filter":1,"Filter":2}}"#] {
-        assert!(matches!(&warnings(json)[..], [only] if only.contains("--portable")), "{json}");
+        assert!(matches!(&warnings(json)[..], [only] if only.contains("`TableOptions::portable`")), "{json}");
     }
     assert_eq!(warnings(r#"{"u":18446744073709551615,"z":null,"e":{}}"#), [""; 0]);
 }

@@ -77,7 +77,7 @@ fn every_spelling_of_a_time_has_one_value() {
     assert_eq!(micros(&offsets, Times::Utc), [1_714_979_289_500_000; 3]);
     let (batch, warnings) = table(&records(&offsets), &each_value());
     assert_rows(&[batch], &records(&offsets));
-    assert!(matches!(&warnings[..], [only] if only.contains("--times utc")));
+    assert!(matches!(&warnings[..], [only] if only.contains("`Times::Utc`")));
     let (batch, _) = table(&records(&["1969-12-31", "2024-05-06"]), &each_value());
     assert_eq!(batch.column(0).as_primitive::<Date32Type>().values(), &[-1, 19_849]);
 }

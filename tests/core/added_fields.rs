@@ -43,7 +43,7 @@ fn lines(source: &dyn ByteSource, options: &Options) -> String {
 #[test]
 fn a_name_that_is_taken_is_a_data_error() {
     let text = "{\"a\":{\"n\":{\"key\":1}},\n\"b\":{\"n\":1,\"\\u006bey\":[2]},\"c\":3}";
-    assert_fails(text, &members(".", "key"), &["Unfit at 2:1", "`key`", "--key-name"]);
+    assert_fails(text, &members(".", "key"), &["Unfit at 2:1", "`key`", "`key_name`"]);
     assert_fails(text, &members(".", "value"), &["Unfit at 2:28", "`value`"]);
     let kept = run(text, &Options { records: members(".", "key").records, ..recovering(None) });
     assert_eq!(kept.unwrap(), "{\"key\":\"a\",\"n\":{\"key\":1}}\n{\"key\":\"c\",\"value\":3}\n");
@@ -64,7 +64,7 @@ fn a_wildcard_passes_over_what_is_absent_but_not_over_what_may_be_a_record() {
     assert_fails(r#"{"h":[{"s":[1]},{"s":{"v":2}}]}"#, &options, &["Unfit at 1:22", "`h.?.s`"]);
     assert_fails(r#"{"h":[{"S":[1]}]}"#, &options, &["Unfit at 1:17", "no array"]);
     assert_eq!(run(r#"{"a":[1],"n":"x","b":[2]}"#, &with_parents("?", &[])).unwrap(), "1\n2\n");
-    assert_fails(r#"{"a":[]}"#, &members("a", "key"), &["no object", "--members"]);
+    assert_fails(r#"{"a":[]}"#, &members("a", "key"), &["no object", "`Records::Members`"]);
 }
 
 #[test]
@@ -78,7 +78,10 @@ fn a_parent_must_be_beside_the_records() {
     assert_fails(r#"{"a":[{}],"n":[{}]}"#, &with_parents("?", &["n"]), &["Unfit at 1:15", "among the records"]);
     let auto = Options { records: Records::Auto, ..with_parents(".", &["n", "typo"]) };
     let done = Route::PLAIN.run(&[br#"{"a":[{}],"n":1}"#], &auto).unwrap();
-    assert_eq!((done.lines.as_str(), done.warnings[1].as_str()), ("{\"n\":1}\n", "--parent typo matched nothing"));
+    assert_eq!(
+        (done.lines.as_str(), done.warnings[1].as_str()),
+        ("{\"n\":1}\n", "`AddedField::Parent(typo)` matched nothing")
+    );
 }
 
 #[test]
@@ -86,7 +89,7 @@ fn a_parent_is_within_the_size_limit() {
     let options = Options { rules: Rules { max_record_size: 20, ..Rules::default() }, ..with_parents("r", &["m"]) };
     let error =
         Route::PLAIN.run(&[format!(r#"{{"r":[],"m":[{}1]}}"#, "1,".repeat(20)).as_bytes()], &options).unwrap_err();
-    assert!(error.starts_with("Limit") && error.contains("--parent m"), "{error}");
+    assert!(error.starts_with("Limit") && error.contains("`AddedField::Parent(m)`"), "{error}");
 }
 
 #[test]
@@ -140,11 +143,11 @@ fn one_object_of_many_like_members_is_pointed_out() {
     };
     let warnings = |text: String| Route::PLAIN.run(&[text.as_bytes()], &Options::default()).unwrap().warnings.concat();
     let users = object(300, &|n| format!("{{\"n\":{n}}}"));
-    assert!(warnings(users.clone()).contains("--members . "));
-    assert!(warnings(format!("{{\"v\":1,\"users\":{users}}}")).contains("--members users "));
+    assert!(warnings(users.clone()).contains("`Records::Members(.)`"));
+    assert!(warnings(format!("{{\"v\":1,\"users\":{users}}}")).contains("`Records::Members(users)`"));
     assert_eq!(warnings(users.repeat(2)), "");
     assert_eq!(warnings(object(30, &|_| "{\"n\":1}".to_owned())), "");
     assert_eq!(warnings(object(300, &|n| ["1", "\"a\"", "[]"][n % 3].to_owned())), "");
     let limited = Options { rules: Rules { max_record_size: 100, ..Rules::default() }, ..Options::default() };
-    assert_fails(&users, &limited, &["Limit", "--members"]);
+    assert_fails(&users, &limited, &["Limit", "`Records::Members`"]);
 }

@@ -45,9 +45,9 @@ fn a_cut_at_any_byte_keeps_the_whole_records_and_the_next_input() {
 fn a_cut_is_an_error_without_recovery_or_a_sound_record_or_errors_to_spare() {
     let strict = Options { recover: Some(Recover { max_errors: Some(0), on_reject: None }), ..Options::default() };
     for (text, options, advice) in [
-        ("{}\n{}\n", Options::default(), "--recover keeps"),
+        ("{}\n{}\n", Options::default(), "`Options::recover` keeps"),
         ("{\"a\":", recovering(None), "no sound record"),
-        ("{}\n{}\n", strict, "--max-errors"),
+        ("{}\n{}\n", strict, "`Recover::max_errors`"),
     ] {
         for stored in cut_after(text.as_bytes()) {
             let error = Route::PLAIN.run(&[&stored], &options).unwrap_err();

@@ -131,13 +131,13 @@ fn a_line_far_over_the_size_limit_is_set_aside() {
     }
     let array = format!("[{}{{}}]", "{},".repeat(200_000));
     let error = Route { window: 1000, ..Route::PLAIN }.run(&[array.as_bytes()], &options).unwrap_err();
-    assert!(error.contains("--ndjson no"), "{error}");
+    assert!(error.contains("`ndjson: Some(false)`"), "{error}");
 }
 
 #[test]
 fn a_bad_first_line_before_scalars_names_the_flag_that_recover_needs() {
     let error = Route::PLAIN.run(&[b"id\n1\n2\n"], &recovering(None)).unwrap_err();
-    assert!(error.contains("--ndjson yes"), "{error}");
+    assert!(error.contains("`ndjson: Some(true)`"), "{error}");
 }
 
 #[test]
@@ -155,7 +155,7 @@ fn text_in_another_format_is_named() {
     ];
     for ((text, format), mut rng) in cases.into_iter().cycle().zip(seeded(45)) {
         let error = Route::random(&mut rng).run(&[text.as_bytes()], &Options::default()).unwrap_err();
-        assert!(error.contains(format) && !error.contains("--recover"), "{error}");
+        assert!(error.contains(format) && !error.contains("`Options::recover`"), "{error}");
     }
     let error = Route::PLAIN.run(&[b"id,name\nx,a\n"], &recovering(Some(true))).unwrap_err();
     assert!(error.contains("CSV") && error.contains("no sound record"), "{error}");
@@ -168,7 +168,7 @@ fn text_in_another_format_is_named() {
 #[test]
 fn a_small_envelope_is_pointed_out() {
     let warnings = |text: &[u8]| Route::PLAIN.run(&[text], &Options::default()).unwrap().warnings.concat();
-    assert!(warnings(br#"{"items":[{"a":1},{"a":2}]}"#).contains("--records items"));
+    assert!(warnings(br#"{"items":[{"a":1},{"a":2}]}"#).contains("`Records::Path(items)`"));
     assert_eq!(warnings(br#"{"point":[1000,2000,3000]}"#), "");
 }
 
@@ -210,7 +210,7 @@ fn max_errors_allows_exactly_so_many() {
         let (route, text) = (Route::random(&mut rng), b"{}\n{}\n{\n{}\n[1,x]\n{}");
         assert_eq!(route.run(&[text], &allowing(2)).map(|done| (done.records, done.rejected)), Ok((4, 2)));
         let error = route.run(&[text], &allowing(1)).unwrap_err();
-        assert!(error.starts_with("Syntax at 5:4, byte 14") && error.contains("--max-errors"), "{error}");
+        assert!(error.starts_with("Syntax at 5:4, byte 14") && error.contains("`Recover::max_errors`"), "{error}");
     }
 }
 

@@ -183,7 +183,7 @@ fn the_size_limit_is_for_records_and_not_for_what_holds_them() {
             assert_eq!(route.run(&[text.as_bytes()], &options).map(|done| done.records), Ok(60_000), "{route:?}");
         }
         let error = route.run(&[text.replace("4}]", "45}]").as_bytes()], &options).unwrap_err();
-        assert!(error.starts_with("Limit") && error.contains("--max-record-size"), "{error}");
+        assert!(error.starts_with("Limit") && error.contains("`Rules::max_record_size`"), "{error}");
     }
 }
 

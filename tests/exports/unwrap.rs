@@ -40,7 +40,11 @@ fn mongo_wrappers_become_their_values_or_stay() {
             "",
         ),
         (r#"{"$numberDecimal":"0.30000000000000004"}"#, "0.30000000000000004", ""),
-        (r#"{"$numberDecimal":"1.0000000000000001"}"#, r#""1.0000000000000001""#, "at l.? that --unwrap made strings"),
+        (
+            r#"{"$numberDecimal":"1.0000000000000001"}"#,
+            r#""1.0000000000000001""#,
+            "at l.? that `Options::unwrap` made strings",
+        ),
         (r#"{"$date":"2012-12-24T12:15:30.501Z"}"#, r#""2012-12-24T12:15:30.501Z""#, ""),
         (r#"{"$date":"2012-12-24T22:15:30.501-0500"}"#, r#""2012-12-25T03:15:30.501Z""#, ""),
         (r#"{"$date":{"$numberLong":"-1"}}"#, r#""1969-12-31T23:59:59.999Z""#, ""),
@@ -53,7 +57,7 @@ fn mongo_wrappers_become_their_values_or_stay() {
         (r#"{"$numberInt":"1.5"}"#, "=", "not well-formed"),
         (r#"{"$oid":"2012-12-24T12:15:30.501Z"}"#, "=", "not well-formed"),
         (r#"{"$numberDouble":"1e999"}"#, "=", "not well-formed"),
-        (r#"{"$numberDouble":"-Infinity"}"#, "=", "--allow-nan"),
+        (r#"{"$numberDouble":"-Infinity"}"#, "=", "`Rules::allow_nan`"),
     ];
     check(Unwrap::Mongo, |value, _| format!(r#"{{"l":[{value},{value}]}}"#), &rows);
     let options = Options { rules: Rules { allow_nan: true, ..Rules::default() }, ..with(Unwrap::Mongo) };
@@ -67,7 +71,11 @@ fn dynamodb_attributes_become_their_values_or_stay() {
         (r#"{"BS":["AAE=","AA=="]}"#, r#"["AAE=","AA=="]"#, ""),
         (r#"{"SS":[]}"#, "[]", ""),
         (r#"{"N":"12345678901234567890123456789012345678"}"#, "12345678901234567890123456789012345678", ""),
-        (r#"{"NS":["1","1.0000000000000001"]}"#, r#"[1,"1.0000000000000001"]"#, "at v.? that --unwrap made strings"),
+        (
+            r#"{"NS":["1","1.0000000000000001"]}"#,
+            r#"[1,"1.0000000000000001"]"#,
+            "at v.? that `Options::unwrap` made strings",
+        ),
         (r#"{"L":[{"a":[1,{"S":"x"}],"b":2},{"N":"1"}]}"#, r#"[{"a":[1,{"S":"x"}],"b":2},1]"#, "at v.? that"),
         (r#"{"NS":["1","x"]}"#, "=", "not well-formed"),
         (r#"{"N":"x"}"#, "=", "not well-formed"),
@@ -114,7 +122,7 @@ fn dynamodb_says_what_it_cannot_do() {
     let (lines, warnings) = convert(r#"{"itemCount":8}"#, with(Unwrap::DynamoDb)).unwrap();
     assert_eq!(
         (&*lines, &*warnings.concat()),
-        (r#"{"itemCount":8}"#, "records in which --unwrap found no DynamoDB value: 1")
+        (r#"{"itemCount":8}"#, "records in which `Options::unwrap` found no DynamoDB value: 1")
     );
 }
 

@@ -168,8 +168,8 @@ fn a_path_or_test_that_meets_nothing_is_named() {
     assert_eq!(
         warnings(&["tpye = \"push\""], "eror"),
         [
-            "--where `tpye = \"push\"` matched nothing; the nearest path is `type`",
-            "--select `eror` matched nothing; the nearest path is `error`"
+            "`Filter(tpye = \"push\")` matched nothing; the nearest path is `type`",
+            "`Selection(eror)` matched nothing; the nearest path is `error`"
         ]
     );
     let [warning] = &warnings(&["day >= 2024-05-06"], "")[..] else { panic!("expected one warning") };

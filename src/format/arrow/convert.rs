@@ -6,6 +6,7 @@ use super::column::{Kind, Zone};
 use super::exact::{ALWAYS_EXACT, Exact, exact_double};
 use super::layout::Node;
 use super::times::Instant;
+use crate::option_names::tables::{SCHEMA_MERGE, TIMES_UTC};
 use crate::tape::{Entry, Forms, Number, TapeRef, Timestamp};
 
 /// Appends a value to a column of one of the rarer scalar types.
@@ -96,18 +97,24 @@ fn uuid(text: &str) -> Option<u128> {
 }
 
 /// What a column takes, where its type's name does not say.
-pub(super) fn advice(kind: Kind) -> &'static str {
-    match kind {
+pub(super) fn advice(kind: Kind) -> String {
+    String::from(match kind {
         Kind::Timestamp(_, Zone::Local) => "; it takes YYYY-MM-DDThh:mm:ss[.f] with no offset and no finer digits",
         Kind::Timestamp(..) => {
-            "; it takes a UTC time with no finer digits, or what --times utc or a `datetime` or `unix_*` hint has made one"
+            return format!(
+                "; it takes a UTC time with no finer digits, or what {TIMES_UTC} or a `datetime` or `unix_*` hint has made one"
+            );
         }
         Kind::Date => "; it takes YYYY-MM-DD",
         Kind::Time(_) => "; it takes hh:mm:ss[.f] with no finer digits",
         Kind::Duration => "; it takes 12 characters up to U+00FF, with under 2^31 months and days",
-        Kind::Null => "; it takes only null, so merge in the schema of this data (schema --merge) or edit the type",
+        Kind::Null => {
+            return format!(
+                "; it takes only null, so merge in the schema of this data ({SCHEMA_MERGE}) or edit the type"
+            );
+        }
         Kind::Binary | Kind::Fixed(_) => "; it takes a string with one character up to U+00FF a byte",
         Kind::Enum => "; it takes only the listed symbols",
         _ => "",
-    }
+    })
 }

@@ -11,6 +11,7 @@ use super::column::{
     Column, Depth, HINTED, INEXACT, Kind, MIXED, OFFSETS, ONLY_EMPTY, ONLY_NULL, SPARSE, TOO_DEEP, Unit, Zone,
 };
 use super::sparse;
+use crate::option_names::tables::SCHEMA;
 use crate::tape::ColumnHint;
 
 /// Objects with more distinct keys between them are a map.
@@ -394,7 +395,7 @@ impl MergedEvidence {
         if self.paths > Self::MOST_PATHS {
             return Err(crate::Error::TooLarge(format!(
                 "the records have more than {} distinct paths; drop some with an `ignore` hint, \
-                 or give --schema a schema that has `map` or `json` where keys are ids",
+                 or give {SCHEMA} a schema that has `map` or `json` where keys are ids",
                 Self::MOST_PATHS
             )));
         }

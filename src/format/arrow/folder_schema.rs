@@ -6,6 +6,8 @@ use super::column::{Column, Kind, ONLY_EMPTY};
 use super::{Schema, portable, warnings};
 use crate::error::Result;
 use crate::key_path;
+use crate::option_names::tables::HINTS;
+use crate::option_names::{APPEND, PARTITION_BY};
 use crate::partition::{Field, Period};
 
 /// Further changes are only counted.
@@ -69,8 +71,8 @@ impl FolderSchema {
         let top = columns.top().map(|(name, column)| Column { name: name.to_owned(), ..column.clone() });
         let mut top: Vec<_> = top.collect();
         let clash = fields.iter().find(|field| top.iter().any(|column| field.is_named(&column.name))).map(|field| {
-            let (by, name) = (&field.by, key_path::spell(&field.column));
-            format!("readers would hide the column {name} behind the folders of --partition-by {by}; rename or drop it")
+            let (by, name) = (PARTITION_BY.with(&field.by), key_path::spell(&field.column));
+            format!("readers would hide the column {name} behind the folders of {by}; rename or drop it")
         });
         top.extend(levels);
         let root = Column { nullable: false, ..Column::new(Kind::Struct, top) };
@@ -89,8 +91,8 @@ fn describe(mut changes: Vec<String>) -> Option<String> {
     changes.extend((more > 0).then(|| format!("{more} more")));
     (!changes.is_empty()).then(|| {
         format!(
-            "--append would change {}, and readers misread such a folder; make the new values fit with --hints, \
-             or convert all inputs again without --append",
+            "{APPEND} would change {}, and readers misread such a folder; make the new values fit with {HINTS}, \
+             or convert all inputs again without {APPEND}",
             changes.join(", and ")
         )
     })

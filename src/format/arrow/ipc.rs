@@ -21,6 +21,7 @@ use super::shred::Shredder;
 use super::{Compression, ZSTD_LEVEL};
 use crate::error::{Error, Fault, Result};
 use crate::format::Writer;
+use crate::option_names::tables::COMPRESSION_ZSTD;
 use crate::sequencer::lock;
 use crate::sink::Destination;
 use crate::tally::Tally;
@@ -77,7 +78,7 @@ impl<'a> IpcOutput<'a> {
             Compression::Zstd => Some(CompressionType::ZSTD),
             Compression::None => None,
             Compression::Snappy => {
-                return Err(Error::Usage("Arrow files have no snappy; use --compression zstd or none".to_owned()));
+                return Err(Error::Usage(format!("Arrow files have no snappy; use {COMPRESSION_ZSTD} or none")));
             }
         };
         let options = IpcWriteOptions::try_new(ALIGNMENT, false, MetadataVersion::V5);

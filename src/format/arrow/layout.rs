@@ -9,6 +9,7 @@ use super::column::{Column, INEXACT, Kind, OFFSETS, ONLY_EMPTY, ONLY_NULL, PORTA
 use super::{Schema, Times, portable, sparse, warnings};
 use crate::error::{Error, Result};
 use crate::key_path;
+use crate::option_names::tables::{SCHEMA, SCHEMA_JSON};
 use crate::tape::Tag;
 
 /// The index of a list that has the records as its items, so that every real column has a parent.
@@ -133,7 +134,7 @@ impl Layout {
         if count > MOST_COLUMNS {
             return Err(Error::TooLarge(format!(
                 "the table would have {count} columns, and the limit is {MOST_COLUMNS}; save the schema with \
-                 `schema --json`, put `map` or `json` where keys are ids, and give it to --schema"
+                 {SCHEMA_JSON}, put `map` or `json` where keys are ids, and give it to {SCHEMA}"
             )));
         }
         let (nodes, top, nesting, required) = Default::default();

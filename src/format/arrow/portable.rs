@@ -103,5 +103,8 @@ pub(super) fn refusal(records: &Column) -> Option<String> {
         }
     });
     let first = causes.first()?;
-    Some(format!("Spark refuses this table, as {first}; --portable writes one that it takes"))
+    Some(format!(
+        "Spark refuses this table, as {first}; {} writes one that it takes",
+        crate::option_names::tables::PORTABLE
+    ))
 }

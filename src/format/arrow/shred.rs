@@ -13,6 +13,7 @@ use super::layout::{Layout, Position, RECORD, ROWS, Takes};
 use super::scatter::{LEAVES_AT_A_TIME, Scatter};
 use crate::error::{Error, Fault, Result};
 use crate::key_path;
+use crate::option_names::tables::PORTABLE;
 use crate::simd::prefetch;
 use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, split_values};
 
@@ -231,7 +232,7 @@ impl Shredder {
         } else {
             let is_limited = self.layout.is_portable && matches!(kind, Kind::Timestamp(..) | Kind::Date);
             let limit = if is_limited {
-                "; under --portable, a time before 1900 or a date before 1583 needs a string"
+                &format!("; under {PORTABLE}, a time before 1900 or a date before 1583 needs a string")
             } else {
                 ""
             };

@@ -3,6 +3,8 @@
 use super::column::{Column, Kind, MIXED, OFFSETS};
 use crate::error::printable;
 use crate::key_path;
+use crate::option_names::RECOVER;
+use crate::option_names::tables::TIMES_UTC;
 use crate::tape::escape::quoted;
 
 /// Further columns are only counted.
@@ -13,11 +15,10 @@ pub(super) fn of(records: &Column) -> Vec<String> {
     let mut warnings = Vec::new();
     let has_objects = mix(records).is_some_and(|why| why.contains("object"));
     if has_objects || records.kind == Kind::Struct && records.nullable {
-        warnings.push(
+        warnings.push(format!(
             "not all records are objects, so the table has one column, `value`; \
-             --recover sets the others aside if the first record is an object"
-                .to_owned(),
-        );
+             {RECOVER} sets the others aside if the first record is an object"
+        ));
     }
     if !has_objects {
         warnings.extend(limited(
@@ -65,7 +66,7 @@ fn mix(column: &Column) -> Option<&str> {
 fn advise(column: &Column, path: &str) -> Option<String> {
     if column.is_because(OFFSETS) {
         return Some(format!(
-            "the column {path} is text, as a timestamp would lose the offsets of its times; --times utc makes them UTC"
+            "the column {path} is text, as a timestamp would lose the offsets of its times; {TIMES_UTC} makes them UTC"
         ));
     }
     let advice = if is_mix_of_scalars(mix(column)?) {

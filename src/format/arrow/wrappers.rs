@@ -2,19 +2,20 @@
 
 use super::Schema;
 use super::column::{Column, Kind};
+use crate::option_names::tables::{UNWRAP_DYNAMODB, UNWRAP_MONGO};
 use crate::transform::Unwrap;
 
 impl Schema {
-    /// A warning that names the flag, if the columns plainly are wrappers.
+    /// A warning that names the option, if the columns plainly are wrappers.
     pub(crate) fn unwrap_advice(&self) -> Option<String> {
-        let (form, flag) = if is_anywhere(&self.root, &|column| is_wrapper(column, Unwrap::Mongo)) {
-            ("MongoDB Extended JSON", "mongo")
+        let (form, option) = if is_anywhere(&self.root, &|column| is_wrapper(column, Unwrap::Mongo)) {
+            ("MongoDB Extended JSON", UNWRAP_MONGO)
         } else if is_anywhere(&self.root, &is_dynamodb_item) {
-            ("DynamoDB JSON", "dynamodb")
+            ("DynamoDB JSON", UNWRAP_DYNAMODB)
         } else {
             return None;
         };
-        Some(format!("this looks like {form}; --unwrap {flag} would turn its type wrappers into plain values"))
+        Some(format!("this looks like {form}; {option} would turn its type wrappers into plain values"))
     }
 }
 

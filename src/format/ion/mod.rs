@@ -24,6 +24,7 @@ pub use streams::{ChunkStream, MultiWriter, SimpleWriter};
 pub(crate) use writer::{IonFile, Target};
 
 use crate::error::{Error, Result};
+use crate::option_names::ALIGN;
 
 /// How Ion is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,12 +58,12 @@ impl IonOptions {
         if (1 << 10..=1 << 30).contains(&self.align) {
             return Ok(());
         }
-        Err(Error::Usage(format!("--align must be from 1KiB to 1GiB, not {}", self.align)))
+        Err(Error::Usage(format!("{ALIGN} must be from 1KiB to 1GiB, not {}", self.align)))
     }
 
     pub(crate) fn warning(&self) -> Option<String> {
         (self.dialect == Dialect::Sneller && self.align > 1 << 20)
-            .then(|| "Sneller's engine fails on chunks over 1 MiB; lower --align if it is to read this".to_owned())
+            .then(|| format!("Sneller's engine fails on chunks over 1 MiB; lower {ALIGN} if it is to read this"))
     }
 
     /// The bytes of JSON in a window, if the usual size does not suit. The Sneller dialect pads each one's last chunk.

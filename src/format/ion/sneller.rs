@@ -1,19 +1,20 @@
 //! What the Sneller dialect does differently: its query engine reads a subset of Ion, and misreads the rest.
 
 use crate::error::{Fault, FaultKind};
+use crate::option_names::{ALIGN, DIALECT};
 use crate::tape::Record;
 
 pub(super) const MAX_DEPTH: usize = 64;
 pub(super) const MAX_STRING: usize = 4 << 20;
 
 pub(super) fn too_large(record: &Record) -> Fault {
-    let cause = "a record that does not fit one chunk, as the Sneller dialect needs (--align raises the size)";
+    let cause = format!("a record that does not fit one chunk, as the Sneller dialect needs ({ALIGN} raises the size)");
     Fault::new(FaultKind::Limit, record.start as usize, cause)
 }
 
 #[cold]
 pub(super) fn refusal(kind: FaultKind, at: usize, what: &str) -> Fault {
-    Fault::new(kind, at, format!("the Sneller dialect cannot hold {what} (leave out --dialect to keep it)"))
+    Fault::new(kind, at, format!("the Sneller dialect cannot hold {what} (leave out {DIALECT} to keep it)"))
 }
 
 /// The integer that stands for a whole float.

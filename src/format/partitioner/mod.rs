@@ -15,6 +15,7 @@ use self::spool::Spool;
 use crate::error::{Error, Fault, Result, printable};
 use crate::format::Writer;
 use crate::format::ion::VERSION_MARKER;
+use crate::option_names::PARTITION_BY;
 use crate::partition::value::{self, Kind};
 use crate::partition::{Field, Level, Relation, marks};
 use crate::sequencer::lock;
@@ -65,7 +66,7 @@ impl Limits {
             let advice = "choose a field with fewer values, or a longer period";
             return Err((
                 self.levels.len() - 1,
-                format!("--partition-by gives over {MOST_PARTITIONS} partitions; {advice}"),
+                format!("{PARTITION_BY} gives over {MOST_PARTITIONS} partitions; {advice}"),
             ));
         }
         Ok(())
@@ -115,11 +116,11 @@ impl<'a> Partitioner<'a> {
             }
         }
         let misread = |((level, misreading), text): ((usize, _), _)| {
-            printable(&format!("--partition-by {} meets {misreading}: {}", self.fields[level].by, quoted(text)))
+            printable(&format!("{} meets {misreading}: {}", PARTITION_BY.with(&self.fields[level].by), quoted(text)))
         };
         let mut warnings: Vec<_> = examples.into_iter().map(misread).collect();
         for level in limits.levels.iter().filter(|level| level.kind.is_none() && !paths.is_empty()) {
-            warnings.push(printable(&format!("--partition-by {} found no value in any record", level.by)));
+            warnings.push(printable(&format!("{} found no value in any record", PARTITION_BY.with(&level.by))));
         }
         // Without records, the partition of nulls gets the one empty part.
         if paths.is_empty() {
@@ -133,7 +134,7 @@ impl<'a> Partitioner<'a> {
 
 fn spool_error(error: io::Error) -> Error {
     let folder = std::env::temp_dir();
-    Error::io(format!("the records that --partition-by keeps in {} (set TMPDIR)", folder.display()), error)
+    Error::io(format!("the records that {PARTITION_BY} keeps in {} (set TMPDIR)", folder.display()), error)
 }
 
 /// All records, by partition.

@@ -7,6 +7,7 @@ use crate::frame::parents::{Finding, ParentSet};
 use crate::frame::place::Level;
 use crate::frame::reader::Halt;
 use crate::key_path::KeyPath;
+use crate::option_names::{MEMBERS, PARENT, RECORDS};
 use crate::tape::grammar::{self, Container};
 use crate::tape::{DecodedStrings, Successors, TapeRef, Value};
 
@@ -46,7 +47,8 @@ impl Framer<'_> {
         }
         let is_holder = item.is_on_path && depth == nesting.path.steps().len();
         if let Some(parent) = item.parents.iter().next().filter(|_| is_holder) {
-            let cause = format!("--parent {} is among the records here, and not beside them", nesting.parents[parent]);
+            let cause =
+                format!("{} is among the records here, and not beside them", PARENT.with(&nesting.parents[parent]));
             return Err(Fault::unfit(at, cause).into());
         }
         if let Some(first) = self.first.as_mut().filter(|first| !first.has_ended) {
@@ -183,7 +185,7 @@ impl Framer<'_> {
     }
 
     fn no_holder(&self, at: usize) -> Fault {
-        let (what, flag) = if self.members.is_some() { ("object", "--members") } else { ("array", "--records") };
+        let (what, flag) = if self.members.is_some() { ("object", MEMBERS) } else { ("array", RECORDS) };
         let path = &self.nesting.path;
         Fault::unfit(at, format!("this document has no {what} of records at `{path}` ({flag} says where they are)"))
     }

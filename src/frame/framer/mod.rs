@@ -11,6 +11,7 @@ use super::place::Place;
 use super::reader::{Halt, Reader};
 use super::separators;
 use crate::error::{Fault, FaultKind};
+use crate::option_names::RECORDS_NONE;
 use crate::tape::grammar::Next;
 use crate::tape::{Reach, Successors, expected, is_space, skip_space};
 
@@ -250,7 +251,9 @@ impl<'a> Framer<'a> {
 }
 
 fn ambiguous(at: usize) -> Fault {
-    let cause = "this input has both arrays that are rows and arrays of objects, whose elements would be the records \
-                 (--records none takes every array as one record)";
+    let cause = format!(
+        "this input has both arrays that are rows and arrays of objects, whose elements would be the records \
+         ({RECORDS_NONE} takes every array as one record)"
+    );
     Fault::unfit(at, cause)
 }

@@ -10,6 +10,7 @@ use std::{mem, thread};
 use super::adapter::{Adapter, FOUND};
 use super::shaders::Shaders;
 use crate::error::{Error, Result, printable};
+use crate::option_names::BACKEND_AUTO;
 
 /// How often a waiting thread only yields, before it starts to nap.
 const SPINS: u32 = 32;
@@ -97,7 +98,7 @@ impl Device {
     /// Retires the device. The error names the first cause, which later ones follow from.
     pub(super) fn fail(&self, cause: impl Display) -> Error {
         let cause = self.failure.get_or_init(|| one_line(cause));
-        Error::Backend(format!("the GPU ({}) failed: {cause} (--backend auto does without it)", self.name))
+        Error::Backend(format!("the GPU ({}) failed: {cause} ({BACKEND_AUTO} does without it)", self.name))
     }
 
     pub(super) fn buffer(&self, size: usize, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {

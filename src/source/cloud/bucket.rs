@@ -13,6 +13,7 @@ use super::client::Connector;
 use super::container::Container;
 use super::patience::Patience;
 use super::{Task, describe};
+use crate::option_names::cloud::{ANONYMOUS, INSTANCE_METADATA};
 use crate::source::Credentials;
 use crate::source::credentials::Identity;
 
@@ -125,7 +126,9 @@ fn identify(builder: AmazonS3Builder, identity: &Identity, patience: &Arc<Patien
             None if matches!(identity, Identity::InstanceMetadata) => Ok(builder),
             None => Err(io::Error::new(
                 ErrorKind::PermissionDenied,
-                "no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use --anonymous or --instance-metadata",
+                format!(
+                    "no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use {ANONYMOUS} or {INSTANCE_METADATA}"
+                ),
             )),
         },
     }

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::error::printable;
+use crate::option_names::cloud::PATIENCE;
 use crate::sequencer::lock;
 use crate::source::credentials::OnWait;
 use crate::source::{Credentials, without_secrets};
@@ -107,7 +108,7 @@ impl<'a> Retries<'a> {
         if waited >= patience.limit || patience.is_spent.load(Relaxed) {
             patience.is_spent.store(true, Relaxed);
             let limit = patience.limit.as_secs_f64();
-            return Err(io::Error::other(format!("{cause}; gave up after {limit} s (--patience)")));
+            return Err(io::Error::other(format!("{cause}; gave up after {limit} s ({PATIENCE})")));
         }
         let left = patience.limit - waited;
         if waited.saturating_add(asked) >= patience.limit / 150 {

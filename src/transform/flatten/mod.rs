@@ -9,6 +9,7 @@ use super::relocate::Relocator;
 use super::reserve::{GROWTH, Reserve};
 use crate::error::{Fault, FaultKind, Result};
 use crate::key_path::{Step, spell};
+use crate::option_names::FLATTEN_SEPARATOR;
 use crate::tally::Tally;
 use crate::tape::{Entry, PathId, Paths, ROOT, Record, TapeBuffer};
 use crate::transform::Stage;
@@ -145,7 +146,7 @@ impl<'a> Flattener<'a> {
             return Ok(());
         }
         let cause = format!(
-            "the paths {} and {} both flatten to the name \"{name}\" (--flatten-separator can keep them apart)",
+            "the paths {} and {} both flatten to the name \"{name}\" ({FLATTEN_SEPARATOR} can keep them apart)",
             describe(&one),
             describe(&other)
         );

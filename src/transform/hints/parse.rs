@@ -2,6 +2,7 @@
 
 use crate::error::{Fault, FaultKind, Result};
 use crate::index::{Backend, Engine};
+use crate::option_names::RECORDS;
 use crate::tally::Tally;
 use crate::tape::{Entry, Parser, PathId, Paths, ROOT, Record, Rules, Successors, TapeBuffer, TapeRef};
 use crate::tape::{Tag, flag, skip_space};
@@ -54,7 +55,8 @@ impl StringParser {
                 if !leaf.tag().is_string() || !has_hint(&tape.paths, leaf.path) {
                     tape.entries.push(leaf);
                 } else if tape.side.len() + leaf.range().len() > Rules::LARGEST_RECORD {
-                    let cause = "a record with too much JSON in its strings (--records splits a large document)";
+                    let cause =
+                        format!("a record with too much JSON in its strings ({RECORDS} splits a large document)");
                     failed.push(Fault::new(FaultKind::Limit, record.start as usize, cause));
                     self.pending.clear();
                     tape.entries.truncate(first);

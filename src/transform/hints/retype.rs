@@ -4,6 +4,7 @@ use super::cast::{Cast, Caster, Length, may_be_time};
 use super::verdicts::Verdicts;
 use crate::error::{Fault, FaultKind};
 use crate::key_path::{self, Step};
+use crate::option_names::RECORDS;
 use crate::tally::Tally;
 use crate::tape::number::MAX_LEN;
 use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, TapeBuffer, flag};
@@ -85,7 +86,7 @@ fn refuse_from(at: usize, tape: &mut TapeBuffer, failed: &mut Vec<Fault>) {
     let sound = tape.records.partition_point(|record| record.entries().end <= at);
     for record in tape.records.drain(sound..) {
         tape.entries.truncate(record.first as usize);
-        let cause = "a record with too many values for hints (--records splits a large document)";
+        let cause = format!("a record with too many values for hints ({RECORDS} splits a large document)");
         failed.push(Fault::new(FaultKind::Limit, record.start as usize, cause));
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::error::{Fault, FaultKind};
+use crate::option_names::RECOVER;
 use crate::tape::number::MAX_LEN;
 
 /// The result of work on a record.
@@ -45,7 +46,7 @@ impl Failure {
     #[cold]
     pub fn into_fault(self, part: &str, at: usize) -> Fault {
         let kind = if self.is_limit() { FaultKind::Limit } else { FaultKind::Unfit };
-        Fault::new(kind, at, format!("Jolt {part}: {self} (--recover sets the record aside)"))
+        Fault::new(kind, at, format!("Jolt {part}: {self} ({RECOVER} sets the record aside)"))
     }
 }
 

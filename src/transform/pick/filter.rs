@@ -7,6 +7,7 @@ use std::str::FromStr;
 use super::bound::{NumberBound, TimeBound};
 use crate::error::{Error, Result, printable};
 use crate::key_path::{Pattern, Subject};
+use crate::option_names::WHERE;
 use crate::tape::{Entry, Forms, Number, Tag, Tape, TapeRef, Timestamp, flag};
 
 /// A test of a record, written `PATH OP VALUE`. `OP` is `=`, `!=`, `<`, `<=`, `>` or `>=`, and `VALUE` is a JSON scalar,
@@ -94,7 +95,7 @@ impl Bound {
 impl Filter {
     /// How a warning names the test that is this far down the list.
     pub(crate) fn subject(&self, number: usize) -> Subject {
-        Subject { place: Subject::AFTER_HINTS + number, name: format!("--where `{}`", self.text).into() }
+        Subject { place: Subject::AFTER_HINTS + number, name: WHERE.with_phrase(&self.text).into() }
     }
 
     /// What to tell a user whose test met only other kinds. A test for null is meant to.

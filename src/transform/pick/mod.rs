@@ -15,6 +15,7 @@ pub use selection::Selection;
 use super::Stage;
 use crate::append::Appender;
 use crate::key_path::{self, Coverage, Pattern, Step, Subject, Watch};
+use crate::option_names::SELECT;
 use crate::simd::{Isa, with_isa};
 use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Record, Tag, TapeBuffer, TapeRef};
 
@@ -49,7 +50,7 @@ impl<'a> Picker<'a> {
         let patterns: Vec<&Pattern> = filters.iter().map(|filter| &filter.path).chain(selected).collect();
         let subject = |(n, pattern): (usize, &&Pattern)| match filters.get(n) {
             Some(filter) => filter.subject(n),
-            None => Subject { place: Subject::AFTER_HINTS + n, name: format!("--select `{pattern}`").into() },
+            None => Subject { place: Subject::AFTER_HINTS + n, name: SELECT.with_phrase(pattern).into() },
         };
         let subjects: Vec<_> = patterns.iter().enumerate().map(subject).collect();
         (!patterns.is_empty()).then(|| Self {

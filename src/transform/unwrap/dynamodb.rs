@@ -6,6 +6,7 @@
 use super::MALFORMED;
 use super::scalars::Scalars;
 use crate::error::{Fault, printable};
+use crate::option_names::UNWRAP;
 use crate::tally::Tally;
 use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeBuffer, split_values};
 use crate::transform::Stage;
@@ -68,7 +69,9 @@ impl Stage for DynamoDbStage {
             untouched += u64::from(!std::mem::take(&mut walk.has_unwrapped));
         }
         self.counts.report(paths, warnings);
-        warnings.add("records in which --unwrap found no DynamoDB value", untouched);
+        if untouched > 0 {
+            warnings.add(&format!("records in which {UNWRAP} found no DynamoDB value"), untouched);
+        }
         crate::transform::stage::drop_failed(tape, &failed[earlier_faults..]);
     }
 }
@@ -134,7 +137,7 @@ impl Walk<'_> {
     /// Unwraps what has to be an attribute value.
     fn attribute(&mut self, leaves: &mut [Entry], place: Move) {
         if self.unwrap(leaves, place).is_none() {
-            self.stage.counts.add(place.to, MALFORMED);
+            self.stage.counts.add(place.to, &MALFORMED);
             let lost_levels = self.paths.depth(place.from) - self.paths.depth(place.to);
             for (n, leaf) in leaves.iter_mut().enumerate() {
                 let kept = if n == 0 { place.kept } else { leaf.kept() - lost_levels };

@@ -4,7 +4,10 @@ mod dynamodb;
 mod mongo;
 mod scalars;
 
+use std::sync::LazyLock;
+
 use crate::error::Result;
+use crate::option_names::{ALLOW_NAN, UNWRAP};
 use crate::tape::Rules;
 use crate::transform::Stage;
 
@@ -28,8 +31,17 @@ pub enum Unwrap {
     DynamoDb,
 }
 
-/// What is said of a wrapper that does not have the form that its maker gives it.
-const MALFORMED: &str = "that --unwrap left as they are, since they are not well-formed";
+// What is said of values that are not unwrapped as usual.
+static MALFORMED: LazyLock<String> = LazyLock::new(|| left_since("not well-formed"));
+static NOT_FINITE: LazyLock<String> =
+    LazyLock::new(|| left_since(&format!("NaN or infinite ({ALLOW_NAN} unwraps them)")));
+static NO_TIME: LazyLock<String> = LazyLock::new(|| left_since("not times in the years 1 to 9999"));
+static MADE_STRINGS: LazyLock<String> =
+    LazyLock::new(|| format!("that {UNWRAP} made strings, since as numbers their last digits would change"));
+
+fn left_since(they_are: &str) -> String {
+    format!("that {UNWRAP} left as they are, since they are {they_are}")
+}
 
 impl Unwrap {
     /// Unwraps each top-level value of `json`, and gives the results as compact JSON, with a newline between two.

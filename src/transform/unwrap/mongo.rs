@@ -1,15 +1,14 @@
 //! MongoDB Extended JSON, in its canonical and relaxed forms, and the dates of its legacy form.
 
-use super::MALFORMED;
+use std::sync::LazyLock;
+
 use super::scalars::Scalars;
+use super::{MALFORMED, NO_TIME, NOT_FINITE};
 use crate::error::Fault;
 use crate::tally::Tally;
 use crate::tape::{ByPath, Entry, PathId, Paths, Tag, TapeBuffer};
 use crate::transform::Stage;
 use crate::transform::path_counts::PathCounts;
-
-const NOT_FINITE: &str = "that --unwrap left as they are, since they are NaN or infinite (--allow-nan unwraps them)";
-const NO_TIME: &str = "that --unwrap left as they are, since they are not times in the years 1 to 9999";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Type {
@@ -64,24 +63,29 @@ impl MongoStage {
     }
 
     /// The value of a wrapper whose one leaf this is, or what to say of it.
-    fn value(&mut self, kind: Type, leaf: &Entry, scalars: &mut Scalars<'_>) -> Result<Entry, &'static str> {
+    fn value(
+        &mut self,
+        kind: Type,
+        leaf: &Entry,
+        scalars: &mut Scalars<'_>,
+    ) -> Result<Entry, &'static LazyLock<String>> {
         let is_object_id = |content: &[u8]| content.len() == 24 && content.iter().all(u8::is_ascii_hexdigit);
         let number = match kind {
             Type::ObjectId if leaf.tag().is_string() && is_object_id(scalars.content(leaf)) => return Ok(*leaf),
-            Type::ObjectId => return Err(MALFORMED),
-            Type::Integer => return scalars.integer(leaf).ok_or(MALFORMED),
-            Type::Date if leaf.tag() == Tag::Integer => return scalars.time_of_millis(leaf).ok_or(NO_TIME),
-            Type::Date => return scalars.time_of_text(leaf).ok_or(NO_TIME),
+            Type::ObjectId => return Err(&MALFORMED),
+            Type::Integer => return scalars.integer(leaf).ok_or(&MALFORMED),
+            Type::Date if leaf.tag() == Tag::Integer => return scalars.time_of_millis(leaf).ok_or(&NO_TIME),
+            Type::Date => return scalars.time_of_text(leaf).ok_or(&NO_TIME),
             Type::DateInMillis => {
-                return scalars.integer(leaf).and_then(|millis| scalars.time_of_millis(&millis)).ok_or(NO_TIME);
+                return scalars.integer(leaf).and_then(|millis| scalars.time_of_millis(&millis)).ok_or(&NO_TIME);
             }
             Type::Double => scalars.double(leaf),
             Type::Decimal => scalars.decimal(leaf, &mut self.counts),
         };
         match number {
             Some(number) => Ok(number),
-            None if self.allows_nan => scalars.non_finite(leaf).ok_or(MALFORMED),
-            None => Err(scalars.non_finite(leaf).map_or(MALFORMED, |_| NOT_FINITE)),
+            None if self.allows_nan => scalars.non_finite(leaf).ok_or(&MALFORMED),
+            None => Err(scalars.non_finite(leaf).map_or(&MALFORMED, |_| &NOT_FINITE)),
         }
     }
 }
@@ -95,7 +99,7 @@ impl Stage for MongoStage {
             let leaf = entries[at];
             let Some(Wrapper { kind, path }) = self.wrappers[leaf.path as usize] else { continue };
             let is_alone = leaf.kept().max(entries.get(at + 1).map_or(0, Entry::kept)) <= paths.depth(path);
-            match if is_alone { self.value(kind, &leaf.with_path(path), &mut scalars) } else { Err(MALFORMED) } {
+            match if is_alone { self.value(kind, &leaf.with_path(path), &mut scalars) } else { Err(&MALFORMED) } {
                 Ok(value) => entries[at] = value,
                 Err(remark) => self.counts.add(path, remark),
             }

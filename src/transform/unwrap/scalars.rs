@@ -1,5 +1,6 @@
 //! Makes plain numbers and times of the leaves inside wrappers.
 
+use super::MADE_STRINGS;
 use crate::append::Appender;
 use crate::tape::number::{self, MAX_LEN, Parts};
 use crate::tape::{Entry, Exact, Forms, Number, Tag, Timestamp, flag, unescape};
@@ -84,7 +85,7 @@ impl<'a> Scalars<'a> {
             if let Number::Float(double) = number::parse(text)?
                 && Exact::parse(zmij::Buffer::new().format(double).as_bytes()) != Exact::parse(text)
             {
-                counts.add(string.path, "that --unwrap made strings, since as numbers their last digits would change");
+                counts.add(string.path, &MADE_STRINGS);
                 return Some(*string);
             }
         }

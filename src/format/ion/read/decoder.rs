@@ -6,6 +6,7 @@ use super::value::Value;
 use crate::append::Appender;
 use crate::error::Fault;
 use crate::format::ion::binary::code;
+use crate::option_names::MAX_RECORD_SIZE;
 use crate::simd::{Cpu, Isa, Kernel, U8x64, cold_path};
 use crate::tape::{Entry, PathId, Paths, ROOT, Record, Rules, Tag, TapeBuffer, escape};
 use crate::transform::{Need, Picker};
@@ -221,7 +222,7 @@ impl Decoding<'_, '_, '_, '_> {
 #[cold]
 fn too_large(rules: &Rules, start: usize) -> Fault {
     let cause = format!(
-        "a record of more than {} bytes as JSON (--max-record-size raises the limit, up to 3GiB)",
+        "a record of more than {} bytes as JSON ({MAX_RECORD_SIZE} raises the limit, up to 3GiB)",
         rules.max_record_size
     );
     Fault { cause: cause.into(), ..rules.too_large(start) }

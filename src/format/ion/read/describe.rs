@@ -9,6 +9,7 @@ use super::{IndexEntry, head};
 use crate::error::{Result, printable};
 use crate::format::ion::chunk::FORMAT_VERSION;
 use crate::format::ion::ranges::Ranges;
+use crate::option_names::CHUNKS;
 use crate::sink::{Destination, Output, check_parts};
 use crate::source::{ByteSource, Input, Listing};
 use crate::tape::Timestamp;
@@ -100,7 +101,7 @@ impl Totals {
     fn text(&self, detail: Detail) -> String {
         let mut text = String::new();
         if detail == Detail::Summary && self.chunks > MOST_CHUNKS {
-            text += &format!("and {} (--chunks lists all)\n", counted(self.chunks - MOST_CHUNKS, "more chunk"));
+            text += &format!("and {} ({CHUNKS} lists all)\n", counted(self.chunks - MOST_CHUNKS, "more chunk"));
         }
         let (records, chunks) = (counted(self.records, "record"), counted(self.chunks, "chunk"));
         text += &format!("\n{records} in {chunks}, {} bytes, format version {FORMAT_VERSION}\n\n", self.bytes);
@@ -117,7 +118,7 @@ impl Totals {
             text += &table("", std::iter::once(titles).chain(rows).collect());
         }
         if self.has_more_paths {
-            text += "and more paths (--chunks lists all)\n";
+            text += &format!("and more paths ({CHUNKS} lists all)\n");
         }
         if self.incomplete > 0 {
             let chunks = counted(self.incomplete, "chunk");
