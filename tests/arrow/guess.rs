@@ -103,7 +103,9 @@ fn late_keys_cost_no_second_reading() {
     for (threads, verify) in [(1, Verify::Full), (4, Verify::Off)] {
         let (file, windows) = write_and_count(&json, Options { threads, verify, ..each_value() });
         assert!(file == in_two_passes);
-        assert_eq!(windows, 2 + json.len().div_ceil(4 << 20));
+        // Each other worker may take one more window before the sample ends.
+        let least = 2 + json.len().div_ceil(4 << 20);
+        assert!((least..least + threads).contains(&windows), "{windows}");
     }
     assert_eq!(crate::files::metadata(&in_two_passes).num_row_groups(), 2);
     assert_rows(&read_parquet(in_two_passes), &json);
