@@ -29,6 +29,8 @@ impl<'a> Members<'a> {
         stop: usize,
         batches: bool,
     ) -> Result<usize, Halt> {
+        // A member is no record as it stands.
+        reader.parser.has_met_loose_text = true;
         loop {
             if batches {
                 reader.flush_if_due(at)?;
@@ -95,11 +97,7 @@ impl<'a> Members<'a> {
         let unknown: Vec<_> = upward.take_while(|&step| self.below_value[step as usize] == ROOT).collect();
         for step in unknown.into_iter().rev() {
             let container = self.below_value[paths.parent(step) as usize];
-            let key = paths.spelling(step).map(<[u8]>::to_vec).zip(paths.name(step).map(str::to_owned));
-            self.below_value[step as usize] = match key {
-                Some((spelling, name)) => paths.spelled_member(container, &spelling, &name),
-                None => paths.element(container),
-            };
+            self.below_value[step as usize] = paths.moved(step, container);
         }
         self.below_value[path as usize]
     }

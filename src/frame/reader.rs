@@ -79,6 +79,7 @@ impl<'a> Reader<'a> {
     /// Hands on the tape, and starts a batch at `at`.
     fn flush(&mut self, at: usize) -> Result<(), Halt> {
         self.batch_end = at.saturating_add(BATCH);
+        self.tape.is_verbatim = !self.parser.has_met_loose_text;
         let flushed =
             if self.tape.records.is_empty() { Ok(()) } else { self.consumer.flush(self.tape, &mut self.parents) };
         self.tape.clear();

@@ -66,6 +66,12 @@ impl<'w> Steps<'w> {
         self.fields.is_none() && self.transforms.is_empty()
     }
 
+    /// Whether the writer gets records as they were read, if it gets them at all.
+    fn keep_text(&self) -> bool {
+        let is_selecting = self.picker.as_ref().is_some_and(Picker::is_selecting);
+        self.are_unchanged() && !is_selecting && self.last_stages.is_empty() && self.last_key_wins.is_none()
+    }
+
     /// What takes the tapes over `text`.
     pub fn batches<'a>(
         &'a mut self,
@@ -89,6 +95,7 @@ impl Consumer for Batches<'_, '_> {
 
     fn flush(&mut self, tape: &mut TapeBuffer, parents: &mut ParentValues<'_>) -> Result<(), Fault> {
         let Self { text, steps, outcome, failed, sources, .. } = self;
+        let keeps_text = steps.keep_text();
         let Steps {
             fields,
             transforms,
@@ -121,6 +128,7 @@ impl Consumer for Batches<'_, '_> {
         }
         last_stages.iter_mut().for_each(|stage| stage.apply(text, tape, warnings, failed));
         last_key_wins.iter_mut().for_each(|stage| stage.apply(text, tape, warnings, failed));
+        tape.is_verbatim &= keeps_text;
         outcome.records += tape.records.len() as u64;
         *wanted -= tape.records.len() as u64;
         let written = writer.write(TapeRef { text, buffer: tape }, warnings);

@@ -49,6 +49,8 @@ pub(crate) struct TapeBuffer {
     pub hinted: Hinted,
     /// The parts of the text that were sampled for cross-checks, in order. A writer checks its output for them.
     pub samples: Vec<Range<usize>>,
+    /// Each record's text in the input is known to be just what printing its entries would give.
+    pub is_verbatim: bool,
 }
 
 /// A tape's size at some moment, to go back to.
@@ -64,6 +66,7 @@ impl TapeBuffer {
     pub fn clear(&mut self) {
         self.rewind(Mark { entries: 0, records: 0, side: 0 });
         self.samples.clear();
+        self.is_verbatim = false;
         self.paths.reset_if_crowded();
     }
 

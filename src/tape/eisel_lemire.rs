@@ -25,7 +25,7 @@ const fn normalized(value: u128, exponent: i16) -> (u128, i16) {
     (value >> excess, exponent + excess as i16)
 }
 
-/// The bits of the double nearest to `digits * 10^power`, for up to 17 digits, unless that is too close to call.
+/// The bits of the double nearest to `digits * 10^power`, which must be a normal one, unless it is too close to call.
 #[inline(always)]
 pub(super) fn nearest(digits: u64, power: isize) -> Option<u64> {
     let &(factor, exponent) = POWERS.get((power - LEAST_POWER) as usize)?;

@@ -48,10 +48,26 @@ pub(super) fn starts_number(byte: u8) -> bool {
     (b'-'..=b'9').contains(&byte)
 }
 
-/// Whether a leaf starts here, and not more glue.
+/// Whether only a scalar, and no more glue, can start with this byte. Which sort it is takes no branch.
+#[inline(always)]
+pub(super) fn starts_scalar(byte: u8) -> bool {
+    const STARTS: &[bool; 256] = &{
+        let (mut starts, mut byte) = ([false; 256], 0);
+        while byte < 128 {
+            (starts[byte as usize], byte) = (matches!(byte, b'"' | b'-'..=b'9' | b'f' | b'n' | b't'), byte + 1);
+        }
+        starts
+    };
+    STARTS[usize::from(byte)]
+}
+
+/// Whether a leaf starts here, or what may be meant for one.
 #[inline(always)]
 pub(super) fn starts_leaf(text: &[u8; 8]) -> bool {
-    (text[0] == b'"') | starts_number(text[0]) | literal(text).is_some()
+    starts_scalar(text[0]) || {
+        cold_path();
+        literal(text).is_some()
+    }
 }
 
 /// The tag and length of the number at `offset`, unless it is long or wrong.

@@ -10,6 +10,7 @@ pub(crate) use super::digits::value_of;
 use super::digits::{POWERS_OF_TEN, count_digits, last_32_digits};
 use super::eisel_lemire;
 use super::entry::Tag;
+pub(crate) use super::exact::Parts;
 use crate::simd::{cold_path, fraction_digits, last_digits, positions_of};
 
 /// The most characters that a number may have.
@@ -17,6 +18,8 @@ pub(crate) const MAX_LEN: usize = 4096;
 
 /// Significant digits up to which a number may mean its nearest double.
 const DOUBLE_DIGITS: usize = 17;
+/// Significant digits up to which a number is always the shortest text of its nearest double.
+pub(crate) const KEPT_DIGITS: usize = 15;
 /// Places up to which a number without an exponent may be an amount. With more, printers that do not find the shortest
 /// text of a double would make too many decimals.
 const AMOUNT_PLACES: usize = 9;
@@ -112,6 +115,26 @@ pub(crate) fn quick_float(tag: Tag, source: &[u8], range: Range<usize>) -> Optio
     long_float(tag, source, range)
 }
 
+/// The digits before and after the point, less the zeros at either end, of nearly any [`Tag::Fraction`] that means a
+/// double other than `-0`. That is all that a schema asks, and it takes no decoding.
+#[cfg(feature = "arrow")]
+#[inline(always)]
+pub(crate) fn digits_of_double(source: &[u8], Range { start, end }: Range<usize>) -> Option<(u32, u32)> {
+    let len = end.wrapping_sub(start);
+    let bytes = around::<32, 32>(source, end).filter(|_| len.wrapping_sub(1) < 32)?;
+    let (own, points, signs) = (u32::MAX << (32 - len), positions_of(b'.', bytes), positions_of(b'-', bytes));
+    let significant = own & !(points | signs | positions_of(b'0', bytes));
+    if significant == 0 {
+        return (own & signs == 0).then_some((0, 0));
+    }
+    // These count from the end.
+    let (first, point, last) = (31 - significant.trailing_zeros(), points.leading_zeros(), significant.leading_zeros());
+    let (whole, places) = (first.saturating_sub(point), point.saturating_sub(last));
+    let count = first - last + u32::from((whole == 0) | (places == 0));
+    let most = if places as usize > AMOUNT_PLACES { DOUBLE_DIGITS } else { KEPT_DIGITS };
+    (count as usize <= most).then_some((whole, places))
+}
+
 /// An integer of up to 16 characters.
 #[inline(always)]
 fn short_int(source: &[u8], Range { start, end }: Range<usize>) -> Option<i64> {
@@ -140,13 +163,12 @@ fn around<const BEFORE: usize, const N: usize>(source: &[u8], at: usize) -> Opti
 /// is at least `5^-places / 2` of a unit away from there.
 #[inline(always)]
 fn short_fraction(source: &[u8], Range { start, end }: Range<usize>) -> Option<f64> {
-    /// For each number of places: `10^places`, which is exact, and its reciprocal; and the most digits that are taken. An
-    /// amount of 15 digits is its double's shortest text.
+    /// For each number of places: `10^places`, which is exact, and its reciprocal; and the most digits that are taken.
     static DIVISORS: [([f64; 2], usize); 32] = {
         let (mut divisors, mut places) = ([([0.0; 2], 0); 32], 1);
         while places < DOUBLE_DIGITS {
             let (power, most) =
-                (POWERS_OF_TEN[places] as f64, if places > AMOUNT_PLACES + 1 { DOUBLE_DIGITS } else { 15 });
+                (POWERS_OF_TEN[places] as f64, if places > AMOUNT_PLACES + 1 { DOUBLE_DIGITS } else { KEPT_DIGITS });
             (divisors[places], places) = (([power, 1.0 / power], most), places + 1);
         }
         divisors
@@ -179,24 +201,55 @@ fn long_int(source: &[u8], Range { start, end }: Range<usize>) -> Option<i64> {
 }
 
 #[inline(always)]
-fn long_float(tag: Tag, source: &[u8], Range { start, end }: Range<usize>) -> Option<f64> {
-    let (end, power) = if tag == Tag::Scientific { short_exponent(source, start..end)? } else { (end, 0) };
-    let (bytes, len) = (source.get(..end)?.last_chunk::<64>()?, end.wrapping_sub(start));
-    let last = bytes.last_chunk::<32>()?;
-    let sign = usize::from(*last.get(32usize.wrapping_sub(len))? == b'-');
-    let after_point = positions_of(b'.', last).leading_zeros() as usize;
-    let (places, point) = if after_point < len { (after_point, 1) } else { (0, 0) };
-    let whole = len.wrapping_sub(places + point + sign);
-    let whole = last_digits(bytes[..64 - places - point].last_chunk().filter(|_| whole <= 16)?, whole);
-    let digits = whole.checked_mul(*POWERS_OF_TEN.get(places).unwrap_or(&u64::MAX))?;
-    let digits = digits.checked_add(last_32_digits(last, places)?)?;
+fn long_float(tag: Tag, source: &[u8], range: Range<usize>) -> Option<f64> {
+    let mut number = Scaled::of(tag, source, range)?;
+    if number.digits >= POWERS_OF_TEN[DOUBLE_DIGITS] {
+        (number.digits % 10 == 0 && number.digits < POWERS_OF_TEN[DOUBLE_DIGITS + 1]).then_some(())?;
+        (number.digits, number.power) = (number.digits / 10, number.power + 1);
+    }
     // Under 2^52 units of the last place, doubles lie closer than those units, so no amount changes. With 17 digits or
     // fewer, dropping two zeros gets there.
-    let may_be_amount = (tag == Tag::Fraction) & (digits >= 1 << 52) & (places <= AMOUNT_PLACES + 1);
-    if may_be_amount | (digits >= POWERS_OF_TEN[DOUBLE_DIGITS]) {
-        return None;
+    let may_be_amount =
+        (tag == Tag::Fraction) & (number.digits >= 1 << 52) & (-number.power <= AMOUNT_PLACES as isize + 1);
+    if may_be_amount { None } else { number.nearest_double() }
+}
+
+/// A [`Tag::Fraction`] that has a digit or two more than a double may, as `%.15f` gives them.
+#[inline(always)]
+pub(crate) fn quick_decimal(source: &[u8], range: Range<usize>) -> Option<Scaled> {
+    let number = Scaled::of(Tag::Fraction, source, range)?;
+    (number.digits >= POWERS_OF_TEN[DOUBLE_DIGITS] && number.digits % 10 != 0).then_some(number)
+}
+
+/// A number that is `digits` times ten to the `power`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Scaled {
+    pub negative: bool,
+    pub digits: u64,
+    pub power: isize,
+}
+
+impl Scaled {
+    #[inline(always)]
+    fn of(tag: Tag, source: &[u8], Range { start, end }: Range<usize>) -> Option<Self> {
+        let (end, power) = if tag == Tag::Scientific { short_exponent(source, start..end)? } else { (end, 0) };
+        let (bytes, len) = (source.get(..end)?.last_chunk::<64>()?, end.wrapping_sub(start));
+        let last = bytes.last_chunk::<32>()?;
+        let negative = *last.get(32usize.wrapping_sub(len))? == b'-';
+        let after_point = positions_of(b'.', last).leading_zeros() as usize;
+        let (places, point) = if after_point < len { (after_point, 1) } else { (0, 0) };
+        let whole = len.wrapping_sub(places + point + usize::from(negative));
+        let whole = last_digits(bytes[..64 - places - point].last_chunk().filter(|_| whole <= 16)?, whole);
+        let digits = whole.checked_mul(*POWERS_OF_TEN.get(places).unwrap_or(&u64::MAX))?;
+        let digits = digits.checked_add(last_32_digits(last, places)?)?;
+        Some(Self { negative, digits, power: power - places as isize })
     }
-    Some(f64::from_bits(eisel_lemire::nearest(digits, power - places as isize)? | (sign as u64) << 63))
+
+    /// `None` in the rare cases that the Eisel-Lemire algorithm leaves open.
+    #[inline(always)]
+    pub fn nearest_double(self) -> Option<f64> {
+        Some(f64::from_bits(eisel_lemire::nearest(self.digits, self.power)? | u64::from(self.negative) << 63))
+    }
 }
 
 /// Where the exponent that ends `range` starts, and its value, if that has four characters at most.
@@ -222,19 +275,13 @@ fn decode_any(text: &[u8]) -> Number {
     if parts.fraction.is_empty() && parts.exponent.is_empty() && text != b"-0" {
         return str::from_utf8(text).ok().and_then(|text| text.parse().ok()).map_or(Number::BigInt, Number::Int);
     }
-    let (whole, fraction) = parts.significant();
-    let count = whole.len() + fraction.len();
-    if count > DOUBLE_DIGITS {
+    let exact = parts.exact();
+    if exact.digit_count() > DOUBLE_DIGITS {
         return Number::Decimal;
     }
-    let double = nearest_double(text);
-    let is_shortest = || {
-        let mut buffer = zmij::Buffer::new();
-        let shortest = Parts::of(buffer.format(double).as_bytes()).map(|shortest| shortest.significant());
-        shortest.is_some_and(|shortest| value_of(shortest.0, shortest.1) == value_of(whole, fraction))
-    };
-    let is_amount = parts.exponent.is_empty() && trim_zeros_end(parts.fraction).len() <= AMOUNT_PLACES;
-    if count == 0 || double.is_normal() && (!is_amount || is_shortest()) {
+    let (double, is_amount) =
+        (nearest_double(text), parts.exponent.is_empty() && -exact.power <= AMOUNT_PLACES as i128);
+    if exact.digit_count() == 0 || double.is_normal() && (!is_amount || exact.is_printed_by(double)) {
         Number::Float(double)
     } else {
         Number::Decimal
@@ -244,57 +291,4 @@ fn decode_any(text: &[u8]) -> Number {
 /// The double nearest to the number with this text, whether or not that stands for it.
 pub(crate) fn nearest_double(text: &[u8]) -> f64 {
     str::from_utf8(text).ok().and_then(|text| text.parse().ok()).unwrap_or(f64::NAN)
-}
-
-/// The pieces of a number's text.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Parts<'a> {
-    pub negative: bool,
-    /// The digits before and after the point.
-    pub whole: &'a [u8],
-    pub fraction: &'a [u8],
-    /// What follows the `e`, or nothing.
-    exponent: &'a [u8],
-}
-
-impl<'a> Parts<'a> {
-    /// Splits the text of a JSON number. `None` is NaN or an infinity.
-    #[inline]
-    pub fn of(text: &'a [u8]) -> Option<Self> {
-        let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-        let (whole, rest) = unsigned.split_at(count_digits(unsigned, 0));
-        let (fraction, rest) = match rest {
-            [b'.', rest @ ..] => rest.split_at(count_digits(rest, 0)),
-            _ => (&[][..], rest),
-        };
-        let exponent = rest.get(1..).unwrap_or_default();
-        (!whole.is_empty()).then_some(Self { negative: unsigned.len() < text.len(), whole, fraction, exponent })
-    }
-
-    /// All digits, as ASCII, without the point.
-    pub fn digits(&self) -> impl DoubleEndedIterator<Item = u8> + Clone + use<'a> {
-        self.whole.iter().chain(self.fraction).copied()
-    }
-
-    /// The digits before and after the point, without the zeros at either end of them all.
-    #[inline]
-    pub fn significant(&self) -> (&'a [u8], &'a [u8]) {
-        match (self.whole, trim_zeros_end(self.fraction)) {
-            (b"0", fraction) => (&[], &fraction[fraction.iter().take_while(|&&digit| digit == b'0').count()..]),
-            (whole, []) => (trim_zeros_end(whole), &[]),
-            both => both,
-        }
-    }
-
-    /// The power of ten that [`Self::digits`] are multiplied by, unless it is beyond 64 bits.
-    #[inline]
-    pub fn power(&self) -> Option<i64> {
-        let written = if self.exponent.is_empty() { 0 } else { str::from_utf8(self.exponent).ok()?.parse().ok()? };
-        i64::checked_sub(written, self.fraction.len() as i64)
-    }
-}
-
-#[inline]
-fn trim_zeros_end(digits: &[u8]) -> &[u8] {
-    &digits[..digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1)]
 }

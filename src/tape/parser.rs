@@ -36,6 +36,8 @@ pub(crate) struct Parser {
     pub verified: u64,
     /// How many times U+FFFD was written for something invalid.
     pub replaced: u64,
+    /// Some record so far may not be compact JSON as it stands.
+    pub has_met_loose_text: bool,
 }
 
 /// How far the fast path came.
@@ -62,6 +64,7 @@ impl Parser {
             reference_tape: TapeBuffer::default(),
             verified: 0,
             replaced: 0,
+            has_met_loose_text: false,
         })
     }
 
@@ -127,7 +130,13 @@ impl Parser {
         self.scanner.seek(start);
         self.transitions.prepare(&tape.paths, self.by_lines);
         let walked = isa.run(Walker {
-            tokenizer: Tokenizer { text, at: start, rules: &self.rules, scanner: &mut self.scanner },
+            tokenizer: Tokenizer {
+                text,
+                at: start,
+                rules: &self.rules,
+                scanner: &mut self.scanner,
+                has_met_space: &mut self.has_met_loose_text,
+            },
             transitions: &mut self.transitions,
             tape,
             record: OpenRecord {
@@ -186,6 +195,7 @@ impl Parser {
             return Err(mismatch(self.backend, "value", entry.start as usize));
         }
         self.replaced += parsed.replaced;
+        self.has_met_loose_text = true;
         Ok(parsed.end)
     }
 

@@ -1,13 +1,10 @@
 //! The paths that a tape's entries stand at. Readers plan once for each path id, and hash no key.
 
-use std::hash::BuildHasher;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use foldhash::HashMap;
 
-use super::escape;
+use super::keys::{KeyId, Keys, NO_KEY};
 
 /// An index into [`Paths`]. A path's id is above its parent's.
 pub(crate) type PathId = u32;
@@ -18,29 +15,20 @@ pub(crate) const ROOT: PathId = 0;
 /// With more paths than this, keys are probably ids, and the table starts afresh between batches.
 const CROWDED: usize = 24 * 1024;
 
-/// Random, so that no input can be made of colliding keys.
-static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+/// The members that a path lists itself. A hash table has the rest.
+const LISTED: usize = 3;
 
-/// What is needed to walk up and down.
+/// A path's last step, and the ways up and down from it. [`ROOT`] stands for no path below.
 #[derive(Debug, Clone, Copy)]
 struct Link {
     parent: PathId,
     depth: u32,
-    /// The path of the elements of a list here, or [`ROOT`] before there is one.
-    element: PathId,
-    is_member: bool,
-}
-
-/// The last step of a member's path.
-#[derive(Debug, Clone, Copy, Default)]
-struct Key {
-    /// Where its JSON text starts in [`Paths::text`]. The name is the same bytes, or follows them.
-    start: usize,
-    spelling_len: u32,
-    name_len: u32,
-    name_hash: u32,
+    key: KeyId,
     /// The path with the same parent and name in the usual spelling.
     canonical: PathId,
+    /// The path of the elements of a list here.
+    element: PathId,
+    listed: [PathId; LISTED],
 }
 
 /// Every path seen so far: the root, a member of an object at a path, or any element of a list at a path.
@@ -50,17 +38,18 @@ struct Key {
 #[derive(Debug, Clone)]
 pub(crate) struct Paths {
     links: Vec<Link>,
-    keys: Vec<Key>,
-    text: String,
-    /// Members by parent and spelling, each with that hash.
-    members: HashTable<(u32, PathId)>,
+    keys: Keys,
+    /// For each key, the first path that ended with it. Most keys have no other, and ids never do.
+    first_members: Vec<PathId>,
+    /// By parent and key, those that are neither the first with their key nor listed by their parent.
+    other_members: HashMap<(PathId, KeyId), PathId>,
     epoch: u64,
 }
 
 impl Default for Paths {
     fn default() -> Self {
-        let (links, keys, text, members) = Default::default();
-        let mut paths = Self { links, keys, text, members, epoch: 0 };
+        let (links, keys, first_members, other_members) = Default::default();
+        let mut paths = Self { links, keys, first_members, other_members, epoch: 0 };
         paths.reset();
         paths
     }
@@ -94,7 +83,7 @@ impl Paths {
     /// Whether the enclosing container is an object.
     #[inline(always)]
     pub fn is_member(&self, path: PathId) -> bool {
-        self.links[path as usize].is_member
+        self.links[path as usize].key != NO_KEY
     }
 
     /// The start of `path` that is `depth` containers deep.
@@ -127,128 +116,118 @@ impl Paths {
         }
     }
 
+    /// What members have in common if their keys are spelled the same.
+    #[inline(always)]
+    pub fn key(&self, path: PathId) -> Option<KeyId> {
+        Some(self.links[path as usize].key).filter(|&key| key != NO_KEY)
+    }
+
     /// The decoded key, if this is a member's path.
     #[inline]
     pub fn name(&self, path: PathId) -> Option<&str> {
-        let key = self.is_member(path).then(|| &self.keys[path as usize])?;
-        // Every escape is longer than what it stands for.
-        let start = key.start + if key.name_len == key.spelling_len { 0 } else { key.spelling_len as usize };
-        Some(&self.text[start..start + key.name_len as usize])
+        self.key(path).map(|key| self.keys.name(key))
     }
 
     /// The key as JSON text without its quotes, if this is a member's path.
     #[inline]
     pub fn spelling(&self, path: PathId) -> Option<&[u8]> {
-        self.is_member(path).then(|| self.spelling_of(path))
+        self.key(path).map(|key| self.keys.spelling(key))
     }
 
-    #[inline(always)]
-    fn spelling_of(&self, member: PathId) -> &[u8] {
-        let key = &self.keys[member as usize];
-        &self.text.as_bytes()[key.start..key.start + key.spelling_len as usize]
-    }
-
-    /// A hash of a member's name, the same throughout the process.
+    /// A decoded key and its hash, which is the same throughout the process.
     #[inline]
-    pub fn name_hash(&self, member: PathId) -> u32 {
-        self.keys[member as usize].name_hash
+    pub fn hashed_name(&self, key: KeyId) -> (&str, u32) {
+        (self.keys.name(key), self.keys.name_hash(key))
     }
 
     /// The one path that stands for all spellings of a member's key under its parent.
     #[inline]
     pub fn canonical(&self, member: PathId) -> PathId {
-        self.keys[member as usize].canonical
+        self.links[member as usize].canonical
     }
 
     /// The path of the elements of a list at `list`.
     #[inline(always)]
     pub fn element(&mut self, list: PathId) -> PathId {
         if self.links[list as usize].element == ROOT {
-            self.links[list as usize].element = self.add(list, None);
+            self.links[list as usize].element = self.add(list, NO_KEY, None);
         }
         self.links[list as usize].element
     }
 
     /// The path of the member `name` of an object at `object`.
     pub fn member(&mut self, object: PathId, name: &str) -> PathId {
-        if !escape::is_needed(name.as_bytes()) {
-            return self.spelled_member(object, name.as_bytes(), name);
-        }
-        let mut spelling = Vec::new();
-        escape::write(name.as_bytes(), &mut spelling);
-        self.spelled_member(object, &spelling, name)
-    }
-
-    /// A further path with the parent and key of this member. No lookup gives it, so its maker can give it a meaning.
-    pub fn alias(&mut self, member: PathId) -> PathId {
-        self.add(self.parent(member), Some(self.keys[member as usize]))
+        let key = self.keys.named(name);
+        self.member_with(object, key)
     }
 
     /// As [`Self::member`], for a key whose JSON text is known.
     pub fn spelled_member(&mut self, object: PathId, spelling: &[u8], name: &str) -> PathId {
-        let hash = hash(spelling);
-        self.find_member(object, spelling, hash).unwrap_or_else(|| {
-            if spelling.len() == name.len() {
-                return self.add_plain_member(object, name, hash);
-            }
-            let mut usual = Vec::new();
-            escape::write(name.as_bytes(), &mut usual);
-            let canonical = (usual != spelling).then(|| self.spelled_member(object, &usual, name));
-            let key = Key {
-                start: self.text.len(),
-                spelling_len: spelling.len() as u32,
-                name_len: name.len() as u32,
-                name_hash: self::hash(name.as_bytes()),
-                canonical: canonical.unwrap_or(self.count() as PathId),
-            };
-            self.text.extend([&*String::from_utf8_lossy(spelling), name]);
-            self.add_member(object, key, hash)
-        })
+        let key = self.keys.spelled(spelling, name);
+        self.member_with(object, key)
     }
 
     /// As [`Self::member`], for a key without escapes. `None` if it is not UTF-8.
     #[inline(always)]
     pub fn plain_member(&mut self, object: PathId, name: &[u8]) -> Option<PathId> {
-        let hash = hash(name);
-        match self.find_member(object, name, hash) {
-            None => Some(self.add_plain_member(object, str::from_utf8(name).ok()?, hash)),
-            known => known,
+        let key = self.keys.plain(name)?;
+        Some(self.find_or_add(object, key, None))
+    }
+
+    /// The path that ends as `path` does, but inside the container at `container`.
+    pub fn moved(&mut self, path: PathId, container: PathId) -> PathId {
+        match self.key(path) {
+            Some(key) => self.member_with(container, key),
+            None => self.element(container),
         }
     }
 
+    /// A further path with the parent and key of this member. No lookup gives it, so its maker can give it a meaning.
+    pub fn alias(&mut self, member: PathId) -> PathId {
+        let Link { parent, key, canonical, .. } = self.links[member as usize];
+        self.add(parent, key, Some(canonical))
+    }
+
+    fn member_with(&mut self, object: PathId, key: KeyId) -> PathId {
+        let usual = self.keys.usual(key);
+        let canonical = (usual != key).then(|| self.find_or_add(object, usual, None));
+        self.find_or_add(object, key, canonical)
+    }
+
+    /// When keys are ids, or trees are deep, most members are new. Those take no second hash.
     #[inline(always)]
-    fn find_member(&self, object: PathId, spelling: &[u8], hash: u32) -> Option<PathId> {
-        let hash = member_hash(object, hash);
-        let is_it = |&(other, path): &(u32, PathId)| {
-            other == hash && self.parent(path) == object && self.spelling_of(path) == spelling
+    fn find_or_add(&mut self, object: PathId, key: KeyId, canonical: Option<PathId>) -> PathId {
+        let new = self.count() as PathId;
+        let found = match self.first_members.get(key as usize) {
+            Some(&first) if self.parent(first) == object => first,
+            Some(_) => {
+                let is_it = |&path: &PathId| path == ROOT || self.links[path as usize].key == key;
+                let place = match self.links[object as usize].listed.iter().position(is_it) {
+                    Some(place) => &mut self.links[object as usize].listed[place],
+                    None => self.other_members.entry((object, key)).or_insert(ROOT),
+                };
+                *place = if *place == ROOT { new } else { *place };
+                *place
+            }
+            // Keys get their first path in the order of their ids.
+            None => {
+                self.first_members.push(new);
+                new
+            }
         };
-        self.members.find(spread(hash), is_it).map(|&(_, path)| path)
+        if found == new { self.add(object, key, canonical) } else { found }
     }
 
     #[inline(always)]
-    fn add_plain_member(&mut self, object: PathId, name: &str, name_hash: u32) -> PathId {
-        let (start, len, canonical) = (self.text.len(), name.len() as u32, self.count() as PathId);
-        self.text.push_str(name);
-        self.add_member(object, Key { start, spelling_len: len, name_len: len, name_hash, canonical }, name_hash)
-    }
-
-    #[inline(always)]
-    fn add_member(&mut self, object: PathId, key: Key, spelling_hash: u32) -> PathId {
-        let (hash, path) = (member_hash(object, spelling_hash), self.add(object, Some(key)));
-        self.members.insert_unique(spread(hash), (hash, path), |&(hash, _)| spread(hash));
+    fn add(&mut self, parent: PathId, key: KeyId, canonical: Option<PathId>) -> PathId {
+        let (path, depth) = (self.count() as PathId, self.links.get(parent as usize).map_or(0, |link| link.depth + 1));
+        let canonical = canonical.unwrap_or(path);
+        self.links.push(Link { parent, depth, key, canonical, element: ROOT, listed: [ROOT; LISTED] });
         path
     }
 
-    #[inline(always)]
-    fn add(&mut self, parent: PathId, key: Option<Key>) -> PathId {
-        let depth = self.links.get(parent as usize).map_or(0, |parent| parent.depth + 1);
-        self.links.push(Link { parent, depth, element: ROOT, is_member: key.is_some() });
-        self.keys.push(key.unwrap_or_default());
-        self.count() as PathId - 1
-    }
-
     pub(super) fn reset_if_crowded(&mut self) {
-        if self.count() > CROWDED || self.text.len() > 128 * CROWDED {
+        if self.count() > CROWDED || self.keys.bytes() > 128 * CROWDED {
             self.reset();
         }
     }
@@ -257,29 +236,11 @@ impl Paths {
         static EPOCHS: AtomicU64 = AtomicU64::new(1);
         self.epoch = EPOCHS.fetch_add(1, Ordering::Relaxed);
         self.links.clear();
-        self.keys.clear();
-        self.text.clear();
-        self.members.clear();
-        // Clearing takes time for all of the room, which one record with very many keys would leave behind.
-        self.members.shrink_to(2 * CROWDED, |&(hash, _)| spread(hash));
-        self.add(ROOT, None);
+        self.keys.reset(2 * CROWDED);
+        self.first_members.clear();
+        self.other_members.clear();
+        self.other_members.shrink_to(2 * CROWDED);
+        let root = self.add(ROOT, NO_KEY, None);
+        self.first_members.push(root);
     }
-}
-
-#[inline(always)]
-fn hash(key: &[u8]) -> u32 {
-    let mut hasher = HASHER.build_hasher();
-    std::hash::Hasher::write(&mut hasher, key);
-    std::hash::Hasher::finish(&hasher) as u32
-}
-
-#[inline(always)]
-fn member_hash(object: PathId, spelling_hash: u32) -> u32 {
-    spelling_hash.wrapping_add(object.wrapping_mul(0x9E37_79B1))
-}
-
-/// A hash table takes bits from both ends of a 64-bit hash.
-#[inline(always)]
-pub(crate) fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }

@@ -2,12 +2,15 @@
 
 use std::fmt;
 
-use super::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, Value, flag};
+use super::{ByPath, Entry, PathId, Paths, ROOT, Record, Tag, TapeRef, Value};
 use crate::append::{Appender, SHORT};
-use crate::simd::cold_path;
+use crate::simd::{Isa, cold_path, with_isa};
 
 /// The most containers that planned glue closes, and one more than the most steps that it takes down.
 const LEVELS: usize = 8;
+
+/// The most glue between two siblings that is copied in one move.
+const NEAR: usize = 32;
 
 /// The texts of the tags from [`Tag::Null`] on.
 const LITERALS: [([u8; 8], usize); 5] =
@@ -23,16 +26,19 @@ pub(crate) struct Printer {
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct Plan {
-    /// The end of the glue before the leaf, in the first half. The second lets a copy of fixed size start anywhere.
+    /// The end of the glue before the leaf, in the first half. The second lets a copy of fixed size start anywhere,
+    /// and its last [`NEAR`] bytes start with the glue after a sibling: `,"b":`.
     opening: [u8; 2 * SHORT],
     /// For each number of last steps, the length of their part of that glue, or 255 if it is more.
     lengths: [u8; LEVELS],
     closers: [u8; LEVELS],
     depth: u32,
+    /// As `depth` if the plan has the glue after a sibling, and else `u32::MAX`.
+    sibling_depth: u32,
 }
 
 impl Plan {
-    const ROOT: Self = Self { opening: [0; _], lengths: [0; _], closers: [0; _], depth: 0 };
+    const ROOT: Self = Self { opening: [0; _], lengths: [0; _], closers: [0; _], depth: 0, sibling_depth: u32::MAX };
 
     fn new(paths: &Paths, path: PathId, parent: &Self) -> Self {
         let key = paths.spelling(path);
@@ -46,6 +52,10 @@ impl Plan {
                 }
                 (bracket, _) => bracket[0] = b'[',
             }
+        }
+        if len <= NEAR {
+            plan.opening.copy_within(SHORT - len..SHORT, 2 * SHORT - NEAR);
+            (plan.opening[2 * SHORT - NEAR], plan.sibling_depth) = (b',', plan.depth);
         }
         for level in 1..LEVELS {
             plan.lengths[level] = parent.lengths[level - 1].saturating_add(len.min(255) as u8);
@@ -72,12 +82,23 @@ impl Printer {
 
     /// Appends each record, and a newline after it.
     pub fn write_lines(&mut self, tape: TapeRef<'_>, out: &mut Vec<u8>) {
-        self.plan(&tape.buffer.paths);
-        let mut out = Appender::new(out);
-        for record in &tape.buffer.records {
-            write_value(tape, tape.entries_of(record), 0, &self.plans, &mut self.scratch, &mut out);
-            out.push(b'\n');
+        if tape.buffer.is_verbatim {
+            // Twice as fast, for the whole conversion.
+            return lines(
+                tape,
+                out,
+                #[inline(always)]
+                |record, out| out.copy(tape.text, record.range()),
+            );
         }
+        self.plan(&tape.buffer.paths);
+        let (plans, scratch) = (&self.plans[..], &mut self.scratch);
+        lines(
+            tape,
+            out,
+            #[inline(always)]
+            |record, out| write_value(tape, tape.entries_of(record), 0, plans, scratch, out),
+        );
     }
 
     #[inline]
@@ -87,6 +108,21 @@ impl Printer {
             _ => Plan::new(paths, path, &plans[paths.parent(path) as usize]),
         });
     }
+}
+
+#[inline(always)]
+fn lines(tape: TapeRef<'_>, out: &mut Vec<u8>, mut write: impl FnMut(&Record, &mut Appender<'_>)) {
+    with_isa(
+        Isa::best(),
+        #[inline(always)]
+        move || {
+            let mut out = Appender::new(out);
+            for record in &tape.buffer.records {
+                write(record, &mut out);
+                out.push(b'\n');
+            }
+        },
+    )
 }
 
 /// Without `plans`, or where they do not reach, the glue is put together step by step.
@@ -99,40 +135,44 @@ fn write_value(
     scratch: &mut Vec<PathId>,
     out: &mut Appender<'_>,
 ) {
-    let (paths, Some((mut last, rest))) = (&tape.buffer.paths, entries.split_first()) else { return };
-    let mut last_plan = plans.get(last.path as usize);
-    let steps = paths.depth(last.path) - outer_depth;
-    match last_plan.and_then(|plan| plan.opening(steps)) {
+    let (paths, mut rest) = (&tape.buffer.paths, entries.iter());
+    let Some(first) = rest.next() else { return };
+    let (mut last, steps) = (first, paths.depth(first.path) - outer_depth);
+    match plans.get(first.path as usize).and_then(|plan| plan.opening(steps)) {
         Some((opening, len)) => out.put(*opening, len),
         None if steps == 0 => {}
-        None => out.with_vec(|out| open(paths, last.path, steps, scratch, out)),
+        None => out.with_vec(|out| open(paths, first.path, steps, scratch, out)),
     }
-    write_leaf(tape, last, out);
-    for entry in rest {
-        let (plan, kept) = (plans.get(entry.path as usize), entry.kept());
-        if let (Some(before), Some(plan)) = (last_plan, plan)
-            && let closed @ ..=LEVELS = (before.depth as usize).wrapping_sub(kept)
+    let mut depth = steps + outer_depth;
+    loop {
+        write_leaf(tape, last, out);
+        let Some(entry) = rest.next() else { break };
+        let (plan, kept, mut room) = (plans.get(entry.path as usize), entry.kept(), out.make_room());
+        room.prefetch();
+        if let Some(plan) = plan.filter(|plan| kept == depth && plan.sibling_depth as usize == kept) {
+            room.put(*plan.opening.last_chunk::<NEAR>().expect("it is longer"), plan.lengths[1].into());
+        } else if let (Some(before), Some(plan)) = (plans.get(last.path as usize), plan)
+            && let closed @ ..=LEVELS = depth.wrapping_sub(kept)
             && let Some(([_, opening @ ..], len)) = plan.opening((plan.depth as usize + 1).wrapping_sub(kept))
         {
-            let mut room = out.make_room();
-            room.prefetch();
             room.put(before.closers, closed);
             room.put([b','], 1);
             room.put(*opening, len - 1);
+            depth = plan.depth as usize;
         } else {
             cold_path();
+            depth = paths.depth(entry.path);
             out.with_vec(|out| {
                 close(paths, last.path, kept, out);
                 let comma = out.len();
-                open(paths, entry.path, paths.depth(entry.path) + 1 - kept, scratch, out);
+                open(paths, entry.path, depth + 1 - kept, scratch, out);
                 out[comma] = b',';
             });
         }
-        write_leaf(tape, entry, out);
-        (last, last_plan) = (entry, plan);
+        last = entry;
     }
-    match last_plan.map(|plan| (plan.closers, plan.depth as usize - outer_depth)) {
-        Some((closers, closed @ ..=LEVELS)) => out.put(closers, closed),
+    match (plans.get(last.path as usize), depth - outer_depth) {
+        (Some(plan), closed @ ..=LEVELS) => out.put(plan.closers, closed),
         _ => out.with_vec(|out| close(paths, last.path, outer_depth, out)),
     }
 }
@@ -170,8 +210,7 @@ pub(crate) fn write_leaf(tape: TapeRef<'_>, entry: &Entry, out: &mut Appender<'_
     let mut room = out.make_room();
     room.put([b'"'], quotes);
     if len <= SHORT
-        && !entry.has(flag::MADE)
-        && let Some(text) = tape.text.get(start..start + SHORT).and_then(<[u8]>::first_chunk::<SHORT>)
+        && let Some(text) = tape.source(entry).get(start..start + SHORT).and_then(<[u8]>::first_chunk::<SHORT>)
     {
         room.put(*text, len);
         room.put([b'"'], quotes);

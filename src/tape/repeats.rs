@@ -5,24 +5,25 @@ use foldhash::HashMap;
 use super::buffer::TapeBuffer;
 use super::by_path::ByPath;
 use super::entry::{Entry, split_values};
-use super::paths::{PathId, Paths};
+use super::paths::{PathId, Paths, ROOT};
+use crate::simd::cold_path;
 
 #[derive(Default)]
 pub(crate) struct LastKeyWins {
-    members: ByPath<Member>,
-    /// For each open container, when it started. Time counts entries, over all tapes.
+    steps: ByPath<Step>,
+    /// When the latest value at each path started, and when each open container did. Time counts entries, over all tapes.
+    seen: Vec<u64>,
     started: Vec<u64>,
     now: u64,
     resolved: Vec<Entry>,
 }
 
 #[derive(Clone, Copy)]
-struct Member {
-    /// The path whose `seen` stands for all spellings of the key. Elements never repeat, and have none.
-    canonical: Option<PathId>,
+struct Step {
+    /// The path that stands for all spellings of the key. Elements never repeat, and have [`ROOT`].
+    canonical: PathId,
+    parent: PathId,
     depth: u32,
-    /// When the latest value here started.
-    seen: u64,
 }
 
 impl LastKeyWins {
@@ -48,24 +49,26 @@ impl LastKeyWins {
 
     /// A member is a repeat if its key has been seen since its object started.
     fn has_repeats(&mut self, entries: &[Entry], paths: &Paths) -> bool {
-        let Self { members, started, now, .. } = self;
-        let members = members.update(paths, |_, path| {
+        let Self { steps, seen, started, now, .. } = self;
+        let steps = &*steps.update(paths, |_, path| {
             started.resize(started.len().max(paths.depth(path) + 1), 0);
-            let canonical = paths.is_member(path).then(|| paths.canonical(path));
-            Member { canonical, depth: paths.depth(path) as u32, seen: 0 }
+            let canonical = if paths.is_member(path) { paths.canonical(path) } else { ROOT };
+            Step { canonical, parent: paths.parent(path), depth: paths.depth(path) as u32 }
         });
-        let mut any = false;
+        seen.resize(steps.len(), 0);
+        let (seen, started, mut any) = (&mut seen[..], &mut started[..], false);
         for (entry, now) in entries.iter().zip(*now + 1..) {
-            let (mut path, kept) = (entry.path, entry.kept());
+            let mut step = &steps[entry.path as usize];
             // The first member of a container that opens here is no repeat.
-            for depth in (kept..members[path as usize].depth as usize).rev() {
-                if let Some(canonical) = members[path as usize].canonical {
-                    members[canonical as usize].seen = now;
-                }
-                (started[depth + 1], path) = (now, paths.parent(path));
+            while step.depth as usize > entry.kept() {
+                (seen[step.canonical as usize], started[step.depth as usize]) = (now, now);
+                step = &steps[step.parent as usize];
             }
-            if let Some(canonical) = members[path as usize].canonical {
-                any |= std::mem::replace(&mut members[canonical as usize].seen, now) >= started[kept];
+            if step.canonical != ROOT
+                && std::mem::replace(&mut seen[step.canonical as usize], now) >= started[entry.kept()]
+            {
+                cold_path();
+                any = true;
             }
         }
         *now += entries.len() as u64;

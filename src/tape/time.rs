@@ -109,6 +109,12 @@ impl Timestamp {
             && self.second < 60
     }
 
+    /// Times are stored in UTC, where the year must be from 1 to 9999 too.
+    #[inline(always)]
+    pub fn is_real_in_utc(&self) -> bool {
+        (2..9999).contains(&self.year) || self.at_offset(Some(0)).is_some_and(|utc| utc.is_real())
+    }
+
     /// The first day of its month, counted from 1970, and how many days that has.
     #[inline(always)]
     fn month_days(&self) -> Option<(i32, u16)> {

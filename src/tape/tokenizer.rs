@@ -19,6 +19,8 @@ pub(super) struct Tokenizer<'a> {
     pub at: usize,
     pub rules: &'a Rules,
     pub scanner: &'a mut Scanner,
+    /// Is set at the first white space outside a string.
+    pub has_met_space: &'a mut bool,
 }
 
 impl Tokenizer<'_> {
@@ -33,7 +35,10 @@ impl Tokenizer<'_> {
             }
             let container = if paths.is_member(last) { Container::Object } else { Container::List };
             match container.next(self.text, self.at).ok()? {
-                Next::Closer(at) => (self.at, last) = (at + 1, paths.parent(last)),
+                Next::Closer(at) => {
+                    self.pass_punctuation(at + 1);
+                    last = paths.parent(last);
+                }
                 Next::Item(at) => {
                     (kept, path) = (paths.depth(last), self.item(at, container, paths.parent(last), paths)?);
                     break;
@@ -52,16 +57,23 @@ impl Tokenizer<'_> {
     #[inline(always)]
     fn item(&mut self, at: usize, container: Container, parent: PathId, paths: &mut Paths) -> Option<PathId> {
         if container == Container::List {
-            self.at = skip_space(self.text, at);
+            self.pass_punctuation(skip_space(self.text, at));
             return Some(paths.element(parent));
         }
-        self.at = grammar::key_start(self.text, at).ok()?;
+        self.pass_punctuation(grammar::key_start(self.text, at).ok()?);
         let (tag, key) = self.string()?;
-        self.at = grammar::value_start(self.text, self.at).ok()?;
+        self.pass_punctuation(grammar::value_start(self.text, self.at).ok()?);
         match tag {
             Tag::String => paths.plain_member(parent, &self.text[key]),
             _ => escaped_member(self.text, key, parent, paths),
         }
+    }
+
+    /// Goes past one character and any white space around it, which end at `end`.
+    #[inline(always)]
+    fn pass_punctuation(&mut self, end: usize) {
+        *self.has_met_space |= end != self.at + 1;
+        self.at = end;
     }
 
     /// Reads a leaf, and gives its tag and its entry's range.
@@ -80,9 +92,10 @@ impl Tokenizer<'_> {
     }
 
     #[cold]
-    fn rare_leaf(&self, text: &[u8]) -> Option<(Tag, usize)> {
+    fn rare_leaf(&mut self, text: &[u8]) -> Option<(Tag, usize)> {
         if let Some(container) = Container::opened_by(*text.first()?) {
             let Next::Closer(at) = container.first(text, 1) else { return None };
+            *self.has_met_space |= at > 1;
             return Some((if container == Container::Object { Tag::EmptyObject } else { Tag::EmptyList }, at + 1));
         }
         let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| text.starts_with(word.as_bytes()))?;

@@ -23,6 +23,9 @@ const CROWDED: usize = 32 * 1024;
 /// How many transitions with one hash are tried before the tokenizer takes over.
 const LONGEST_CHAIN: usize = 8;
 
+/// The hash of glue that has no key, such as what ends a record.
+const KEYLESS: u64 = 0;
+
 /// Stands for a path before a record's first leaf and after its last.
 pub(super) const OUTSIDE: PathId = PathId::MAX;
 
@@ -175,7 +178,7 @@ impl Transitions {
             self.chains = vec![NONE; 4 * self.chains.len()];
         }
         let from = self.all[last as usize].to;
-        let chain = self.table().chain_of(from, if hash.len < glue.len() { hash.value } else { 0 });
+        let chain = self.table().chain_of(from, if hash.len < glue.len() { hash.value } else { KEYLESS });
         let mut parts = glue.chunks(COMPARED).map(padded);
         let (first, mask) = parts.next().unwrap_or_default();
         let (mut id, mut visited) = (self.chains[chain], 0);
@@ -265,10 +268,18 @@ impl<'a> Table<'a> {
             }
             return Some(candidate);
         }
-        candidate = self.get(self.chains[self.chain_of(last.to, hash())]);
+        let mut hash = hash();
+        candidate = self.get(self.chains[self.chain_of(last.to, hash)]);
         while candidate.from != last.to || !fits(candidate) {
             cold_path();
-            candidate = self.get(Some(candidate.chain).filter(|&id| id != NONE)?);
+            candidate = self.get(match candidate.chain {
+                NONE if hash == KEYLESS => return None,
+                NONE => {
+                    hash = KEYLESS;
+                    self.chains[self.chain_of(last.to, hash)]
+                }
+                id => id,
+            });
         }
         last.predict(candidate.id);
         Some(candidate)

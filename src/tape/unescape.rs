@@ -8,8 +8,8 @@ use crate::simd::{cold_path, opaque, positions_of};
 
 /// The bytes that are searched for backslashes at a time.
 const STRIDE: usize = 32;
-/// A stride, and as much again for a copy or an escape that starts at its end.
-const SPAN: usize = 2 * STRIDE + 16;
+/// A stride, and as much again for a copy that starts at its end.
+const SPAN: usize = 2 * STRIDE;
 
 /// What the character after a backslash stands for, or zero.
 const SHORT_ESCAPES: &[u8; 256] = &{
@@ -39,17 +39,9 @@ const HEX: &[i8; 256] = &{
 /// Appends the content of the string whose text, which stage two has checked, is `source[range]`.
 #[inline(always)]
 pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, out: &mut Appender<'_>) {
-    let mut copy;
-    while at < end {
-        let span = match source.get(at..at + SPAN).and_then(<[u8]>::first_chunk::<SPAN>) {
-            Some(span) => span,
-            None => {
-                cold_path();
-                copy = [0; SPAN];
-                copy[..end - at].copy_from_slice(&source[at..end]);
-                &copy
-            }
-        };
+    let mut copy = None;
+    'strides: while at < end {
+        let span = padded::<SPAN>(source, at..end, &mut copy);
         let stride_at = |at: usize| span[at.min(STRIDE)..].first_chunk::<STRIDE>().expect("a span has two strides");
         let len = STRIDE.min(end - at);
         let (mut backslashes, mut done) = (u64::from(positions_of(b'\\', stride_at(0))) & ((1 << len) - 1), 0);
@@ -59,16 +51,13 @@ pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, 
             let mut room = out.make_room();
             room.prefetch();
             room.put(*stride_at(done), next.wrapping_sub(done).min(STRIDE));
-            let escape: &[u8; 12] = stride_at(next).first_chunk().expect("a stride is longer");
-            let meaning = SHORT_ESCAPES[usize::from(escape[1])];
+            let meaning = SHORT_ESCAPES[usize::from(stride_at(next)[1])];
             if opaque(meaning.into()) < opaque(is_escape.into()) {
-                let (utf8, utf8_len, escape_len) = unicode_escape(escape).unwrap_or((b'?'.into(), 1, 2));
-                room.put(utf8.to_le_bytes(), utf8_len);
-                done = next + escape_len;
-            } else {
-                room.put([meaning], is_escape.into());
-                done = next + 2 * usize::from(is_escape);
+                at = append_unicode_escapes(source, at + next..end, out);
+                continue 'strides;
             }
+            room.put([meaning], is_escape.into());
+            done = next + 2 * usize::from(is_escape);
             backslashes &= u64::MAX << done;
             if backslashes == 0 {
                 room.put(*stride_at(done), len.saturating_sub(done));
@@ -82,6 +71,38 @@ pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, 
             at += opaque(len);
         }
     }
+}
+
+/// Appends the `\u` escapes that stand in a row from `at` on, as they do for text in most scripts. Gives their end.
+#[inline(always)]
+fn append_unicode_escapes(source: &[u8], Range { start: mut at, end }: Range<usize>, out: &mut Appender<'_>) -> usize {
+    let mut copy = None;
+    loop {
+        let bytes = padded::<16>(source, at..end, &mut copy);
+        let (utf8, utf8_len, escape_len) =
+            unicode_escape(bytes.first_chunk().expect("it is longer")).unwrap_or((b'?'.into(), 1, 2));
+        let (after, mut room) = (&bytes[escape_len..], out.make_room());
+        room.put(utf8.to_le_bytes(), utf8_len);
+        // Whether a space comes between them takes no branch.
+        let gap = usize::from(after[0] != b'\\');
+        if at + escape_len + gap >= end || [after[gap], after[gap + 1]] != *b"\\u" {
+            return at + escape_len;
+        }
+        room.put([after[0]], gap);
+        at += escape_len + gap;
+    }
+}
+
+/// `N` bytes that start as `source[range]` does.
+#[inline(always)]
+fn padded<'a, const N: usize>(source: &'a [u8], range: Range<usize>, copy: &'a mut Option<[u8; N]>) -> &'a [u8; N] {
+    if let Some(bytes) = source.get(range.start..range.start + N).and_then(<[u8]>::first_chunk) {
+        return bytes;
+    }
+    cold_path();
+    let copy = copy.insert([0; N]);
+    copy[..range.len()].copy_from_slice(&source[range]);
+    copy
 }
 
 /// The value of four hex digits. A bad one makes it very large, which is no character and no surrogate.

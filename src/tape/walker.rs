@@ -98,7 +98,7 @@ impl Walker<'_> {
                 }
                 Stop::Record => true,
             };
-            let (&Tokenizer { text, at: end, rules, ref scanner }, record) = (&self.tokenizer, &mut self.record);
+            let (&Tokenizer { text, at: end, rules, ref scanner, .. }, record) = (&self.tokenizer, &mut self.record);
             (end - record.start <= rules.surely_too_large()).then_some(())?;
             if has_ended {
                 let (entries, sound_until) = (self.tape.entries.len(), scanner.sound_until());
@@ -124,7 +124,7 @@ impl Walker<'_> {
             let known_paths = paths.count();
             let (kept, path) = self.tokenizer.glue(last_path, paths)?;
             let glue = &self.tokenizer.text[start..self.tokenizer.at];
-            if self.by_lines && glue.contains(&b'\n') {
+            if self.by_lines && *self.tokenizer.has_met_space && glue.contains(&b'\n') {
                 return None;
             }
             // A new path may never come again, as when keys are ids, and nothing is known of what follows it.
@@ -214,7 +214,13 @@ fn predict<V: U8x64>(
                 push(tag, 0..len);
                 at = start + len;
             } else {
-                let Some((tag, len)) = leaf::literal(spot.bytes(glue_len)) else { break (spot, false) };
+                let Some((tag, len)) = leaf::literal(spot.bytes(glue_len)) else {
+                    if leaf::starts_scalar(first) {
+                        (at, last) = (start, next);
+                        break 'walk Stop::Leaf;
+                    }
+                    break (spot, false);
+                };
                 push(tag, 0..len);
                 at = start + len;
             }
@@ -282,10 +288,12 @@ fn hash_glue(spot: Spot<'_>) -> GlueHash {
             break;
         }
     }
-    let mask = u64::MAX >> (8 * 8u8.saturating_sub(len) % 64);
-    let word = |end: u8| u64::from_le_bytes(*spot.bytes(end.saturating_sub(8))) & mask;
-    let value = word(len) ^ word(len.saturating_sub(8)).rotate_left(21) ^ word(0).rotate_left(43);
-    GlueHash { value: value ^ value >> 29, len: len.into() }
+    let len = usize::from(len);
+    let mask = u64::MAX >> (8 * 8usize.saturating_sub(len) % 64);
+    let word = |back: usize| u64::from_le_bytes(*spot.bytes(opaque(len.saturating_sub(back)) as u8)) & mask;
+    let first = u64::from_le_bytes(*spot.bytes(0)) & mask;
+    let value = word(8) ^ word(16).rotate_left(21) ^ first.rotate_left(43);
+    GlueHash { value: value ^ value >> 29, len }
 }
 
 impl OpenRecord {

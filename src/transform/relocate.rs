@@ -38,20 +38,9 @@ impl Relocator {
             path = paths.parent(path);
         };
         while let Some(old) = self.unknown_steps.pop() {
-            moved = same_step(paths, moved, old);
+            moved = paths.moved(old, moved);
             self.known.set(to, old, (from, moved));
         }
         moved
-    }
-}
-
-/// The path under `parent` whose last step is that of `old`.
-fn same_step(paths: &mut Paths, parent: PathId, old: PathId) -> PathId {
-    match paths.spelling(old).zip(paths.name(old)) {
-        Some((spelling, name)) => {
-            let (spelling, name) = (spelling.to_vec(), name.to_owned());
-            paths.spelled_member(parent, &spelling, &name)
-        }
-        None => paths.element(parent),
     }
 }

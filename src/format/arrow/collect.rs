@@ -3,14 +3,17 @@
 use std::ops::Range;
 
 use super::column::Depth;
+use super::convert::{ALWAYS_EXACT, exact_double};
 use super::evidence::{Evidence, Facts, MOST_KEYS, MOST_ROOT_KEYS, TOO_MANY_DIGITS, seen};
-use super::exact::{ALWAYS_EXACT, Exact, exact_double};
-use super::scatter::{LEAVES_AT_A_TIME, Scatter};
+use super::scatter::{LEAVES_AT_A_TIME, Lists, Scatter};
 use super::sparse;
 use super::times::{Instants, Times};
-use crate::tape::{ByPath, Entry, Number, PathId, ROOT, Tag, TapeBuffer, TapeRef};
+use crate::simd::{Isa, cold_path, with_isa};
+use crate::tape::{ByPath, Entry, Exact, Number, PathId, ROOT, Tag, TapeBuffer, TapeRef, number};
 
 const NONE: u32 = u32::MAX;
+
+const STRING_TAGS: u16 = 1 << Tag::String as u8 | 1 << Tag::Escaped as u8;
 
 /// With more paths than this, keys are probably ids, and folding turns them into a map.
 const MOST_PATHS: usize = 64 * 1024;
@@ -38,6 +41,8 @@ struct Counter {
     parent: u32,
     kinds: u32,
     depth: u16,
+    /// A bit for each tag that has nothing more to tell.
+    settled_tags: u16,
 }
 
 struct Details {
@@ -56,12 +61,28 @@ impl Collector {
         self.indexes.update(&tape.buffer.paths, |_, _| NONE);
         for entries in tape.buffer.entries.chunks(LEAVES_AT_A_TIME) {
             self.count(tape.buffer, entries);
-            self.leaves.drain(|index, leaves| {
-                let (kinds, facts) = (&mut self.counters[index].kinds, &mut self.details[index].facts);
-                let leaves = leaves.iter().map(|&leaf| &entries[leaf as usize]);
-                read_scalars(tape, leaves, self.times, facts, &mut self.scratch);
-                *kinds |= facts.kinds;
-            });
+            let Self { times, counters, details, leaves, scratch, .. } = self;
+            with_isa(
+                Isa::best(),
+                #[inline(always)]
+                || {
+                    leaves.drain(
+                        #[inline(always)]
+                        |index, leaves| {
+                            let (counter, facts) = (&mut counters[index], &mut details[index].facts);
+                            read_scalars(
+                                tape,
+                                leaves.iter().map(|&leaf| &entries[leaf as usize]),
+                                *times,
+                                facts,
+                                scratch,
+                            );
+                            counter.kinds |= facts.kinds;
+                            counter.settled_tags |= if facts.has(seen::STRING) { STRING_TAGS } else { 0 };
+                        },
+                    )
+                },
+            );
         }
         if self.counters.len() > MOST_PATHS {
             self.fold();
@@ -70,27 +91,10 @@ impl Collector {
 
     /// Counts the values at each path, and scatters those that have to be read.
     fn count(&mut self, tape: &TapeBuffer, entries: &[Entry]) {
-        for (entry, leaf) in entries.iter().zip(0..) {
-            let mut index = self.indexes[entry.path as usize];
-            if index == NONE {
-                index = self.add_path(tape, entry.path);
-            }
-            let counter = &mut self.counters[index as usize];
-            counter.count += 1;
-            match entry.tag() {
-                Tag::String | Tag::Escaped if counter.kinds & seen::STRING != 0 => {}
-                Tag::String | Tag::Escaped | Tag::Integer | Tag::Fraction | Tag::Scientific => {
-                    self.leaves.push(index, leaf)
-                }
-                Tag::Null => counter.kinds |= seen::NULL,
-                Tag::False | Tag::True => counter.kinds |= seen::BOOL,
-                Tag::EmptyObject => counter.kinds |= seen::OBJECT,
-                Tag::EmptyList => counter.kinds |= seen::LIST,
-            }
-            for _ in entry.kept()..counter.depth.into() {
-                index = self.counters[index as usize].parent;
-                self.counters[index as usize].count += 1;
-            }
+        let mut done = 0;
+        while let Some(entry) = entries.get(done) {
+            self.add_path(tape, entry.path);
+            done = count_known(entries, done, &self.indexes, &mut self.counters, self.leaves.lists());
         }
     }
 
@@ -110,7 +114,7 @@ impl Collector {
             }
             index = self.counters.len() as u32;
             let kinds = tape.hinted.columns.get(path as usize).copied().flatten().map_or(0, seen::hint);
-            self.counters.push(Counter { count: 0, parent, kinds, depth: depth as u16 });
+            self.counters.push(Counter { count: 0, parent, kinds, depth: depth as u16, settled_tags: 0 });
             let name = name.map(|name| {
                 self.names.push_str(name);
                 self.names.len() - name.len()..self.names.len()
@@ -157,7 +161,44 @@ impl Collector {
     }
 }
 
+/// Counts the leaves from `first` on, and gives the first whose path has no index.
+#[inline(never)]
+fn count_known(
+    entries: &[Entry],
+    first: usize,
+    indexes: &[u32],
+    counters: &mut [Counter],
+    mut leaves: Lists<'_, u32>,
+) -> usize {
+    for (entry, leaf) in entries[first..].iter().zip(first..) {
+        let index = indexes[entry.path as usize];
+        let Some(mut counter) = counters.get_mut(index as usize) else { return leaf };
+        counter.count += 1;
+        if counter.settled_tags >> entry.tag_number() & 1 == 0 {
+            if entry.tag_number() < Tag::Null as usize {
+                leaves.push_if_any(index, leaf as u32);
+            } else {
+                cold_path();
+                counter.settled_tags |= 1 << entry.tag_number();
+                counter.kinds |= match entry.tag() {
+                    Tag::Null => seen::NULL,
+                    Tag::EmptyObject => seen::OBJECT,
+                    Tag::EmptyList => seen::LIST,
+                    _ => seen::BOOL,
+                };
+            }
+        }
+        while usize::from(counter.depth) > entry.kept() {
+            let parent = counter.parent;
+            counter = &mut counters[parent as usize];
+            counter.count += 1;
+        }
+    }
+    entries.len()
+}
+
 /// Adds one path's strings and numbers to its facts.
+#[inline(always)]
 fn read_scalars<'a>(
     tape: TapeRef<'_>,
     leaves: impl Iterator<Item = &'a Entry>,
@@ -166,36 +207,53 @@ fn read_scalars<'a>(
     scratch: &mut Vec<u8>,
 ) {
     let (mut instants, mut min, mut max) = (Instants::inferring(times), i64::MAX, i64::MIN);
+    let mut usual_floats = None;
     for entry in leaves {
-        if entry.tag().is_string() {
-            if !facts.has(seen::STRING) {
-                facts.kinds |= instants.parse(tape, entry, scratch).map_or(seen::STRING, |time| time.kinds());
-            }
-            continue;
+        if entry.is_plain(Tag::Integer)
+            && let Some(int) = number::quick_int(tape.text, entry.range())
+            && (int.unsigned_abs() <= ALWAYS_EXACT || facts.has(seen::LONG_INTEGER))
+        {
+            (min, max) = (min.min(int), max.max(int));
+        } else if entry.is_plain(Tag::Fraction)
+            && let Some((whole, places)) = number::digits_of_double(tape.text, entry.range())
+        {
+            let (digits, scale) = usual_floats.unwrap_or((0, 0));
+            usual_floats = Some((whole.max(digits), places.max(scale)));
+        } else if entry.tag().is_number() {
+            add_number(tape.number(entry), tape.spelling(entry), facts);
+        } else if !facts.has(seen::STRING) {
+            facts.kinds |= instants.parse(tape, entry, scratch).map_or(seen::STRING, |time| time.kinds());
         }
-        let text = tape.spelling(entry);
-        match tape.number(entry) {
-            Number::Int(int) => {
-                (min, max) = (min.min(int), max.max(int));
-                if int.unsigned_abs() > ALWAYS_EXACT {
-                    add_long_integer(text, facts);
-                }
-            }
-            Number::Float(float) if float.is_finite() && float.to_bits() != (-0.0f64).to_bits() => {
-                add_digits(seen::FLOAT, text, facts);
-            }
-            Number::Float(_) => facts.kinds |= seen::SPECIAL_FLOAT,
-            Number::Decimal => add_digits(seen::DECIMAL, text, facts),
-            Number::BigInt => {
-                add_long_integer(text, facts);
-                let int = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
-                add_integer(int.unwrap_or(if text.starts_with(b"-") { i128::MIN } else { i128::MAX }), facts);
-            }
-        }
+    }
+    if let Some((digits, scale)) = usual_floats {
+        add_digits(seen::FLOAT, digits.into(), scale.into(), facts);
     }
     if min <= max {
         add_integer(min.into(), facts);
         add_integer(max.into(), facts);
+    }
+}
+
+#[inline(never)]
+fn add_number(number: Number, text: &[u8], facts: &mut Facts) {
+    let Some(exact) = Exact::of(text).filter(|exact| exact.digit_count() > 0 || !exact.negative) else {
+        facts.kinds |= seen::SPECIAL_FLOAT;
+        return;
+    };
+    match number {
+        Number::Float(_) => add_digits(seen::FLOAT, exact.magnitude(), -exact.power, facts),
+        Number::Decimal => add_digits(seen::DECIMAL, exact.magnitude(), -exact.power, facts),
+        Number::Int(_) | Number::BigInt => {
+            let int = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
+            let int = int.unwrap_or(if exact.negative { i128::MIN } else { i128::MAX });
+            add_integer(int, facts);
+            if int.unsigned_abs() > ALWAYS_EXACT.into()
+                && !facts.has(seen::LONG_INTEGER)
+                && exact_double(text).is_none()
+            {
+                facts.kinds |= seen::LONG_INTEGER;
+            }
+        }
     }
 }
 
@@ -204,17 +262,10 @@ fn add_integer(int: i128, facts: &mut Facts) {
     facts.merge(Facts { kinds: seen::INTEGER, min: int, max: int, digits, ..Facts::default() });
 }
 
-#[inline(always)]
-fn add_long_integer(text: &[u8], facts: &mut Facts) {
-    if !facts.has(seen::LONG_INTEGER) && exact_double(text).is_none() {
-        facts.kinds |= seen::LONG_INTEGER;
-    }
-}
-
-#[inline(always)]
-fn add_digits(kind: u32, text: &[u8], facts: &mut Facts) {
-    let (number, capped) = (Exact::of(text), |count: u64| count.min(TOO_MANY_DIGITS.into()) as u8);
+/// Notes numbers with so many digits before and after the point.
+#[inline]
+fn add_digits(kind: u32, whole: i128, places: i128, facts: &mut Facts) {
+    let capped = |count: i128| count.clamp(0, TOO_MANY_DIGITS.into()) as u8;
     facts.kinds |= kind;
-    facts.digits = facts.digits.max(capped(number.whole()));
-    facts.scale = facts.scale.max(capped(number.scale()));
+    (facts.digits, facts.scale) = (facts.digits.max(capped(whole)), facts.scale.max(capped(places)));
 }

@@ -3,11 +3,14 @@
 use arrow_buffer::i256;
 
 use super::column::{Kind, Zone};
-use super::exact::{ALWAYS_EXACT, Exact, exact_double};
 use super::layout::Node;
 use super::times::Instant;
 use crate::option_names::tables::{SCHEMA_MERGE, TIMES_UTC};
-use crate::tape::{Entry, Forms, Number, TapeRef, Timestamp};
+use crate::tape::number::{nearest_double, value_of};
+use crate::tape::{Entry, Exact, Forms, Number, TapeRef, Timestamp};
+
+/// Every integer up to this size is a double.
+pub(super) const ALWAYS_EXACT: u64 = 1 << 53;
 
 /// Appends a value to a column of one of the rarer scalar types.
 pub(super) fn push(
@@ -41,8 +44,28 @@ pub(super) fn integer<T: TryFrom<i128>>(tape: TapeRef<'_>, entry: &Entry) -> Opt
     int.try_into().ok()
 }
 
+/// The number times ten to the `scale`, if that is an integer of at most `precision` digits. No integer is -0.
 fn scaled(tape: TapeRef<'_>, entry: &Entry, precision: u8, scale: u8) -> Option<i256> {
-    entry.tag().is_number().then(|| Exact::of(tape.spelling(entry)).scaled(precision, scale))?
+    let exact = entry.tag().is_number().then(|| Exact::of(tape.spelling(entry)))??;
+    if exact.digit_count() == 0 {
+        return (!exact.negative).then_some(i256::ZERO);
+    }
+    let zeros = u8::try_from(exact.power + i128::from(scale)).ok()?;
+    let size = match exact.digit_count() + usize::from(zeros) {
+        digits if digits > precision.into() => return None,
+        ..=38 => i256::from_i128(value_of(exact.head, exact.tail) as i128 * 10i128.pow(zeros.into())),
+        _ => {
+            let (ten, digits) = (i256::from_i128(10), exact.digits().map(|digit| i128::from(digit - b'0')));
+            digits.fold(i256::ZERO, |sum, digit| sum * ten + i256::from_i128(digit)) * ten.wrapping_pow(zeros.into())
+        }
+    };
+    Some(if exact.negative { -size } else { size })
+}
+
+/// The double that is exactly the integer `text` and also prints as it, so that no reader shows another number.
+pub(super) fn exact_double(text: &[u8]) -> Option<f64> {
+    let double = nearest_double(text);
+    (Exact::of(text)?.is_printed_by(double) && format!("{double:.0}").as_bytes() == text).then_some(double)
 }
 
 #[inline(never)]

@@ -2,10 +2,9 @@
 
 use super::cells::Cells;
 use super::column::{Kind, Unit, Zone};
-use super::convert;
+use super::convert::{self, ALWAYS_EXACT};
 use super::distinct::{AT_A_TIME, MOST_BYTES, WORDS};
 use super::evidence::seen;
-use super::exact::ALWAYS_EXACT;
 use super::layout::{Layout, Node, Origin, Takes};
 use super::times::{Instant, Instants};
 use crate::append::Appender;
@@ -14,6 +13,7 @@ use crate::tape::{Entry, Number, Printer, Tag, TapeRef, number, split_values, un
 
 /// A leaf of the tape, and the slot that it goes in.
 #[derive(Debug, Clone, Copy)]
+#[repr(align(8))]
 pub(super) struct Pick {
     pub leaf: u32,
     pub slot: u32,

@@ -11,7 +11,6 @@ mod column;
 mod convert;
 mod distinct;
 mod evidence;
-mod exact;
 mod fill;
 mod folder_schema;
 mod growth;

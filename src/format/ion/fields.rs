@@ -53,7 +53,9 @@ pub(super) struct Fields {
     pub by_path: ByPath<Field>,
     /// The paths that the open run has seen.
     seen: Vec<PathId>,
-    /// The epoch of those.
+    /// The run's symbol for each of their keys, or zero.
+    symbols: Vec<u32>,
+    /// The epoch of those paths and keys.
     epoch: u64,
 }
 
@@ -62,6 +64,7 @@ impl Fields {
     pub fn update(&mut self, paths: &Paths) {
         if std::mem::replace(&mut self.epoch, paths.epoch()) != paths.epoch() {
             self.seen.clear();
+            self.symbols.clear();
         }
         self.by_path.update(paths, |_, path| {
             let code = if paths.is_member(path) { code::STRUCT } else { code::LIST };
@@ -80,6 +83,7 @@ impl Fields {
     }
 
     fn forget(&mut self) {
+        self.symbols.clear();
         for path in self.seen.drain(..) {
             let field = &mut self.by_path[path as usize];
             *field = Field::unseen(field.guess, field.parent);
@@ -100,8 +104,14 @@ impl Fields {
         for &path in self.seen[first..].iter().rev() {
             let (parent, depth) = (paths.parent(path), paths.depth(path));
             let (mut id, mut slot) = (Snippet::default(), NOT_INDEXED);
-            if let Some(name) = paths.name(path) {
-                let symbol = self.run.symbol(name, paths.name_hash(path), tables);
+            if let Some(key) = paths.key(path) {
+                if self.symbols.len() <= key as usize {
+                    self.symbols.resize(key as usize + 64, 0);
+                }
+                if self.symbols[key as usize] == 0 {
+                    self.symbols[key as usize] = self.run.symbol(paths.hashed_name(key), tables);
+                }
+                let symbol = self.symbols[key as usize];
                 id = Snippet::new(binary::var_uint(symbol.into()));
                 if depth <= INDEXED_DEPTH && (parent == ROOT || self.by_path[parent as usize].slot != NOT_INDEXED) {
                     slot = if self.run.has_no_slot_for(symbol) { OVERFLOW } else { NO_SLOT };

@@ -42,6 +42,12 @@ impl Ranges {
         !(self.has_ints() || self.has_floats() || self.has_times())
     }
 
+    /// Takes in a number that is no double, by the one that is nearest.
+    #[inline(always)]
+    pub fn widen_around(&mut self, nearest: f64) {
+        widen(&mut self.floats, [nearest.next_down(), nearest.next_up()]);
+    }
+
     #[inline]
     pub fn merged(mut self, other: &Self) -> Self {
         widen(&mut self.ints, other.ints);

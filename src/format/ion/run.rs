@@ -103,7 +103,7 @@ impl Default for OpenRun {
 impl OpenRun {
     /// The id of the symbol `name`, which joins the table on first sight.
     #[inline]
-    pub fn symbol(&mut self, name: &str, hash: u32, tables: &mut Vec<u8>) -> u32 {
+    pub fn symbol(&mut self, (name, hash): (&str, u32), tables: &mut Vec<u8>) -> u32 {
         let is_it = |&(other, id): &(u32, u32)| {
             other == hash && tables[self.names[id as usize - FIRST_LOCAL].clone()] == *name.as_bytes()
         };

@@ -6,7 +6,7 @@ use super::binary::{self, code};
 use super::ranges::{Ranges, widen, widen_floats};
 use super::sneller;
 use crate::append::{Room, SHORT, Snippet};
-use crate::tape::number::{Parts, value_of};
+use crate::tape::number::{Parts, Scaled, value_of};
 
 /// The headers of strings, by length.
 pub(super) static STRING_HEADERS: [Snippet; SHORT + 1] = {
@@ -49,6 +49,18 @@ pub(super) fn put_float(float: f64, is_sneller: bool, ranges: Option<&mut Ranges
     room.put([code::FLOAT | 8], 1);
     room.put(float.to_be_bytes(), 8);
     ranges.into_iter().for_each(|ranges| widen_floats(&mut ranges.floats, float));
+}
+
+/// As [`put_int`], for a decimal whose exponent takes one byte and whose coefficient takes eight.
+#[inline(always)]
+pub(super) fn put_decimal(decimal: Scaled, ranges: Option<&mut Ranges>, room: &mut Room<'_>) -> Option<()> {
+    ((1 << 56..1 << 63).contains(&decimal.digits) && (-63..0).contains(&decimal.power)).then_some(())?;
+    if let Some(ranges) = ranges {
+        ranges.widen_around(decimal.nearest_double()?);
+    }
+    room.put([code::DECIMAL | 9, 0xC0 | -decimal.power as u8], 2);
+    room.put((decimal.digits | u64::from(decimal.negative) << 63).to_be_bytes(), 8);
+    Some(())
 }
 
 /// Appends an integer or a decimal of any size. Gives `None` if the exponent is beyond 64 bits, where no reader

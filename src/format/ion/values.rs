@@ -5,9 +5,9 @@
 use super::binary::{self, code};
 use super::containers::{self, Container};
 use super::fields::{Field, Fields};
-use super::ranges::{Ranges, widen};
+use super::ranges::Ranges;
 use super::run::{Encoded, NO_SLOT, NOT_INDEXED};
-use super::scalars::{STRING_HEADERS, push_long_number, put_float, put_int};
+use super::scalars::{STRING_HEADERS, push_long_number, put_decimal, put_float, put_int};
 use super::sneller::{self, FieldSorter};
 use super::times::Times;
 use crate::append::{self, Appender, Room, SHORT, can_copy_loosely};
@@ -291,10 +291,7 @@ impl ValueEncoder {
                 Number::BigInt | Number::Decimal => {
                     let is_int = number == Number::BigInt;
                     out.with_vec(|out| push_long_number(Parts::of(text)?, is_int, out)).ok_or(Refusal::Exponent)?;
-                    if let Some(ranges) = ranges {
-                        let near = nearest_double(text);
-                        widen(&mut ranges.floats, [near.next_down(), near.next_up()]);
-                    }
+                    ranges.into_iter().for_each(|ranges| ranges.widen_around(nearest_double(text)));
                 }
             }
             return Ok(());
@@ -382,7 +379,8 @@ fn put_usual<const SNELLER: bool>(
     if SNELLER && (entry.path == ROOT || field.depth as usize == sneller::MAX_DEPTH) {
         return None;
     }
-    if entry.is_plain(Tag::String) {
+    // A string that a hint has made a timestamp is spelled as any other is.
+    if entry.tag_and_flags() & !flag::TIME == Tag::String as u8 {
         let (start, len) = (entry.start as usize, entry.end.wrapping_sub(entry.start) as usize);
         let bytes = text.get(start..start + SHORT)?.first_chunk::<SHORT>()?;
         if Timestamp::is_plausible(bytes) {
@@ -402,7 +400,10 @@ fn put_usual<const SNELLER: bool>(
     if sort == Tag::Integer as usize {
         put_int(number::quick_int(text, entry.range())?, slot_ranges(field, ranges)?, &mut room);
     } else if sort == Tag::Fraction as usize {
-        let float = number::quick_float(Tag::Fraction, text, entry.range())?;
+        let Some(float) = number::quick_float(Tag::Fraction, text, entry.range()) else {
+            let decimal = number::quick_decimal(text, entry.range()).filter(|_| !SNELLER)?;
+            return put_decimal(decimal, slot_ranges(field, ranges)?, &mut room);
+        };
         put_float(float, SNELLER, slot_ranges(field, ranges)?, &mut room);
     } else if let Some(&byte) = LITERALS.get(sort.wrapping_sub(Tag::Null as usize)) {
         room.put([byte], 1);

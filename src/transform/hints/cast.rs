@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::append::Appender;
 use crate::tape::number::{self, Parts};
-use crate::tape::{ColumnHint, Entry, Forms, Number, Tag, Timestamp, TimestampCache, flag, unescape};
+use crate::tape::{ColumnHint, Entry, Exact, Forms, Number, Tag, Timestamp, TimestampCache, flag, unescape};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cast {
@@ -85,15 +85,11 @@ impl Cast {
         if let Number::Int(count) = number::decode(tag, source, range.clone()) {
             return Timestamp::from_unix(count.into(), digits);
         }
-        let parts = Parts::of(&source[range])?;
-        let (head, tail) = parts.significant();
-        let zeros = parts.digits().rev().take_while(|&digit| digit == b'0').count();
-        let length = head.len() + tail.len();
-        let power = if length == 0 { 0 } else { parts.power()?.checked_add(zeros as i64)? };
-        let places = u8::try_from(power.min(0).unsigned_abs()).ok().filter(|&places| places <= 9 - digits)?;
-        let scale = 10i128.checked_pow(power.max(0).try_into().ok()?)?;
-        let count = (length <= 38).then(|| number::value_of(head, tail) as i128)?.checked_mul(scale)?;
-        Timestamp::from_unix(if parts.negative { -count } else { count }, digits + places)
+        let exact = Exact::of(&source[range]).filter(|exact| exact.digit_count() <= 38)?;
+        let places = u8::try_from(-exact.power.min(0)).ok().filter(|&places| places <= 9 - digits)?;
+        let scale = 10i128.checked_pow(exact.power.max(0).try_into().ok()?)?;
+        let count = (number::value_of(exact.head, exact.tail) as i128).checked_mul(scale)?;
+        Timestamp::from_unix(if exact.negative { -count } else { count }, digits + places)
     }
 }
 
@@ -146,12 +142,12 @@ impl<'a> Caster<'a> {
                 *leaf = made_float(leaf, nearest_double(tag, content, 0..content.len())?, side)?;
             }
             Cast::Datetime => {
-                match storable_minute.parse(content, Forms::Strict, |time| is_storable(time).then_some(())) {
+                match storable_minute.parse(content, Forms::Strict, |time| time.is_real_in_utc().then_some(())) {
                     Some(_) => *leaf = leaf.with_flags(flag::TIME),
                     None => {
                         *leaf = made_time(
                             leaf,
-                            Timestamp::parse(content, Forms::Hinted).filter(|&time| is_storable(time))?,
+                            Timestamp::parse(content, Forms::Hinted).filter(Timestamp::is_real_in_utc)?,
                             side,
                         )
                     }
@@ -258,10 +254,4 @@ fn nearest_double(tag: Tag, source: &[u8], range: Range<usize>) -> Option<f64> {
             Some(number::nearest_double(&source[range])).filter(|&double| double != 0.0)
         }
     }
-}
-
-/// Times are stored in UTC, where the year must be from 1 to 9999 too.
-#[inline(always)]
-fn is_storable(time: Timestamp) -> bool {
-    (2..9999).contains(&time.year) || time.at_offset(Some(0)).is_some_and(|utc| utc.is_real())
 }

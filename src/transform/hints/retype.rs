@@ -54,7 +54,7 @@ impl Retyper {
         let (mut caster, mut done) = (Caster::new(text, side), entries.len());
         for (at, entry) in entries.iter_mut().enumerate() {
             let plan = &plans[entry.path as usize];
-            if plan.due_tags[Length::index_of(entry)] & 1 << entry.tag() as u8 == 0 {
+            if plan.due_tags[Length::index_of(entry)] & 1 << entry.tag_number() == 0 {
                 continue;
             }
             if plan.misfit_around.is_some() {

@@ -129,7 +129,7 @@ impl Number {
             (Self::Decimal(_), _) | (_, Self::Decimal(_)) => {
                 // Rounding keeps the order, so only a tie needs the digits. An infinity has none, and is the farther.
                 let (a, b) = (Self::Double(self.to_f64()), Self::Double(other.to_f64()));
-                a.compare(&b).then_with(|| match (self.exact(), other.exact()) {
+                a.compare(&b).then_with(|| match (Exact::of(&self.text()), Exact::of(&other.text())) {
                     (Some(a), Some(b)) => a.compare(&b),
                     (a, b) if self.is_negative() => a.is_some().cmp(&b.is_some()),
                     (a, b) => b.is_some().cmp(&a.is_some()),
@@ -150,10 +150,10 @@ impl Number {
         }
     }
 
-    fn exact(&self) -> Option<Exact> {
+    fn text(&self) -> Vec<u8> {
         let mut text = Vec::new();
         self.write(&mut text);
-        Exact::parse(&text)
+        text
     }
 
     /// 0 to 3, from int to double.

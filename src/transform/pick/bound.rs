@@ -8,7 +8,8 @@ use crate::tape::{Exact, Forms, Number, Timestamp};
 /// Each method tells how a value compares with this number.
 #[derive(Debug, Clone)]
 pub(crate) struct NumberBound {
-    exact: Exact,
+    /// All of its digits.
+    text: Vec<u8>,
     /// The nearest double, and how that compares with the number. Rounding keeps order, so only ties need more.
     near: f64,
     near_order: Ordering,
@@ -17,13 +18,15 @@ pub(crate) struct NumberBound {
 impl NumberBound {
     /// Gives `text` the value that it would have as input.
     pub(super) fn parse(text: &[u8]) -> Option<Self> {
-        let exact = match number::parse(text)? {
-            Number::Float(float) => Exact::of_float(float),
-            _ => Exact::parse(text),
-        }?;
-        let near = nearest_double(text);
-        let near_order = Exact::of_float(near).map_or(near.total_cmp(&0.0), |near| near.compare(&exact));
-        Some(Self { exact, near, near_order })
+        // No double has more than 767 significant digits.
+        let all_digits = |double: f64| format!("{double:.767e}").into_bytes();
+        let (near, parts) = (nearest_double(text), Parts::of(text)?);
+        let text = match number::parse(text)? {
+            Number::Float(float) => all_digits(float),
+            _ => parts.power().map(|_| text.to_vec())?,
+        };
+        let near_order = exact_order(&all_digits(near), &text).unwrap_or(near.total_cmp(&0.0));
+        Some(Self { text, near, near_order })
     }
 
     /// `None` for NaN.
@@ -34,19 +37,25 @@ impl NumberBound {
 
     #[inline]
     pub fn order_of_int(&self, int: i64) -> Option<Ordering> {
-        Some((int as f64).partial_cmp(&self.near)?.then_with(|| {
-            if int.unsigned_abs() <= 1 << 53 { self.near_order } else { Exact::of_int(int).compare(&self.exact) }
-        }))
+        match (int as f64).partial_cmp(&self.near)? {
+            Ordering::Equal if int.unsigned_abs() <= 1 << 53 => Some(self.near_order),
+            Ordering::Equal => exact_order(itoa::Buffer::new().format(int).as_bytes(), &self.text),
+            order => Some(order),
+        }
     }
 
     /// For a number that is known by its text.
     pub(super) fn order_of_text(&self, text: &[u8]) -> Option<Ordering> {
-        let (parts, near) = (Parts::of(text)?, nearest_double(text));
-        // An exponent beyond 64 bits is beyond that of any bound.
-        let power = parts.power().unwrap_or(if near == 0.0 { i64::MIN } else { i64::MAX });
-        let exact_order = || Exact::new(parts.negative, parts.digits().collect(), power).compare(&self.exact);
-        Some(near.partial_cmp(&self.near)?.then_with(exact_order))
+        nearest_double(text)
+            .partial_cmp(&self.near)
+            .filter(|order| order.is_ne())
+            .or_else(|| exact_order(text, &self.text))
     }
+}
+
+/// `None` unless both are finite.
+fn exact_order(a: &[u8], b: &[u8]) -> Option<Ordering> {
+    Some(Exact::of(a)?.compare(&Exact::of(b)?))
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -158,9 +158,10 @@ impl Filter {
     }
 }
 
-/// The time in a string that Ion would hold as a timestamp, which needs a year from 1 to 9999 in UTC too.
+/// The time in a string that Ion would hold as a timestamp.
 #[inline]
 fn time_in(content: &[u8]) -> Option<Timestamp> {
-    let time = Timestamp::is_plausible(content).then(|| Timestamp::parse(content, Forms::Strict))??;
-    ((2..9999).contains(&time.year) || time.at_offset(Some(0))?.is_real()).then_some(time)
+    Timestamp::is_plausible(content)
+        .then(|| Timestamp::parse(content, Forms::Strict))?
+        .filter(Timestamp::is_real_in_utc)
 }

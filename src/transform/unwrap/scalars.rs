@@ -3,7 +3,7 @@
 use super::MADE_STRINGS;
 use crate::append::Appender;
 use crate::tape::number::{self, MAX_LEN, Parts};
-use crate::tape::{Entry, Exact, Forms, Number, Tag, Timestamp, flag, unescape};
+use crate::tape::{Entry, Forms, Number, Tag, Timestamp, flag, unescape};
 use crate::transform::path_counts::PathCounts;
 
 /// Offsets into the side buffer have 32 bits, and no text that is made here is longer than a number may be.
@@ -77,13 +77,12 @@ impl<'a> Scalars<'a> {
     /// that would not come back from that double stays a string, and is counted at the leaf's path.
     #[inline]
     pub fn decimal(&mut self, string: &Entry, counts: &mut PathCounts) -> Option<Entry> {
-        const DIGITS_THAT_ANY_DOUBLE_KEEPS: usize = 15;
         let number = self.number(string)?;
         let text = self.content(&number);
-        if text.len() > DIGITS_THAT_ANY_DOUBLE_KEEPS && number.tag() != Tag::Integer {
-            Parts::of(text)?.power()?;
+        if text.len() > number::KEPT_DIGITS && number.tag() != Tag::Integer {
+            let parts = Parts::of(text).filter(|parts| parts.power().is_some())?;
             if let Number::Float(double) = number::parse(text)?
-                && Exact::parse(zmij::Buffer::new().format(double).as_bytes()) != Exact::parse(text)
+                && !parts.exact().is_printed_by(double)
             {
                 counts.add(string.path, &MADE_STRINGS);
                 return Some(*string);

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::format::arrow::column::Kind;
+use crate::tape::number::KEPT_DIGITS;
 use crate::tape::number::nearest_double;
 use crate::tape::{Entry, Exact, Forms, Number, Tag, TapeRef, Timestamp};
 
@@ -41,11 +42,13 @@ impl Extreme {
     #[inline]
     fn order_of(&self, rank: Rank, text: &[u8]) -> Option<Ordering> {
         match rank.partial_cmp(&self.rank)? {
-            // Numbers of up to 15 digits that have one double are equal.
+            // Shorter numbers that have one double are equal.
             Ordering::Equal
-                if matches!(rank, Rank::Number(_)) && text.len().max(self.text.len()) > 15 && text != self.text =>
+                if matches!(rank, Rank::Number(_))
+                    && text.len().max(self.text.len()) > KEPT_DIGITS
+                    && text != self.text =>
             {
-                Some(Exact::parse(text)?.compare(&Exact::parse(&self.text)?))
+                Some(Exact::of(text)?.compare(&Exact::of(&self.text)?))
             }
             order => Some(order),
         }
