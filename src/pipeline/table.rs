@@ -177,9 +177,9 @@ pub(super) fn write_arrow(
 ) -> Result<Report> {
     let options = IpcOutput::options(table.compression)?;
     write(job, table, to, |job, again, layout, to| {
-        let output =
-            IpcOutput::new(layout.clone(), options.clone(), is_stream, job.options.verify == Verify::Full, to)?;
-        job.run(again, &|| Box::new(output.writer())).map(|report| with_warnings(report, &layout))
+        let output = IpcOutput::new(layout, options.clone(), is_stream, job.options.verify == Verify::Full, to)?;
+        let report = job.run(again, &|| Box::new(output.writer()))?;
+        Ok(with_warnings(report, &*output.finish(job.threads)?))
     })
 }
 

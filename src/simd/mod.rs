@@ -9,7 +9,7 @@ mod baseline;
 mod neon;
 
 use std::marker::PhantomData;
-use std::ops::{BitAnd, BitOr, BitXor};
+use std::ops::{BitAnd, BitOr, BitXor, Range};
 
 pub(crate) use baseline::{fraction_digits, last_digits, positions_of};
 
@@ -201,6 +201,22 @@ pub(crate) fn opaque(mut value: usize) -> usize {
         std::arch::asm!("/* {0} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags));
     }
     value
+}
+
+/// `N` bytes to load as vectors, which start as `source[range]` does. At the end of `source` they are a copy.
+#[inline(always)]
+pub(crate) fn padded<'a, const N: usize>(
+    source: &'a [u8],
+    range: Range<usize>,
+    copy: &'a mut Option<[u8; N]>,
+) -> &'a [u8; N] {
+    if let Some(bytes) = source.get(range.start..range.start + N).and_then(<[u8]>::first_chunk) {
+        return bytes;
+    }
+    cold_path();
+    let copy = copy.insert([0; N]);
+    copy[..range.len()].copy_from_slice(&source[range]);
+    copy
 }
 
 /// Marks the branch that calls it as rare.

@@ -1,28 +1,66 @@
 //! From a string's content to its JSON text.
 
-use crate::simd::positions_of;
+use std::ops::Range;
+
+use crate::append::Appender;
+use crate::simd::{padded, positions_of};
+
+/// The bytes that are searched at a time.
+const STRIDE: usize = 32;
 
 /// Whether `content` holds a byte that JSON must escape.
 #[inline]
 pub(crate) fn is_needed(content: &[u8]) -> bool {
-    first_special(content).is_some()
+    match content.len() {
+        STRIDE.. => any_chunk(content, |bytes| positions(bytes, is_special) != 0),
+        8.. => any_chunk::<8>(content, |bytes| bytes.iter().fold(false, |any, &byte| any | is_special(byte))),
+        _ => content.iter().any(|&byte| is_special(byte)),
+    }
+}
+
+/// Whether `source[range]` is ASCII that needs no escape. It is quickest when more bytes follow the range.
+#[inline(always)]
+pub(crate) fn is_plain_ascii(source: &[u8], Range { start: mut at, end }: Range<usize>) -> bool {
+    loop {
+        let others = positions(padded(source, at..end, &mut None), |byte| is_special(byte) | !byte.is_ascii());
+        if others != 0 || at + STRIDE >= end {
+            return at + others.trailing_zeros() as usize >= end;
+        }
+        at += STRIDE;
+    }
 }
 
 /// Appends `content`, which is UTF-8, as the inside of a JSON string.
 #[inline]
-pub(crate) fn write(mut content: &[u8], out: &mut Vec<u8>) {
-    while let Some(at) = first_special(content) {
-        let (sequence, len) = sequence(content[at]);
-        out.extend_from_slice(&content[..at]);
-        out.extend_from_slice(&sequence[..len]);
-        content = &content[at + 1..];
+pub(crate) fn write(content: &[u8], out: &mut Vec<u8>) {
+    if is_needed(content) {
+        append(content, 0..content.len(), &mut Appender::new(out));
+    } else {
+        out.extend_from_slice(content);
     }
-    out.extend_from_slice(content);
+}
+
+/// As [`write`], for `source[range]`. It is quickest when more bytes follow the range.
+#[inline(always)]
+pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, out: &mut Appender<'_>) {
+    while at < end {
+        let mut copy = None;
+        let bytes = padded(source, at..end, &mut copy);
+        let plain = positions(bytes, is_special).trailing_zeros() as usize;
+        out.put(*bytes, plain.min(end - at));
+        if plain >= STRIDE.min(end - at) {
+            at += STRIDE;
+        } else {
+            let (sequence, len) = sequence(bytes[plain]);
+            out.put(sequence, len);
+            at += plain + 1;
+        }
+    }
 }
 
 /// The escape for a byte that needs one, in the first `.1` bytes of `.0`.
 #[inline]
-pub(crate) fn sequence(byte: u8) -> ([u8; 6], usize) {
+fn sequence(byte: u8) -> ([u8; 6], usize) {
     const HEX: &[u8; 16] = b"0123456789abcdef";
     let letter = match byte {
         b'"' | b'\\' => byte,
@@ -36,36 +74,22 @@ pub(crate) fn sequence(byte: u8) -> ([u8; 6], usize) {
     ([b'\\', letter, 0, 0, 0, 0], 2)
 }
 
-#[inline]
-fn first_special(content: &[u8]) -> Option<usize> {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    // A borrow can only mark lanes above the first true one.
-    let in_word = |word: &[u8; 8]| {
-        let word = u64::from_le_bytes(*word);
-        let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound));
-        let marks = below(word ^ (ONES * 0x02), 0x21) | below(word ^ (ONES * u64::from(b'\\')), 1);
-        let marks = marks & !word & (ONES << 7);
-        (marks != 0).then(|| marks.trailing_zeros() as usize / 8)
-    };
-    let is_special = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\');
-    let in_vector = |bytes: &[u8; 32]| {
-        let marks = positions_of::<32>(0xFF, &std::array::from_fn(|at| 0xFF * u8::from(is_special(bytes[at]))));
-        (marks != 0).then(|| marks.trailing_zeros() as usize)
-    };
-    match content.len() {
-        32.. => first_in_chunks(content, in_vector),
-        8.. => first_in_chunks(content, in_word),
-        _ => content.iter().position(|&byte| is_special(byte)),
-    }
+#[inline(always)]
+fn is_special(byte: u8) -> bool {
+    // Flipping this bit puts the quote next to the control characters.
+    (byte ^ 2 <= b'"' ^ 2) | (byte == b'\\')
 }
 
-/// Searches a text of one chunk or more. The last chunk overlaps the one before it.
+/// One bit for each byte that passes `test`, which the compiler runs on vectors.
 #[inline(always)]
-fn first_in_chunks<const N: usize>(text: &[u8], find: impl Fn(&[u8; N]) -> Option<usize>) -> Option<usize> {
-    let mut chunks = text.as_chunks().0.iter().enumerate();
-    chunks
-        .find_map(|(n, chunk)| Some(n * N + find(chunk)?))
-        .or_else(|| Some(text.len() - N + find(text.last_chunk()?)?))
+fn positions(bytes: &[u8; STRIDE], test: impl Fn(u8) -> bool) -> u32 {
+    positions_of::<STRIDE>(0xFF, &std::array::from_fn(|at| 0xFF * u8::from(test(bytes[at]))))
+}
+
+/// Tests a text of one chunk or more. The last chunk overlaps the one before it.
+#[inline(always)]
+fn any_chunk<const N: usize>(text: &[u8], test: impl Fn(&[u8; N]) -> bool) -> bool {
+    text.as_chunks().0.iter().any(&test) || text.last_chunk().is_some_and(test)
 }
 
 /// `content` as a JSON string, with its quotes.

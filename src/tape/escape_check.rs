@@ -1,7 +1,7 @@
 //! Checks the escapes that stage one has found, 64 bytes at a time, so that the walker need not stop at any.
 
 use super::unescape::{code_unit, unicode_escape};
-use crate::simd::{Cpu, Isa, Kernel, U8x64};
+use crate::simd::{Cpu, Isa, Kernel, U8x64, padded};
 
 /// A block, and the bytes after it that a surrogate pair at its end takes.
 const SPAN: usize = 64 + 12;
@@ -61,16 +61,8 @@ impl Kernel for Check<'_> {
 /// The bad ones among the `escapes` of the block at `at`.
 #[inline(always)]
 fn bad_escapes<V: U8x64>(cpu: Cpu<V>, text: &[u8], at: usize, escapes: u64) -> u64 {
-    let (rest, mut copy);
-    rest = &text[at..];
-    let block = match rest.first_chunk::<SPAN>() {
-        Some(block) => block,
-        None => {
-            copy = [0; SPAN];
-            copy[..rest.len()].copy_from_slice(rest);
-            &copy
-        }
-    };
+    let mut copy = None;
+    let block = padded::<SPAN>(text, at..text.len(), &mut copy);
     let letters = cpu.load_at(block, 1);
     let others = escapes & !are(cpu, letters, SHORT);
     if others == 0 {

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::append::Appender;
-use crate::simd::{cold_path, opaque, positions_of};
+use crate::simd::{cold_path, opaque, padded, positions_of};
 
 /// The bytes that are searched for backslashes at a time.
 const STRIDE: usize = 32;
@@ -91,18 +91,6 @@ fn append_unicode_escapes(source: &[u8], Range { start: mut at, end }: Range<usi
         room.put([after[0]], gap);
         at += escape_len + gap;
     }
-}
-
-/// `N` bytes that start as `source[range]` does.
-#[inline(always)]
-fn padded<'a, const N: usize>(source: &'a [u8], range: Range<usize>, copy: &'a mut Option<[u8; N]>) -> &'a [u8; N] {
-    if let Some(bytes) = source.get(range.start..range.start + N).and_then(<[u8]>::first_chunk) {
-        return bytes;
-    }
-    cold_path();
-    let copy = copy.insert([0; N]);
-    copy[..range.len()].copy_from_slice(&source[range]);
-    copy
 }
 
 /// The value of four hex digits. A bad one makes it very large, which is no character and no surrogate.

@@ -70,15 +70,33 @@ fn what_a_wrong_guess_has_written_is_taken_back() {
     assert_same_in_a_file(&json, Format::Arrow(table));
 }
 
-/// The Parquet file, and how many windows were read for it, the two of the guess included.
-fn write_and_count(json: &str, options: Options) -> (Vec<u8>, usize) {
+/// The file, and how many windows were read for it, the two of the guess included.
+fn write_and_count(json: &str, format: Format, options: Options) -> (Vec<u8>, usize) {
     let (folder, windows) = (tempfile::tempdir().unwrap(), Arc::new(AtomicUsize::new(0)));
     let (path, counter) = (folder.path().join("out"), windows.clone());
     let options =
         Options { progress: Some(Arc::new(move |_, _| _ = counter.fetch_add(1, Ordering::Relaxed))), ..options };
-    let format = Format::Parquet(TableOptions::default());
     tapemill::convert(&json.as_bytes(), Output::file(&path).unwrap(), &format, &options).unwrap();
     (std::fs::read(path).unwrap(), windows.load(Ordering::Relaxed))
+}
+
+fn tables() -> [Format; 2] {
+    [Format::Parquet(TableOptions::default()), Format::Arrow(TableOptions::default())]
+}
+
+#[test]
+fn a_window_of_several_batches_is_cut_anew_for_a_late_key() {
+    let wide = (0..40).map(|n| format!(r#""k{n}":{n}"#)).collect::<Vec<_>>().join(",");
+    let row = |n| match n % 1000 {
+        0 => format!("{{{wide}}}"),
+        _ => format!(r#"{{"l":[{{"b":{},"s":"{n}"}},null]}}"#, n % 3 == 0),
+    };
+    let json = lines(300_000, row) + r#"{"l":[{"late":1}]}"#;
+    let format = Format::Arrow(TableOptions::default());
+    let (file, windows) = write_and_count(&json, format.clone(), Options { threads: 1, ..each_value() });
+    assert!(file == convert(&json, format, &each_value()).unwrap().0);
+    assert_eq!(windows, 2 + json.len().div_ceil(4 << 20));
+    assert!(arrow_ipc::reader::FileReader::try_new(Cursor::new(file), None).unwrap().num_batches() > windows - 2);
 }
 
 #[test]
@@ -99,14 +117,17 @@ fn late_keys_cost_no_second_reading() {
         let members = late.iter().find(|late| late.0 == n).map_or(usual[n * n % 7 % 3], |late| late.1);
         format!(r#"{{{members},"text":"{n:1000}"}}"#)
     });
-    let in_two_passes = parquet(&json, None).unwrap();
-    for (threads, verify) in [(1, Verify::Full), (4, Verify::Off)] {
-        let (file, windows) = write_and_count(&json, Options { threads, verify, ..each_value() });
-        assert!(file == in_two_passes);
-        // Each other worker may take one more window before the sample ends.
-        let least = 2 + json.len().div_ceil(4 << 20);
-        assert!((least..least + threads).contains(&windows), "{windows}");
+    let in_two_passes = tables().map(|format| convert(&json, format, &each_value()).unwrap().0);
+    for (format, wanted) in tables().into_iter().zip(&in_two_passes) {
+        for (threads, verify) in [(1, Verify::Full), (4, Verify::Off)] {
+            let (file, windows) = write_and_count(&json, format.clone(), Options { threads, verify, ..each_value() });
+            assert!(file == *wanted);
+            // Each other worker may take one more window before the sample ends.
+            let least = 2 + json.len().div_ceil(4 << 20);
+            assert!((least..least + threads).contains(&windows), "{windows}");
+        }
     }
+    let [in_two_passes, _] = in_two_passes;
     assert_eq!(crate::files::metadata(&in_two_passes).num_row_groups(), 2);
     assert_rows(&read_parquet(in_two_passes), &json);
 }
@@ -121,9 +142,11 @@ fn arbitrary_late_records_give_the_bytes_of_two_passes() {
         let wrap = |records: &[String]| lines(records.len(), |n| format!(r#"{{"v":{}}}"#, records[n]));
         let json =
             format!("{{\"v\":null}}\n{}{gap}{{}}\n{gap}{{}}\n{}{gap}{{}}\n{}", wrap(first), wrap(second), wrap(third));
-        let (file, windows) = write_and_count(&json, each_value());
-        assert!(file == parquet(&json, None).unwrap(), "seed {seed}");
-        read_once += usize::from(windows <= 2 + 4);
+        for format in tables() {
+            let (file, windows) = write_and_count(&json, format.clone(), each_value());
+            assert!(file == convert(&json, format, &each_value()).unwrap().0, "seed {seed}");
+            read_once += usize::from(windows <= 2 + 4);
+        }
     }
-    assert!(read_once > 3, "only {read_once} were read once");
+    assert!(read_once > 6, "only {read_once} were read once");
 }

@@ -10,6 +10,7 @@ use super::collect::Collector;
 use super::column::{Column, Kind, ONLY_EMPTY, ONLY_NULL};
 use super::evidence::{Evidence, Inside, MOST_KEYS, MOST_ROOT_KEYS};
 use super::layout::{Layout, ROWS, Takes};
+use crate::error::{Error, Result};
 use crate::tape::TapeRef;
 
 /// The columns that may be laid out anew in one window. Past that, a pass of inference is the quicker way.
@@ -41,10 +42,12 @@ impl Growth {
     }
 }
 
-/// The columns of both layouts, unless they disagree on a type.
-pub(super) fn join(earlier: &Layout, later: &Layout) -> Option<Layout> {
+/// The columns of both layouts, if `later` adds any. It fails the guess if they disagree on a type.
+pub(super) fn join(earlier: &Layout, later: &Layout) -> Result<Option<Layout>> {
     let mut root = earlier.schema.root.clone();
-    add_columns(&mut root, &later.schema.root).then(|| lay_out(earlier, root))?
+    let joined = add_columns(&mut root, &later.schema.root).then(|| lay_out(earlier, root)).flatten();
+    let joined = joined.ok_or_else(|| Error::TooLarge("late keys have changed the guessed schema".to_owned()))?;
+    Ok(Some(joined).filter(|joined| joined.schema != earlier.schema))
 }
 
 fn lay_out(old: &Layout, root: Column) -> Option<Layout> {

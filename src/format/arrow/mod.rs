@@ -20,6 +20,7 @@ mod layout;
 mod parquet;
 mod parts;
 mod portable;
+mod restore;
 mod saved;
 mod scatter;
 mod schema;

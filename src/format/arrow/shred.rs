@@ -9,7 +9,7 @@ use super::column::Kind;
 use super::convert::advice;
 use super::fill::{Filler, Pick};
 use super::growth::{self, Growth};
-use super::layout::{Layout, Position, RECORD, ROWS, Takes};
+use super::layout::{Layout, Origin, Position, RECORD, ROWS, Takes};
 use super::scatter::{LEAVES_AT_A_TIME, Scatter};
 use crate::error::{Error, Fault, Result};
 use crate::key_path;
@@ -63,9 +63,9 @@ pub(super) struct Shredder {
     pub layout: Arc<Layout>,
     pub columns: Vec<Cells>,
     /// For each list or map, its items so far.
-    items: Vec<u32>,
+    pub items: Vec<u32>,
     /// Present if the layout may take new columns.
-    pub growth: Option<Growth>,
+    growth: Option<Growth>,
     /// A value did not fit, so the columns are not whole.
     pub is_broken: bool,
     routes: ByPath<Route>,
@@ -78,6 +78,11 @@ impl Shredder {
         let (columns, items) = (layout.nodes.iter().map(|_| Cells::default()).collect(), vec![0; layout.nodes.len()]);
         let (growth, routes, picks, filler) = Default::default();
         Self { layout, columns, items, growth, is_broken: false, routes, picks, filler }
+    }
+
+    /// One that adds columns for late keys, if the layout is a guess.
+    pub fn growing(layout: Arc<Layout>) -> Self {
+        Self { growth: (layout.origin == Origin::Guessed).then(|| Growth::new(&layout)), ..Self::new(layout) }
     }
 
     pub fn rows(&self) -> u32 {
@@ -183,6 +188,9 @@ impl Shredder {
 
     /// Moves the values to another layout, which has a column for each of them.
     pub fn adopt(&mut self, layout: Arc<Layout>) {
+        if Arc::ptr_eq(&layout, &self.layout) {
+            return;
+        }
         let (mut columns, mut items) = (Vec::new(), Vec::new());
         for (node, old) in layout.nodes.iter().zip(growth::counterparts(&layout, &self.layout)) {
             let mut cells = old.map(|old| std::mem::take(&mut self.columns[old])).unwrap_or_default();
@@ -261,6 +269,7 @@ impl Shredder {
     pub fn clear(&mut self) {
         self.columns.iter_mut().for_each(Cells::clear);
         self.items.fill(0);
+        self.growth.iter_mut().for_each(Growth::begin_window);
         self.is_broken = false;
     }
 }

@@ -45,13 +45,13 @@ impl HeaderGuess {
 
 /// A container whose header is yet to be written.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Container {
+pub(super) struct OpenContainer {
     /// Where its body starts in the output.
     pub body: usize,
     pub guess: HeaderGuess,
 }
 
-impl Container {
+impl OpenContainer {
     /// Starts a string whose length is not known yet, but is about `len`.
     #[inline(always)]
     pub fn open_string(len: usize, out: &mut Appender<'_>) -> Self {
@@ -76,8 +76,8 @@ impl Container {
 
 /// Writes the header of the last of `open`, which ends with `out`. The others are around it. Gives the guess for the next
 /// such container.
-pub(super) fn close(open: &mut [Container], out: &mut Vec<u8>) -> HeaderGuess {
-    let Some(&Container { body, guess, .. }) = open.last() else { return HeaderGuess::default() };
+pub(super) fn close(open: &mut [OpenContainer], out: &mut Vec<u8>) -> HeaderGuess {
+    let Some(&OpenContainer { body, guess, .. }) = open.last() else { return HeaderGuess::default() };
     let (len, guessed) = (out.len() - body, usize::from(guess.len));
     let (header, needed) = binary::header(guess.code, len);
     if needed < guessed {
@@ -93,8 +93,8 @@ pub(super) fn close(open: &mut [Container], out: &mut Vec<u8>) -> HeaderGuess {
 
 /// Makes the header of the last of `open` `needed` bytes long, and also those around it, which will be no shorter. One
 /// move for them all keeps a large body from moving again at every level.
-fn widen_headers(open: &mut [Container], needed: usize, out: &mut Vec<u8>) {
-    let growth = |container: &Container| needed.saturating_sub(container.guess.len.into());
+fn widen_headers(open: &mut [OpenContainer], needed: usize, out: &mut Vec<u8>) {
+    let growth = |container: &OpenContainer| needed.saturating_sub(container.guess.len.into());
     let mut shift: usize = open.iter().rev().map(growth).take_while(|&growth| growth > 0).sum();
     let mut end = out.len();
     out.resize(end + shift, 0);

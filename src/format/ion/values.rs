@@ -3,7 +3,7 @@
 //! The hot loop makes no call, so that its state stays in registers. It pauses for whatever needs one.
 
 use super::binary::{self, code};
-use super::containers::{self, Container};
+use super::containers::{self, OpenContainer};
 use super::fields::{Field, Fields};
 use super::ranges::Ranges;
 use super::run::{Encoded, NO_SLOT, NOT_INDEXED};
@@ -28,7 +28,7 @@ pub(super) struct ValueEncoder {
     /// Numbers that were rounded for the Sneller dialect, and are yet to be warned of.
     pub rounded: u64,
     /// Room for the deepest path so far. The open ones come first, outermost first.
-    containers: Vec<Container>,
+    containers: Vec<OpenContainer>,
     sorter: FieldSorter,
     pub times: Times,
 }
@@ -256,7 +256,7 @@ impl ValueEncoder {
         }
         self.fields.plan(paths, entry.path, tables);
         if self.containers.len() < depth {
-            self.containers.resize(depth, Container::default());
+            self.containers.resize(depth, OpenContainer::default());
         }
         Ok(())
     }
@@ -299,7 +299,7 @@ impl ValueEncoder {
         let (source, start, mut short) = (tape.source(entry), out.len(), [0; SHORT]);
         let mut text = &source[entry.range()];
         let len = if tag == Tag::Escaped {
-            let string = Container::open_string(text.len(), out);
+            let string = OpenContainer::open_string(text.len(), out);
             unescape::append(source, entry.range(), out);
             let content = &out.as_mut_slice()[string.body..];
             let len = content.len();
@@ -346,21 +346,21 @@ impl ValueEncoder {
 fn open<const SNELLER: bool>(
     child: &Field,
     fields: &[Field],
-    (containers, depth): (&[Container], usize),
+    (containers, depth): (&[OpenContainer], usize),
     sorter: &mut FieldSorter,
     out: &mut Appender<'_, u8, false>,
-) -> Container {
+) -> OpenContainer {
     if SNELLER {
         note_field(&fields[child.parent as usize], &containers[..depth], sorter, out.len());
         sorter.open();
     }
     out.make_room().put_snippet(&child.opening);
-    Container { body: out.len(), guess: child.guess }
+    OpenContainer { body: out.len(), guess: child.guess }
 }
 
 /// Tells the sorter of a value that is about to be written at `at`, inside the last of `open`.
 #[inline(always)]
-fn note_field(field: &Field, open: &[Container], sorter: &mut FieldSorter, at: usize) {
+fn note_field(field: &Field, open: &[OpenContainer], sorter: &mut FieldSorter, at: usize) {
     if let Some(container) = open.last() {
         sorter.note(field.symbol(), at - container.body);
     }

@@ -10,7 +10,7 @@ use object_store::{ClientConfigKey, ObjectMeta, RetryConfig, StaticCredentialPro
 use url::Url;
 
 use super::client::Connector;
-use super::container::Container;
+use super::container::ContainerCredentials;
 use super::patience::Patience;
 use super::{Task, describe};
 use crate::option_names::cloud::{ANONYMOUS, INSTANCE_METADATA};
@@ -120,7 +120,7 @@ fn identify(builder: AmazonS3Builder, identity: &Identity, patience: &Arc<Patien
         }
         Identity::Anonymous => Ok(fixed(builder.with_skip_signature(true), "", "", None)),
         _ if in_environment => Ok(builder),
-        _ => match Container::from_environment(patience)? {
+        _ => match ContainerCredentials::from_environment(patience)? {
             Some(container) => Ok(builder.with_credentials(Arc::new(container))),
             // Left without credentials, the store turns to instance metadata by itself.
             None if matches!(identity, Identity::InstanceMetadata) => Ok(builder),

@@ -22,7 +22,7 @@ const RENEW_BEFORE_EXPIRY: SignedDuration = SignedDuration::from_mins(10);
 const LEAST_KEPT: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Debug)]
-pub(super) struct Container {
+pub(super) struct ContainerCredentials {
     url: Secret,
     client: Client,
     /// With the time to ask again.
@@ -33,7 +33,7 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-impl Container {
+impl ContainerCredentials {
     /// `None` unless the environment names such a server.
     pub fn from_environment(patience: &Arc<Patience>) -> io::Result<Option<Self>> {
         let on_ecs =
@@ -78,7 +78,7 @@ fn parse(json: &[u8]) -> Option<(Arc<AwsCredential>, Timestamp)> {
 }
 
 #[async_trait::async_trait]
-impl CredentialProvider for Container {
+impl CredentialProvider for ContainerCredentials {
     type Credential = AwsCredential;
 
     async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {

@@ -146,9 +146,7 @@ impl<'a> ParquetOutput<'a> {
 impl Group {
     /// Adds the columns that a window has found.
     fn take_in(&mut self, found: &Layout) -> Result<()> {
-        let conflict = || Error::TooLarge("late keys have changed the guessed schema".to_owned());
-        let joined = growth::join(&self.table.layout, found).ok_or_else(conflict)?;
-        if joined.schema != self.table.layout.schema {
+        if let Some(joined) = growth::join(&self.table.layout, found)? {
             let table = Table::new(Arc::new(joined))?;
             let kept =
                 |old: Option<usize>| old.map(|old| std::mem::take(&mut self.dictionaries[old])).unwrap_or_default();

@@ -17,8 +17,6 @@ use crate::format::Writer;
 use crate::format::arrow::cells::Cells;
 use crate::format::arrow::column::Kind;
 use crate::format::arrow::distinct::PREFIX;
-use crate::format::arrow::growth::Growth;
-use crate::format::arrow::layout::Origin;
 use crate::format::arrow::shred::Shredder;
 use crate::sequencer::lock;
 use crate::tally::Tally;
@@ -54,8 +52,7 @@ pub(super) struct ParquetWriter<'a, 'b> {
 
 impl<'a, 'b> ParquetWriter<'a, 'b> {
     pub fn new(output: &'b ParquetOutput<'a>, table: Arc<Table>) -> Self {
-        let mut window = Shredder::new(table.layout.clone());
-        window.growth = (table.layout.origin == Origin::Guessed).then(|| Growth::new(&table.layout));
+        let window = Shredder::growing(table.layout.clone());
         let (levels, is_searched, renumberings, closing, body, pages) = Default::default();
         let (sealed, packer) = (Ok(()), Packer::new(output.compression));
         let mut writer =
@@ -70,7 +67,6 @@ impl<'a, 'b> ParquetWriter<'a, 'b> {
 
     fn begin_window(&mut self) {
         self.window.clear();
-        self.window.growth.iter_mut().for_each(Growth::begin_window);
         self.is_searched.clear();
         self.is_searched.resize(self.window.columns.len(), false);
         for leaf in self.table.leaves.iter().filter(|leaf| !leaf.is_plain.load(Ordering::Relaxed)) {
@@ -123,9 +119,7 @@ impl Writer for ParquetWriter<'_, '_> {
     }
 
     fn discard(&mut self) {
-        if self.has_grown() {
-            self.window.adopt(self.table.layout.clone());
-        }
+        self.window.adopt(self.table.layout.clone());
         self.begin_window();
     }
 

@@ -1,13 +1,13 @@
 //! Puts Ion records on a tape, passing over the values that nobody needs.
 
-use super::leaves::{Bytewise, Scanner, Unspelled, leaf};
+use super::leaves::{Unspelled, leaf};
 use super::records::{StoredRecord, Symbols};
 use super::value::Value;
 use crate::append::Appender;
 use crate::error::Fault;
 use crate::format::ion::binary::code;
 use crate::option_names::MAX_RECORD_SIZE;
-use crate::simd::{Cpu, Isa, Kernel, U8x64, cold_path};
+use crate::simd::{Isa, cold_path, with_isa};
 use crate::tape::{Entry, PathId, Paths, ROOT, Record, Rules, Tag, TapeBuffer, escape};
 use crate::transform::{Need, Picker};
 
@@ -33,11 +33,11 @@ pub(crate) struct Decoder {
     children: Children,
     unspelled: Unspelled,
     /// The containers around the innermost one.
-    open: Vec<Container>,
+    open: Vec<Outer>,
 }
 
 #[derive(Clone, Copy)]
-struct Container {
+struct Outer {
     end: usize,
     path: PathId,
     /// The path of a list's elements, or [`ROOT`] for a struct.
@@ -104,10 +104,11 @@ impl Decoder {
         }
         let (isa, start) = (self.isa, task.records.first().map_or(0, |first| first.start));
         let decoding = Decoding { decoder: self, task, tape };
-        let mut decoded = match isa {
-            Some(isa) => isa.run(decoding),
-            None => decoding.records(Bytewise),
-        };
+        let mut decoded = with_isa(
+            isa,
+            #[inline(always)]
+            || decoding.records(),
+        );
         tape.entries.truncate(tape.records.last().map_or(0, |last| last.entries().end));
         if simdutf8::basic::from_utf8(&tape.side).is_err() {
             tape.clear();
@@ -124,19 +125,10 @@ struct Decoding<'d, 't, 'c, 'p> {
     tape: &'d mut TapeBuffer,
 }
 
-impl Kernel for Decoding<'_, '_, '_, '_> {
-    type Output = Result<usize, Refusal>;
-
-    #[inline(always)]
-    fn run<V: U8x64>(self, cpu: Cpu<V>) -> Self::Output {
-        self.records(cpu)
-    }
-}
-
 impl Decoding<'_, '_, '_, '_> {
     #[inline(always)]
-    fn records(mut self, scanner: impl Scanner) -> Result<usize, Refusal> {
-        let (Decoder { rules, children, unspelled, open, .. }, TapeBuffer { entries, records, side, paths, .. }) =
+    fn records(mut self) -> Result<usize, Refusal> {
+        let (Decoder { rules, children, unspelled, open, isa }, TapeBuffer { entries, records, side, paths, .. }) =
             (self.decoder, self.tape);
         let (mut entries, least) = (Appender::new(entries), Child::rank(self.task.least));
         // The bytes of the keys and of the records themselves, so far.
@@ -166,7 +158,7 @@ impl Decoding<'_, '_, '_, '_> {
                     return Err(Refusal::Limit(rules.too_deep(start)));
                 }
                 if item.first >= code::LIST && !item.body.is_empty() {
-                    open.push(Container { end: rest.end, path: parent, elements });
+                    open.push(Outer { end: rest.end, path: parent, elements });
                     (rest.at, rest.end, parent, elements) = (item.body.at, item.body.end, path, ROOT);
                     match item.value() {
                         Some(Value::Struct(_)) => {}
@@ -178,7 +170,7 @@ impl Decoding<'_, '_, '_, '_> {
                         _ => return Err(damage()),
                     }
                 } else {
-                    entries.push(leaf(item, (entries.len(), kept, path), side, unspelled, scanner).ok_or_else(damage)?);
+                    entries.push(leaf(item, (entries.len(), kept, path), side, unspelled, *isa).ok_or_else(damage)?);
                     kept = open.len();
                 }
                 loop {

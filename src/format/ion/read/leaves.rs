@@ -1,49 +1,10 @@
 //! An Ion scalar as a leaf of a tape, whose values are JSON text. A string that is its own text stays in the chunk.
 
-use super::value::{Cursor, Item, Long, Value};
+use super::value::{Item, Long, Value};
 use crate::append::Appender;
 use crate::format::ion::binary::code;
-use crate::simd::{Cpu, U8x64, cold_path};
+use crate::simd::{Isa, with_isa};
 use crate::tape::{Entry, Forms, PathId, Tag, Timestamp, escape, flag, number};
-
-/// Finds the bytes that keep a string from being used where it lies.
-pub(super) trait Scanner: Copy {
-    /// A bit for each byte that needs an escape, and one for each that is not ASCII.
-    fn scan(self, block: &[u8; 64]) -> (u64, u64);
-
-    /// Runs `work` as a function of its own.
-    fn outlined(self, work: impl FnOnce());
-}
-
-impl<V: U8x64> Scanner for Cpu<V> {
-    #[inline(always)]
-    fn scan(self, block: &[u8; 64]) -> (u64, u64) {
-        let bytes = self.load_at(block, 0);
-        // Flipping this bit puts the quote next to the control characters.
-        let escaped = (bytes ^ self.splat(2)).simd_le(self.splat(b'"' ^ 2)) | bytes.simd_eq(self.splat(b'\\'));
-        (escaped, !bytes.simd_le(self.splat(0x7F)))
-    }
-
-    #[inline(always)]
-    fn outlined(self, work: impl FnOnce()) {
-        Cpu::outlined(self, work);
-    }
-}
-
-/// For a CPU without vectors.
-#[derive(Clone, Copy)]
-pub(super) struct Bytewise;
-
-impl Scanner for Bytewise {
-    fn scan(self, block: &[u8; 64]) -> (u64, u64) {
-        let bits = |test: fn(u8) -> bool| block.iter().rev().fold(0, |bits, &byte| bits << 1 | u64::from(test(byte)));
-        (bits(|byte| escape::is_needed(&[byte])), bits(|byte| !byte.is_ascii()))
-    }
-
-    fn outlined(self, work: impl FnOnce()) {
-        work();
-    }
-}
 
 /// The entry at `place` for a scalar or an empty container. `None` is damage. Text that is made goes to
 /// `side`, which the caller must check for UTF-8. That work is out of line, to leave the caller's loop its registers.
@@ -53,20 +14,26 @@ pub(super) fn leaf(
     (place, kept, path): (usize, usize, PathId),
     side: &mut Vec<u8>,
     unspelled: &mut Unspelled,
-    scanner: impl Scanner,
+    isa: Option<Isa>,
 ) -> Option<Entry> {
     let entry = |tag, text| Entry::new(tag, kept, path, text);
     if let Some(content) = item.body_of(code::STRING) {
         // Only a hint leaves a time as a string. The index does not list it, so no test may take it for one.
         let may_be_time = content.ahead::<19>().is_none_or(|start| Timestamp::is_plausible(start));
         let flags = if may_be_time && is_time(content.rest()) { flag::NEVER_TIME } else { 0 };
-        if is_plain_ascii(content, scanner) {
+        if escape::is_plain_ascii(content.bytes, content.at..content.end) {
             return Some(entry(Tag::String, content.at..content.end).with_flags(flags));
         }
         let start = side.len() + 1;
-        scanner.outlined(
+        with_isa(
+            isa,
             #[inline(always)]
-            || put_escaped(content, side, scanner),
+            || {
+                // With ASCII between any two strings, one look can check all of `side`.
+                let mut side = Appender::new(side);
+                side.push(b' ');
+                escape::append(content.bytes, content.at..content.end, &mut side);
+            },
         );
         let tag = if side.len() - start == content.len() { Tag::String } else { Tag::Escaped };
         return Some(entry(tag, start..side.len()).with_flags(flags | flag::MADE));
@@ -164,43 +131,6 @@ fn number_tag(text: &[u8]) -> Tag {
         Some(_) if !text.contains(&b'e') => Tag::Fraction,
         _ => Tag::Scientific,
     }
-}
-
-/// It says no for a string at the very end of a chunk.
-#[inline(always)]
-fn is_plain_ascii(mut content: Cursor<'_>, scanner: impl Scanner) -> bool {
-    while let Some(block) = content.ahead() {
-        let (escaped, not_ascii) = scanner.scan(block);
-        let plain = (escaped | not_ascii).trailing_zeros() as usize;
-        if plain >= content.len() || plain < block.len() {
-            return plain >= content.len();
-        }
-        content.at += block.len();
-    }
-    false
-}
-
-/// Appends a space, and then the string's JSON text. ASCII between any two strings lets one look check all of `side`.
-#[inline(always)]
-fn put_escaped(mut content: Cursor<'_>, side: &mut Vec<u8>, scanner: impl Scanner) {
-    let mut side = Appender::new(side);
-    side.push(b' ');
-    while let Some(block) = content.ahead() {
-        let plain = scanner.scan(block).0.trailing_zeros() as usize;
-        side.put(*block, plain.min(content.len()));
-        if plain >= content.len() {
-            return;
-        }
-        content.at += plain;
-        if let Some(&special) = block.get(plain) {
-            let (sequence, len) = escape::sequence(special);
-            side.put(sequence, len);
-            content.at += 1;
-        }
-    }
-    cold_path();
-    let rest = content.rest();
-    side.with_vec(|side| escape::write(rest, side));
 }
 
 /// The shortest text that reads back as the same float, and as a float. What is not finite is as `--allow-nan` reads

@@ -8,7 +8,7 @@ use crate::tape::{Timestamp, number};
 /// The bytes from `at` to `end`. It keeps those after `end` in reach, so that short values are read in one load.
 #[derive(Debug, Clone, Copy)]
 pub(in crate::format::ion) struct Cursor<'a> {
-    bytes: &'a [u8],
+    pub bytes: &'a [u8],
     pub at: usize,
     pub end: usize,
 }
