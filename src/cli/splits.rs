@@ -17,7 +17,7 @@ pub struct Args {
     /// The size of a split. A compressed input, or one that is not line-delimited, is never cut
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = settings::size)]
     size: u64,
-    /// Whether input is line-delimited [default: by its name and first two lines]
+    /// Whether input is line-delimited [default: by its name and first lines]
     #[arg(long, value_name = "yes|no", value_parser = ["yes", "no"], hide_possible_values = true)]
     ndjson: Option<String>,
     #[command(flatten)]
