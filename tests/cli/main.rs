@@ -7,6 +7,8 @@ mod generator;
 
 mod commands;
 mod errors;
+#[cfg(all(unix, feature = "arrow", feature = "cloud"))]
+mod manual;
 mod memory;
 mod outputs;
 
