@@ -19,6 +19,7 @@ mod append;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod clock;
 mod error;
 mod format;
 mod frame;

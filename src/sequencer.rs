@@ -3,6 +3,9 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use crate::clock::{OrderedStep, OrderedTime};
 
 /// Locks state that workers share. A poisoned lock is taken too, since the panic ends the run anyway.
 pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -10,25 +13,27 @@ pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// State that each window visits once. A window's *ticket* is its number, from 0, and windows are admitted in that order.
-pub(crate) struct Sequencer<T> {
+pub(crate) struct Sequencer<'a, T> {
     state: Mutex<(u64, T)>,
     changed: Condvar,
+    time: &'a OrderedTime,
 }
 
 /// A window's access to the state.
 pub(crate) struct SequencerGuard<'a, T> {
     state: MutexGuard<'a, (u64, T)>,
     changed: &'a Condvar,
+    _step: OrderedStep<'a>,
 }
 
-impl<T> Sequencer<T> {
-    pub fn new(state: T) -> Self {
-        Self { state: Mutex::new((0, state)), changed: Condvar::new() }
+impl<'a, T> Sequencer<'a, T> {
+    pub fn new(state: T, time: &'a OrderedTime) -> Self {
+        Self { state: Mutex::new((0, state)), changed: Condvar::new(), time }
     }
 
     /// Waits until `ticket` is admitted. Gives `None` if the run stops first: `end` is the first ticket that is not wanted.
     pub fn take(&self, ticket: u64, end: &AtomicU64) -> Option<SequencerGuard<'_, T>> {
-        self.wait(ticket, end).map(|state| SequencerGuard { state, changed: &self.changed })
+        self.wait(ticket, end).map(|state| SequencerGuard { state, changed: &self.changed, _step: self.time.step() })
     }
 
     /// Waits like [`Self::take`], but only looks at the state, which `ticket` can still take afterwards.
@@ -39,6 +44,12 @@ impl<T> Sequencer<T> {
     /// Looks at the state if `ticket` would be admitted without waiting.
     pub fn peek_if_due<R>(&self, ticket: u64, look: impl FnOnce(&T) -> R) -> Option<R> {
         self.state.try_lock().ok().filter(|state| state.0 == ticket).map(|state| look(&state.1))
+    }
+
+    /// Waits a short while for `ticket` to be admitted, and tells whether it would be.
+    pub fn is_due_within(&self, ticket: u64, patience: Duration) -> bool {
+        let waited = self.changed.wait_timeout_while(lock(&self.state), patience, |state| state.0 != ticket);
+        waited.is_ok_and(|(state, _)| state.0 == ticket)
     }
 
     /// Makes those who wait look at `end` again. The caller must not hold the guard.

@@ -217,14 +217,14 @@ impl ReadArgs {
         }
         let progress = Progress::start(&self.report, &mut options);
         let done = job(&*source, &options);
-        let seconds = progress.finish();
+        let clocks = progress.finish();
         let (report, output) = done?;
         if let (Some(output), Some(json)) = (&mut envelope, &report.envelope) {
             write_line(output, json).map_err(|error| Error::io("--envelope", error))?;
         }
         let rejects = rejects.lock().unwrap_or_else(PoisonError::into_inner).take();
         [rejects, envelope, output].into_iter().flatten().try_for_each(Output::commit)?;
-        self.report.print(&report, seconds);
+        self.report.print(&report, clocks);
         Ok(())
     }
 }

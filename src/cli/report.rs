@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressStyle};
 
+use crate::clock::CpuTimes;
 use crate::{Options, Report};
 
 #[derive(clap::Args)]
@@ -29,7 +30,7 @@ impl ReportArgs {
         !self.quiet && std::io::stderr().is_terminal()
     }
 
-    pub fn print(&self, report: &Report, seconds: f64) {
+    pub fn print(&self, report: &Report, (seconds, started): (f64, CpuTimes)) {
         let Report {
             records, rejected, truncated, bytes_in, bytes_dropped, bytes_out, backend, verified_bytes, ..
         } = *report;
@@ -40,10 +41,12 @@ impl ReportArgs {
             say(format!("{} records, {read}{written} in {seconds:.2} s ({rate}/s, {backend})", HumanCount(records)));
         }
         if self.stats {
+            let times = started.elapsed();
             say(format!(
                 "{{\"records\":{records},\"rejected\":{rejected},\"truncated\":{truncated},\"bytes_in\":{bytes_in},\
                  \"bytes_dropped\":{bytes_dropped},\"bytes_out\":{bytes_out},\"backend\":\"{backend}\",\
-                 \"verified_bytes\":{verified_bytes}}}"
+                 \"verified_bytes\":{verified_bytes},\"cpu_seconds\":{:.6},\"ordered_seconds\":{:.6}}}",
+                times.all, times.ordered
             ));
         }
     }
@@ -52,6 +55,7 @@ impl ReportArgs {
 /// A clock, and a bar if a person is watching.
 pub struct Progress {
     started: Instant,
+    cpu: CpuTimes,
     bar: Option<ProgressBar>,
 }
 
@@ -74,12 +78,12 @@ impl Progress {
                 }
             }));
         }
-        Self { started, bar }
+        Self { started, cpu: CpuTimes::now(), bar }
     }
 
-    /// Removes the bar, and gives the seconds since the start.
-    pub fn finish(self) -> f64 {
+    /// Removes the bar, and gives the seconds since the start, and the CPU times at it.
+    pub fn finish(self) -> (f64, CpuTimes) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
-        self.started.elapsed().as_secs_f64()
+        (self.started.elapsed().as_secs_f64(), self.cpu)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use crate::error::{Fault, Result};
 use crate::format::Writer;
 use crate::sequencer::lock;
-use crate::sink::{Destination, Zstd};
+use crate::sink::{Destination, Placed, Zstd};
 use crate::tally::Tally;
 use crate::tape::{Printer, TapeRef};
 
@@ -27,8 +27,8 @@ impl<'a> NdjsonFile<'a> {
     }
 
     pub fn writer(&self) -> Box<dyn Writer + '_> {
-        let (json, lines, frame, zstd) = Default::default();
-        Box::new(NdjsonWriter { file: self, json, lines, records: 0, frame, zstd })
+        let (json, lines, frame, zstd, placed) = Default::default();
+        Box::new(NdjsonWriter { file: self, json, lines, records: 0, frame, zstd, placed })
     }
 }
 
@@ -39,10 +39,15 @@ struct NdjsonWriter<'a, 'b> {
     records: u64,
     frame: Vec<u8>,
     zstd: Zstd,
+    placed: Placed,
 }
 
 impl Writer for NdjsonWriter<'_, '_> {
     fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
+        // Huge pages are faster to fill and to copy from, and a vector that grows step by step starts with small ones.
+        if self.lines.is_empty() {
+            crate::append::reserve(&mut self.lines, tape.text.len());
+        }
         self.json.write_lines(tape, &mut self.lines);
         self.records += tape.buffer.records.len() as u64;
         Ok(())
@@ -71,13 +76,18 @@ impl Writer for NdjsonWriter<'_, '_> {
                 rest.get(fills_at..).filter(|_| !self.file.zstd).and_then(|after| memchr::memchr(b'\n', after));
             let (piece, later) = rest.split_at(line_end.map_or(rest.len(), |at| fills_at + at + 1));
             let count = if later.is_empty() { records } else { memchr::memchr_iter(b'\n', piece).count() as u64 };
-            open.destination.put(piece)?;
+            self.placed = open.destination.place(&[piece])?;
             open.bytes += piece.len() as u64;
             open.records += count;
             (rest, records) = (later, records - count);
         }
-        self.discard();
         if last { open.finish() } else { Ok(()) }
+    }
+
+    fn fill(&mut self, _: usize) -> Result<()> {
+        std::mem::take(&mut self.placed).fill(&[if self.file.zstd { &self.frame } else { &self.lines }])?;
+        self.discard();
+        Ok(())
     }
 }
 

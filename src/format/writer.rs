@@ -6,7 +6,7 @@ use crate::tape::TapeRef;
 
 /// One worker's share of an output format. State that spans windows lives behind a lock that the workers share.
 ///
-/// For each window the pipeline calls `write` any number of times, then the four other steps once, in the order
+/// For each window the pipeline calls `write` any number of times, then each later step once, in the order
 /// below. What a window gives must depend on its records alone, never on which windows this worker saw before.
 pub(crate) trait Writer {
     /// Takes the window's next records, some 64 KiB of text at a time. Runs in parallel.
@@ -39,11 +39,16 @@ pub(crate) trait Writer {
         Ok(())
     }
 
-    /// Writes to the destination. Runs for one window at a time, in input order.
+    /// Writes to the destination, or places bytes in it. Runs for one window at a time, in input order.
     fn commit(&mut self, last: bool) -> Result<()>;
 
     /// Asked after each `commit`: true ends the run early, without an error.
     fn has_had_enough(&self) -> bool {
         false
+    }
+
+    /// Fills in what `commit` has placed. Runs in parallel. After the last window it may use all the job's `threads`.
+    fn fill(&mut self, _threads: usize) -> Result<()> {
+        Ok(())
     }
 }

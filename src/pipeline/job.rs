@@ -3,12 +3,15 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use super::batches::Steps;
+use super::crew::{Crew, Seat};
 use super::ion_input::Rounds;
 use super::merge::MergeState;
 use super::worker::Worker;
 use super::{Options, Records, Report};
+use crate::clock::{CpuTimes, OrderedTime};
 use crate::error::{Error, Fault, Result};
 use crate::format::Writer;
 use crate::format::ion::Feed;
@@ -28,6 +31,10 @@ use crate::tape::TapeRef;
 pub(super) const WINDOW: usize = 4 << 20;
 /// For each worker. Transforms recurse as deep as a record is nested.
 pub(super) const STACK_SIZE: usize = 8 << 20;
+/// There is a spare worker for each thread, up to this many.
+const MOST_SPARE_WORKERS: usize = 16;
+/// A shorter wait for a turn is not worth a spare worker, whose caches are cold.
+const PATIENCE: Duration = Duration::from_micros(500);
 
 /// Gives each worker its writer.
 pub(crate) type MakeWriter<'a> = dyn Fn() -> Box<dyn Writer + 'a> + Sync + 'a;
@@ -38,6 +45,8 @@ pub(crate) struct Job<'a> {
     pub options: &'a Options,
     pub engine: Engine,
     pub threads: usize,
+    /// More windows than `threads` may be in work, while some wait for their turn.
+    pub has_spare_workers: bool,
     /// Records that are not objects are set aside. Only for a job that recovers.
     pub objects_only: bool,
     /// An input that is not Ion is refused.
@@ -49,6 +58,7 @@ pub(crate) struct Job<'a> {
     /// What the search for `--parent` values found, with its warnings. It holds for one size of window.
     parents: Option<(ParentTable, Vec<String>)>,
     notes: Vec<String>,
+    started: CpuTimes,
 }
 
 impl<'a> Job<'a> {
@@ -61,13 +71,14 @@ impl<'a> Job<'a> {
 
     /// A job that is one of many, which share a backend.
     pub fn on_engine(source: &'a dyn ByteSource, options: &'a Options, engine: Engine, threads: usize) -> Result<Self> {
-        let inputs = Inputs::new(source)?;
+        let (started, inputs) = (CpuTimes::now(), Inputs::new(source)?);
         check_parts(inputs.listing())?;
         Ok(Self {
             inputs,
             options,
             engine,
             threads,
+            has_spare_workers: true,
             objects_only: false,
             ion_only: false,
             last_stages: PartStages::default(),
@@ -75,6 +86,7 @@ impl<'a> Job<'a> {
             framing: Framing::new(&options.records, &options.added_fields)?,
             parents: None,
             notes: Vec::new(),
+            started,
         })
     }
 
@@ -103,7 +115,7 @@ impl<'a> Job<'a> {
         let mut report = result.and_then(|()| merge.into_report())?;
         let notes = self.notes.iter().chain(self.parents.iter().flat_map(|(_, warnings)| warnings));
         report.warnings.splice(..0, self.inputs.warnings().into_iter().chain(notes.cloned()));
-        Ok(Report { backend: self.engine.backend, ..report })
+        Ok(Report { backend: self.engine.backend, times: self.started.elapsed(), ..report })
     }
 
     /// Reads the first document for `--records auto`. A fault in it is left for the real pass to report.
@@ -146,56 +158,76 @@ impl<'a> Job<'a> {
             .inputs
             .texts(again, self.threads)
             .map(move |text| text.map(|text| Text { is_ion: text.is_ion || self.ion_only, ..text }));
+        let time = OrderedTime::default();
         let pass = Pass {
             job: self,
             options,
             windows: Mutex::new(Windows::new(texts, feed, recovery, self.window)),
-            splitter: Sequencer::new(WindowSplitter::new(&self.framing, self.options.rules.clamped().max_record_size)),
-            merge: Sequencer::new(MergeState::new(options, &self.framing, parent_search, !again)),
-            commits: Sequencer::new(()),
+            splitter: Sequencer::new(
+                WindowSplitter::new(&self.framing, self.options.rules.clamped().max_record_size),
+                &time,
+            ),
+            merge: Sequencer::new(MergeState::new(options, &self.framing, parent_search, !again), &time),
+            commits: Sequencer::new((), &time),
+            time: &time,
             end: AtomicU64::new(u64::MAX),
             failure: Mutex::new(None),
         };
-        // The caller is a worker too, and the only one for an input that fits one window.
-        let mut buffer = None;
-        let first = lock(&pass.windows).next(&mut buffer);
-        if self.threads == 1 || first.as_ref().is_none_or(|window| window.is_last) {
-            pass.work(first, buffer, make_writer);
-        } else {
-            match rayon::ThreadPoolBuilder::new().num_threads(self.threads - 1).stack_size(STACK_SIZE).build() {
-                Ok(pool) => pool.in_place_scope(|scope| {
-                    scope.spawn_broadcast(|_, _| pass.work(None, None, make_writer));
-                    pass.work(first, buffer, make_writer);
-                }),
-                Err(error) => pass.fail(0, Error::io("the worker threads", std::io::Error::other(error))),
-            }
-        }
+        time.pass(|| pass.run(make_writer));
         let failure = lock(&pass.failure).take();
         (pass.merge.into_inner(), failure.map_or(Ok(()), |(_, error)| Err(error)))
     }
 }
 
-struct Pass<'a, 'j> {
+struct Pass<'a, 'j, 't> {
     job: &'a Job<'j>,
     options: &'a Options,
     windows: Mutex<Windows<'a>>,
-    splitter: Sequencer<WindowSplitter<'a>>,
-    merge: Sequencer<MergeState<'a>>,
-    commits: Sequencer<()>,
+    splitter: Sequencer<'t, WindowSplitter<'a>>,
+    merge: Sequencer<'t, MergeState<'a>>,
+    commits: Sequencer<'t, ()>,
+    time: &'t OrderedTime,
     /// The first ticket that is not wanted.
     end: AtomicU64,
     /// The error of the earliest window that had one.
     failure: Mutex<Option<(u64, Error)>>,
 }
 
-impl<'a> Pass<'a, '_> {
-    fn work<'w>(&self, mut first: Option<Window<'a>>, mut buffer: Buffer, make_writer: &MakeWriter<'w>) {
+impl<'a> Pass<'a, '_, '_> {
+    /// The caller is a worker too, and the only one for an input that fits one window.
+    fn run(&self, make_writer: &MakeWriter<'_>) {
+        let (threads, mut buffer) = (self.job.threads, None);
+        let crew = Crew::new(threads);
+        let (seat, first) = (crew.join(), self.next_window(&mut buffer));
+        if threads == 1 || first.as_ref().is_none_or(|window| window.is_last) {
+            return self.work(seat, first, buffer, make_writer);
+        }
+        let spares = if self.job.has_spare_workers { threads.min(MOST_SPARE_WORKERS) } else { 0 };
+        // The pool is the pass's own, so a process may fork between jobs.
+        match rayon::ThreadPoolBuilder::new().num_threads(threads - 1 + spares).stack_size(STACK_SIZE).build() {
+            Ok(pool) => pool.in_place_scope(|scope| {
+                scope.spawn_broadcast(|_, _| self.work(crew.join(), None, None, make_writer));
+                self.work(seat, first, buffer, make_writer);
+            }),
+            Err(error) => self.fail(0, Error::io("the worker threads", std::io::Error::other(error))),
+        }
+    }
+
+    fn next_window(&self, buffer: &mut Buffer) -> Option<Window<'a>> {
+        let (mut windows, _step) = (lock(&self.windows), self.time.step());
+        (self.end.load(Ordering::SeqCst) == u64::MAX).then(|| windows.next(buffer))?
+    }
+
+    fn work<'w>(
+        &self,
+        seat: Seat<'_>,
+        mut first: Option<Window<'a>>,
+        mut buffer: Buffer,
+        make_writer: &MakeWriter<'w>,
+    ) {
         let _others_stop_on_panic = StopOnPanic(self);
         let mut worker = None;
-        let is_running = || self.end.load(Ordering::SeqCst) == u64::MAX;
-        while let Some(window) =
-            first.take().or_else(|| Some(lock(&self.windows)).filter(|_| is_running())?.next(&mut buffer))
-        {
+        while let Some(window) = first.take().or_else(|| self.next_window(&mut buffer)) {
             let (ticket, job) = (window.ticket, self.job);
             let parents = job.parents.as_ref().map(|(table, _)| table);
             let worker = match &mut worker {
@@ -211,16 +243,30 @@ impl<'a> Pass<'a, '_> {
                 )
                 .map(|made| unmade.insert(made)),
             };
-            match worker.and_then(|worker| self.process(worker, window, buffer.as_deref_mut().unwrap_or_default())) {
-                Ok(true) => {}
+            match worker
+                .and_then(|worker| self.process(&seat, worker, window, buffer.as_deref_mut().unwrap_or_default()))
+            {
+                Ok(true) => seat.rest(),
                 Ok(false) => return self.stop_at(ticket + 1),
                 Err(error) => return self.fail(ticket, error),
             }
         }
     }
 
+    /// Waits for a window's turn. Another worker may have the core meanwhile.
+    fn turn<'s, T>(&self, seat: &Seat<'_>, of: &'s Sequencer<'_, T>, ticket: u64) -> Option<SequencerGuard<'s, T>> {
+        let take = || of.take(ticket, &self.end);
+        if of.is_due_within(ticket, PATIENCE) { take() } else { seat.lend(take) }
+    }
+
     /// Takes a window through every step, and tells whether the run goes on.
-    fn process(&self, worker: &mut Worker<'_>, mut window: Window<'a>, buffer: &mut [u8]) -> Result<bool> {
+    fn process(
+        &self,
+        seat: &Seat<'_>,
+        worker: &mut Worker<'_>,
+        mut window: Window<'a>,
+        buffer: &mut [u8],
+    ) -> Result<bool> {
         let (ticket, end, framing) = (window.ticket, &self.end, &self.job.framing);
         window.pieces.iter().for_each(Piece::prepare);
         let open = window.pieces.last().filter(|piece| piece.ending == Ending::Open);
@@ -238,7 +284,7 @@ impl<'a> Pass<'a, '_> {
         // How many records earlier windows leave of the limit is known only in turn.
         let most = self.options.limit.filter(|_| *framing != Framing::Undecided).unwrap_or(u64::MAX);
         if window.ion.total > 0 {
-            return self.process_ion(worker, window, most);
+            return self.process_ion(seat, worker, window, most);
         }
         let true_start =
             |merge: &MergeState<'_>| window.pieces.first().map(|piece| merge.place(&piece.input)).unwrap_or_default();
@@ -248,7 +294,7 @@ impl<'a> Pass<'a, '_> {
             self.merge.peek_if_due(ticket, |merge| (true_start(merge), merge.wanted())).unwrap_or_else(guess);
         let mut outcomes = worker.read(&window, buffer, start.clone(), wanted);
 
-        let Some(mut merge) = self.merge.take(ticket, end) else { return Ok(false) };
+        let Some(mut merge) = self.turn(seat, &self.merge, ticket) else { return Ok(false) };
         let truth = true_start(&merge);
         if outcomes.first().is_some_and(|first| !truth.confirms(&start, first.end.seen, framing))
             || worker.has_misjudged_limit(wanted, merge.wanted())
@@ -272,11 +318,11 @@ impl<'a> Pass<'a, '_> {
         if merge.wanted() > 0 {
             window.error.take().map_or(Ok(()), Err)?;
         }
-        self.deliver(worker, merge, &mut window, true)
+        self.deliver(seat, worker, merge, &mut window, true)
     }
 
     /// As [`Self::process`], for a window of Ion. The records before any damage in it are delivered too.
-    fn process_ion(&self, worker: &mut Worker<'_>, mut window: Window<'a>, most: u64) -> Result<bool> {
+    fn process_ion(&self, seat: &Seat<'_>, worker: &mut Worker<'_>, mut window: Window<'a>, most: u64) -> Result<bool> {
         let (ticket, options, mut ion) = (window.ticket, self.job.options, std::mem::take(&mut window.ion));
         let needs_documents = options.envelope || !self.job.framing.parents().is_empty();
         if needs_documents || !matches!(options.records, Records::Default | Records::None) {
@@ -288,7 +334,7 @@ impl<'a> Pass<'a, '_> {
         loop {
             let wanted = self.merge.peek_if_due(ticket, MergeState::wanted);
             let mut round = wanted.or(Some(most).filter(|_| !rounds.have_begun())).map(|n| rounds.read(worker, n));
-            let Some(mut merge) = self.merge.take(ticket, &self.end) else { return Ok(false) };
+            let Some(mut merge) = self.turn(seat, &self.merge, ticket) else { return Ok(false) };
             if round.is_some() && worker.has_misjudged_limit(wanted.unwrap_or(most), merge.wanted()) {
                 worker.discard();
                 (rounds, round) = (Rounds::new(&ion.chunks, self.job.window), None);
@@ -305,7 +351,7 @@ impl<'a> Pass<'a, '_> {
                 merge.resident_bytes += ion.resident_bytes;
                 window.len = ion.chunks.iter().map(|chunk| chunk.bytes().len()).sum();
             }
-            let goes_on = self.deliver(worker, merge, &mut window, is_whole)?;
+            let goes_on = self.deliver(seat, worker, merge, &mut window, is_whole)?;
             if is_whole || !goes_on || error.is_some() {
                 return error.filter(|_| goes_on).map_or(Ok(goes_on), Err);
             }
@@ -316,6 +362,7 @@ impl<'a> Pass<'a, '_> {
     /// `is_whole` window, the turns stay with this one.
     fn deliver(
         &self,
+        seat: &Seat<'_>,
         worker: &mut Worker<'_>,
         mut merge: SequencerGuard<'_, MergeState<'a>>,
         window: &mut Window<'a>,
@@ -346,15 +393,16 @@ impl<'a> Pass<'a, '_> {
         window.pieces.drain(..).for_each(|piece| piece.release());
         writer.pack()?;
 
-        let Some(commit) = self.commits.take(ticket, &self.end) else { return Ok(false) };
+        let Some(commit) = self.turn(seat, &self.commits, ticket) else { return Ok(false) };
         writer.commit(is_last)?;
-        if writer.has_had_enough() || is_full {
-            return Ok(false);
-        }
-        if is_whole {
+        let goes_on = !writer.has_had_enough() && !is_full;
+        if goes_on && is_whole {
             commit.pass();
+        } else {
+            drop(commit);
         }
-        Ok(true)
+        writer.fill(if is_last { self.job.threads } else { 1 })?;
+        Ok(goes_on)
     }
 
     fn fail(&self, ticket: u64, error: Error) {
@@ -376,9 +424,9 @@ impl<'a> Pass<'a, '_> {
     }
 }
 
-struct StopOnPanic<'p, 'a, 'j>(&'p Pass<'a, 'j>);
+struct StopOnPanic<'p, 'a, 'j, 't>(&'p Pass<'a, 'j, 't>);
 
-impl Drop for StopOnPanic<'_, '_, '_> {
+impl Drop for StopOnPanic<'_, '_, '_, '_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             self.0.stop_at(0);

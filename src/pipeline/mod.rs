@@ -3,6 +3,7 @@
 mod advice;
 mod batches;
 pub(crate) mod cat;
+mod crew;
 mod folder;
 #[cfg(feature = "arrow")]
 mod folder_table;
@@ -30,11 +31,12 @@ pub use streamer::RecordStreamer;
 #[cfg(feature = "arrow")]
 pub use table::*;
 
+use crate::clock::CpuTimes;
 use crate::error::Result;
 use crate::format::NdjsonFile;
 use crate::format::ion::{IonFile, IonOptions, Target};
 pub use crate::frame::{AddedField, DocumentPath, Records};
-use crate::sink::{Codec, Compressed, Destination, JsonArray, Output};
+use crate::sink::{Codec, Compressed, Destination, JsonArray, Output, Placed};
 use crate::source::{ByteSource, Listing};
 
 /// Converts every record of `source`, and commits `output` if all went well.
@@ -51,8 +53,9 @@ use crate::source::{ByteSource, Listing};
 /// # Ok::<(), tapemill::Error>(())
 /// ```
 pub fn convert(source: &dyn ByteSource, mut output: Output<'_>, format: &Format, options: &Options) -> Result<Report> {
+    let started = CpuTimes::now();
     let report = convert_uncommitted(source, &mut output, format, options)?;
-    output.commit().map(|()| report)
+    output.commit().map(|()| Report { times: started.elapsed(), ..report })
 }
 
 /// Like [`convert`], but leaves [`Output::commit`] to a caller who has more that must succeed first.
@@ -62,15 +65,17 @@ pub fn convert_uncommitted(
     format: &Format,
     options: &Options,
 ) -> Result<Report> {
-    let listing = Listing::to_read(source)?;
+    let (started, listing) = (CpuTimes::now(), Listing::to_read(source)?);
     output.check_apart_from(&listing.inputs)?;
     if let Some(draft) = output.as_draft() {
-        return folder::write_folder(listing, draft, format, options);
+        let report = folder::write_folder(listing, draft, format, options)?;
+        return Ok(Report { times: started.elapsed(), ..report });
     }
     let mut job = Job::new(&listing, options)?;
+    output.expect_threads(job.threads);
     let mut counted = Counted { destination: output.destination(), bytes: 0 };
     let report = write(&mut job, format, &mut counted)?;
-    Ok(Report { bytes_out: counted.bytes, ..report })
+    Ok(Report { bytes_out: counted.bytes, times: started.elapsed(), ..report })
 }
 
 fn write(job: &mut Job<'_>, format: &Format, to: &mut dyn Destination) -> Result<Report> {
@@ -107,6 +112,8 @@ pub fn validate(source: &dyn ByteSource, options: &Options) -> Result<Report> {
 
 fn write_ion(job: &mut Job<'_>, target: Target<'_>, ion: IonOptions, window: Option<usize>) -> Result<Report> {
     window.into_iter().for_each(|window| job.set_window(window));
+    // Each worker would open a stream.
+    job.has_spare_workers = matches!(target, Target::File(_));
     let file = IonFile::new(target, ion, job.engine.clone(), job.options.verify == Verify::Full)?;
     let mut report = job.run(false, &|| file.writer())?;
     report.warnings.extend(ion.warning());
@@ -147,6 +154,11 @@ impl Destination for Counted<'_> {
     fn restart(&mut self) -> io::Result<Box<dyn io::Read>> {
         self.bytes = 0;
         self.destination.restart()
+    }
+
+    fn place(&mut self, slices: &[&[u8]]) -> Result<Placed> {
+        self.bytes += slices.iter().map(|slice| slice.len() as u64).sum::<u64>();
+        self.destination.place(slices)
     }
 
     fn end_file(&mut self, records: u64) -> io::Result<()> {

@@ -208,6 +208,19 @@ pub struct Report {
     /// The first document without its records, as JSON, if it was asked for. `null` if the records have none around
     /// them.
     pub envelope: Option<String>,
+    pub(crate) times: crate::clock::CpuTimes,
+}
+
+impl Report {
+    /// The CPU time that the process took during the job, on all threads and in the kernel too.
+    pub fn cpu_seconds(&self) -> f64 {
+        self.times.all
+    }
+
+    /// The CPU time of the steps that only one thread can be in. No number of cores makes the job shorter than this.
+    pub fn ordered_seconds(&self) -> f64 {
+        self.times.ordered
+    }
 }
 
 impl std::fmt::Display for Reject<'_> {

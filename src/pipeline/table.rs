@@ -162,7 +162,7 @@ pub(super) fn write_parquet(job: &mut Job<'_>, table: &TableOptions, to: &mut dy
             job.narrow_window((size / 4).clamp(LEAST_WINDOW, 1 << 30) as usize);
         }
         let verifies = job.options.verify == Verify::Full;
-        let output = ParquetOutput::new(layout, table.compression, table.row_group_size, verifies, to)?;
+        let output = ParquetOutput::new(layout, table.compression, table.row_group_size, verifies, job.threads, to)?;
         let mut report = with_warnings(job.run(again, &|| Box::new(output.writer()))?, &output.layout());
         report.warnings.extend(output.layout().refusal());
         Ok(report)

@@ -1,13 +1,17 @@
-//! Proves the cross-checks with backends that are faulty on purpose.
+//! Proves the cross-checks with backends that are faulty on purpose, and the spare workers with a writer that is slow.
 
-use std::sync::Arc;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
 
 use super::job::Job;
 use super::{Options, Recover, Verify};
-use crate::error::{Error, Result};
-use crate::format::NdjsonFile;
+use crate::error::{Error, Fault, Result};
+use crate::format::{NdjsonFile, Writer};
 use crate::index::{Backend, Engine, Indexer, Summary, Words};
+use crate::sequencer::lock;
 use crate::sink::Output;
+use crate::tally::Tally;
+use crate::tape::TapeRef;
 
 const WINDOW: usize = 50_000;
 /// The backend goes wrong at each byte with this value, which the texts have in one string or more.
@@ -192,4 +196,52 @@ fn wrong_summaries_are_caught_or_do_no_harm() {
         }
     }
     assert!(caught > 0);
+}
+
+/// Holds up the window of the first record until `WORKERS - 1` others have been read.
+struct Laggard<'a>(&'a (Mutex<InWork>, Condvar));
+
+#[derive(Default)]
+struct InWork {
+    now: usize,
+    most: usize,
+}
+
+const WORKERS: usize = 4;
+
+impl Writer for Laggard<'_> {
+    fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
+        let (in_work, changed) = self.0;
+        if tape.buffer.records.first().is_some_and(|record| tape.text[record.range()].contains(&MARK)) {
+            let is_early = |in_work: &mut InWork| in_work.now < WORKERS - 1;
+            let waited = changed.wait_timeout_while(lock(in_work), Duration::from_secs(60), is_early).unwrap().1;
+            assert!(!waited.timed_out(), "the other workers are idle");
+        }
+        Ok(())
+    }
+
+    fn discard(&mut self) {
+        lock(&self.0.0).now -= 1;
+    }
+
+    fn seal(&mut self) {
+        let mut in_work = lock(&self.0.0);
+        in_work.now += 1;
+        in_work.most = in_work.most.max(in_work.now);
+        self.0.1.notify_all();
+    }
+
+    fn commit(&mut self, _: bool) -> Result<()> {
+        self.discard();
+        Ok(())
+    }
+}
+
+#[test]
+fn others_go_on_behind_a_slow_window_but_not_without_end() {
+    let (text, options, in_work) = (lines(MARK, |n| n == 0), verifying(Verify::Off), Default::default());
+    let mut job = Job::new(&text, &options).unwrap();
+    job.set_window(1000);
+    let report = job.run(false, &|| Box::new(Laggard(&in_work))).unwrap();
+    assert_eq!((report.records, lock(&in_work.0).most), (text.len() as u64 / 32, WORKERS));
 }

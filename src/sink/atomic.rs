@@ -1,16 +1,19 @@
 //! A file that takes its name only when it is complete.
 
 use std::fs::{File, Metadata, OpenOptions};
-use std::io::{self, ErrorKind, IoSlice, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use super::mapped::Mapper;
 use super::unfinished::Temporary;
-use super::{Destination, Sink, is_same_file};
+use super::{Destination, Placed, Sink, is_same_file};
+use crate::error::{Error, Result};
 use crate::source::{FileId, Input};
 
 pub(super) struct AtomicFile {
     name: String,
     file: File,
+    mapper: Mapper,
     /// `None` where the system has files without a name, of which a killed run leaves nothing.
     temporary: Option<Temporary>,
     target: PathBuf,
@@ -53,7 +56,8 @@ impl AtomicFile {
         if let Some(old) = &old {
             inherit(&file, old)?;
         }
-        Ok(Self { name, file, temporary, old: old.and_then(|old| FileId::new(&target, &old)), target })
+        let mapper = Mapper::new(old.is_some());
+        Ok(Self { name, file, mapper, temporary, old: old.and_then(|old| FileId::new(&target, &old)), target })
     }
 }
 
@@ -81,11 +85,10 @@ fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
-    }
-
-    fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.file.write_vectored(slices)
+        if !self.mapper.is_active() {
+            return self.file.write(bytes);
+        }
+        self.mapper.place(&self.file, &[bytes])?.map_or(Ok(()), |room| room.fill(&[bytes])).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -98,6 +101,11 @@ impl Destination for AtomicFile {
         &self.name
     }
 
+    fn place(&mut self, slices: &[&[u8]]) -> Result<Placed> {
+        let room = self.mapper.place(&self.file, slices).map_err(|error| Error::io(&self.name, error))?;
+        Ok(Placed(room.map(|room| (room, self.name.clone()))))
+    }
+
     #[cfg(feature = "arrow")]
     fn can_restart(&self) -> bool {
         true
@@ -105,14 +113,18 @@ impl Destination for AtomicFile {
 
     #[cfg(feature = "arrow")]
     fn restart(&mut self) -> io::Result<Box<dyn io::Read>> {
-        let mut old = std::mem::replace(self, Self::create(self.name.clone(), self.target.clone())?).file;
+        self.mapper.finish(&self.file)?;
+        let mut new = Self::create(self.name.clone(), self.target.clone())?;
+        new.mapper.is_wanted = self.mapper.is_wanted;
+        let mut old = std::mem::replace(self, new).file;
         io::Seek::rewind(&mut old)?;
         Ok(Box::new(old))
     }
 }
 
 impl Sink for AtomicFile {
-    fn commit(self: Box<Self>) -> io::Result<()> {
+    fn commit(mut self: Box<Self>) -> io::Result<()> {
+        self.mapper.finish(&self.file)?;
         // After a crash, a rename can turn out to have reached the disk before the data, and then both files are lost.
         if self.target.exists() {
             self.file.sync_all()?;
@@ -124,6 +136,10 @@ impl Sink for AtomicFile {
         };
         close(self.file)?;
         temporary.rename(&self.target)
+    }
+
+    fn expect_threads(&mut self, threads: usize) {
+        self.mapper.is_wanted = threads > 1;
     }
 
     fn overwrites(&self, input: &Input<'_>) -> bool {

@@ -23,6 +23,8 @@ mod draft;
 mod file;
 mod folder;
 mod manifest;
+#[cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), path = "unmapped.rs")]
+mod mapped;
 mod memory;
 mod names;
 mod parts;
@@ -39,7 +41,7 @@ use std::path::Path;
 pub(crate) use array::JsonArray;
 pub use cluster::ClusterJob;
 pub(crate) use compressed::{Codec, Compressed};
-pub(crate) use destination::Destination;
+pub(crate) use destination::{Destination, Placed};
 pub(crate) use draft::Draft;
 pub use draft::FolderOptions;
 pub use manifest::check_parts;
@@ -59,6 +61,9 @@ trait Sink: Destination {
 
     /// Whether writing here would change or remove `input`.
     fn overwrites(&self, input: &Input<'_>) -> bool;
+
+    /// How many threads are going to [place](Destination::place) bytes here.
+    fn expect_threads(&mut self, _threads: usize) {}
 
     fn as_draft(&mut self) -> Option<&mut Draft> {
         None
@@ -146,6 +151,10 @@ impl<'a> Output<'a> {
 
     pub(crate) fn as_draft(&mut self) -> Option<&mut Draft> {
         self.0.as_draft()
+    }
+
+    pub(crate) fn expect_threads(&mut self, threads: usize) {
+        self.0.expect_threads(threads);
     }
 
     pub(crate) fn destination(&mut self) -> &mut dyn Destination {

@@ -40,7 +40,9 @@ fn inputs_are_read_in_the_order_given() {
 #[test]
 fn stats_count_what_was_done() {
     let folder = Folder::with(&[("in", AWKWARD)]);
-    let stats = folder.run("convert in -o out --stats --backend scalar --verify full").stats();
+    let mut stats = folder.run("convert in -o out --stats --backend scalar --verify full").stats();
+    let [all, ordered] = ["cpu_seconds", "ordered_seconds"].map(|key| stats.as_object_mut().unwrap().remove(key));
+    assert!((0.0..=all.unwrap().as_f64().unwrap()).contains(&ordered.unwrap().as_f64().unwrap()));
     let wanted = json!({
         "records": AWKWARD.iter().filter(|&&byte| byte == b'\n').count(),
         "rejected": 0,

@@ -57,6 +57,22 @@ fn rejects_that_cannot_be_kept_leave_the_old_output() {
     assert_eq!(folder.read("out"), b"old");
 }
 
+/// Workers fill a large file side by side, which they cannot do to a pipe.
+#[test]
+fn a_large_file_has_the_bytes_of_a_stream() {
+    // The key at the end has Parquet read back the row groups before it.
+    let text = [&logs(24 << 20)[..], b"{\"late\":1}\n"].concat();
+    let folder = Folder::with(&[("in", &text)]);
+    let parquet = cfg!(feature = "arrow").then_some("parquet --compression none --row-group-size 4MiB");
+    for format in ["ion", "ion --align 4096", "ndjson"].into_iter().chain(parquet) {
+        let streamed = folder.run(&format!("convert in --format {format}")).bytes();
+        for threads in [1, 4] {
+            let stats = folder.run(&format!("convert in -o out -j {threads} --stats --format {format}")).stats();
+            assert!(stats["bytes_out"] == streamed.len() && folder.read("out") == streamed, "{format} on {threads}");
+        }
+    }
+}
+
 #[test]
 fn a_killed_run_leaves_the_old_file() {
     let folder = Folder::with(&[("out.ion", b"old")]);

@@ -169,13 +169,26 @@ impl Coded {
 }
 
 /// Distinct values, in a hash table with linear probing.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Distinct {
     /// The values in the plain encoding, and then [`WORDS`] bytes, so that the last can be read as whole words.
     plain: Vec<u8>,
     entries: Vec<Entry>,
     /// A power of two, with at most a third in use.
     slots: Vec<Slot>,
+}
+
+/// What one set has found of another's values.
+pub(super) struct Lookup {
+    ids: Vec<u16>,
+    /// The other set's ids of those that it lacks, in order.
+    pub missing: Vec<u16>,
+}
+
+impl Lookup {
+    pub fn of_none(other: &Distinct) -> Self {
+        Self { ids: vec![0; other.len()], missing: (0..other.len()).map(|id| id as u16).collect() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -210,21 +223,38 @@ impl Distinct {
         id.checked_sub(1).map_or(0, |before| self.entries[before].end as usize)..self.entries[id].end as usize
     }
 
-    /// Adds the values of `other`, for which there must be ids left, and gives the id of each.
-    pub fn absorb(&mut self, other: &Self) -> Vec<u16> {
+    /// Finds the values of `other` that are here.
+    pub fn look_up(&self, other: &Self) -> Lookup {
+        let mut lookup = Lookup::of_none(other);
+        lookup
+            .missing
+            .retain(|&id| self.find_of(other, id.into()).map(|found| lookup.ids[usize::from(id)] = found).is_err());
+        lookup
+    }
+
+    /// Adds the values of `other`, for which there must be ids left, and gives the id of each. `lookup` may be from when
+    /// this had fewer.
+    pub fn absorb(&mut self, other: &Self, Lookup { mut ids, missing }: Lookup) -> Vec<u16> {
         self.make_room(other.len());
-        let id = |(id, entry): (usize, &Entry)| {
-            if let Some(ahead) = other.entries.get(id + 8) {
-                prefetch::<true>(self.slots.as_ptr().wrapping_add(ahead.hash as usize & (self.slots.len() - 1)).cast());
-            }
-            // Strings start with their length, so no value is the start of another.
-            let value = &other.plain[other.range(id)];
-            let found = find(&self.slots, &self.plain, entry.hash, |held| {
-                are_equal(&other.plain[other.range(id).start..], held, value.len())
-            });
-            found.unwrap_or_else(|slot| self.add(slot, entry.hash, &[], value))
-        };
-        other.entries.iter().enumerate().map(id).collect()
+        for id in missing.into_iter().map(usize::from) {
+            let found = self.find_of(other, id);
+            ids[id] =
+                found.unwrap_or_else(|slot| self.add(slot, other.entries[id].hash, &[], &other.plain[other.range(id)]));
+        }
+        ids
+    }
+
+    /// As [`find`], for a value of `other`. Those after it are likely to be next.
+    #[inline(always)]
+    fn find_of(&self, other: &Self, id: usize) -> Result<u16, usize> {
+        if let Some(ahead) = other.entries.get(id + 8) {
+            prefetch::<true>(self.slots.as_ptr().wrapping_add(ahead.hash as usize & (self.slots.len() - 1)).cast());
+        }
+        // Strings start with their length, so no value is the start of another.
+        let range = other.range(id);
+        find(&self.slots, &self.plain, other.entries[id].hash, |held| {
+            are_equal(&other.plain[range.start..], held, range.len())
+        })
     }
 
     #[inline(always)]

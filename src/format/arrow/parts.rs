@@ -2,18 +2,25 @@
 
 use std::collections::VecDeque;
 use std::io::Read;
+use std::sync::Mutex;
 
 use crate::error::{Error, Result};
-use crate::sink::Destination;
+use crate::sequencer::lock;
+use crate::sink::{Destination, Placed};
+use crate::source::in_parallel;
 
 /// Smaller writes are gathered, as a wide table has many small pages.
 const GATHER: usize = 256 << 10;
+/// A long backlog is placed in pieces of this size, which threads can share out.
+const PIECE: usize = 4 << 20;
 
 pub(super) struct Parts<'a> {
     destination: &'a mut dyn Destination,
     gathered: Vec<u8>,
     /// Bytes that count as written, and follow those gathered.
     backlog: VecDeque<Vec<u8>>,
+    /// What has left the backlog. Whoever causes that must take it and fill it in.
+    pub unfilled: Unfilled,
     any_ended: bool,
     /// The bytes and rows in the current file.
     pub len: u64,
@@ -22,7 +29,8 @@ pub(super) struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     pub fn new(destination: &'a mut dyn Destination) -> Self {
-        Self { destination, gathered: Vec::new(), backlog: VecDeque::new(), any_ended: false, len: 0, rows: 0 }
+        let (gathered, backlog, unfilled) = Default::default();
+        Self { destination, gathered, backlog, unfilled, any_ended: false, len: 0, rows: 0 }
     }
 
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
@@ -36,13 +44,20 @@ impl<'a> Parts<'a> {
         self.backlog.push_back(bytes);
     }
 
-    /// Writes about `amount` of what was left for later.
+    /// Places about `amount` of what was left for later.
     pub fn catch_up(&mut self, mut amount: usize) -> Result<()> {
-        while amount > 0
-            && let Some(bytes) = self.backlog.pop_front()
-        {
-            amount = amount.saturating_sub(bytes.len());
-            self.write(&bytes)?;
+        while amount > 0 && !self.backlog.is_empty() {
+            let (mut piece, mut len) = (Vec::new(), 0);
+            while len < amount.min(PIECE)
+                && let Some(bytes) = self.backlog.pop_front()
+            {
+                len += bytes.len();
+                piece.push(bytes);
+            }
+            amount = amount.saturating_sub(len);
+            self.flush()?;
+            let placed = self.destination.place(&slices(&piece))?;
+            self.unfilled.0.extend((!placed.is_written()).then_some((placed, piece)));
         }
         Ok(())
     }
@@ -77,6 +92,7 @@ impl<'a> Parts<'a> {
     pub fn restart(&mut self) -> Result<TakenBack> {
         self.catch_up(usize::MAX)?;
         self.flush()?;
+        self.unfilled.fill(1)?;
         (self.len, self.rows) = (0, 0);
         let name = self.destination.name().to_owned();
         let bytes = self.destination.restart().map_err(|error| Error::io(&name, error))?;
@@ -88,6 +104,27 @@ impl<'a> Parts<'a> {
         self.gathered.clear();
         Ok(())
     }
+}
+
+/// Bytes that have their place in the destination, and are not yet there.
+#[derive(Default)]
+pub(super) struct Unfilled(Vec<(Placed, Vec<Vec<u8>>)>);
+
+impl Unfilled {
+    pub fn fill(&mut self, threads: usize) -> Result<()> {
+        let (lanes, left, outcome) = (threads.min(self.0.len()), Mutex::new(self.0.drain(..)), Mutex::new(Ok(())));
+        let next = || lock(&left).next();
+        in_parallel(lanes, || {
+            if let Err(error) = std::iter::from_fn(next).try_for_each(|(placed, piece)| placed.fill(&slices(&piece))) {
+                *lock(&outcome) = Err(error);
+            }
+        });
+        std::mem::replace(&mut lock(&outcome), Ok(()))
+    }
+}
+
+fn slices(piece: &[Vec<u8>]) -> Vec<&[u8]> {
+    piece.iter().map(Vec::as_slice).collect()
 }
 
 pub(super) struct TakenBack {

@@ -1,5 +1,6 @@
 //! Ion output: each worker encodes its window, the packer cuts chunks in order, and the workers finish and send them.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use super::assembly::{Chunk, Data};
@@ -10,7 +11,7 @@ use crate::error::{Error, Fault, Position, Result};
 use crate::format::Writer;
 use crate::index::Engine;
 use crate::sequencer::lock;
-use crate::sink::{Destination, Zstd};
+use crate::sink::{Destination, Placed, Zstd};
 use crate::tally::Tally;
 use crate::tape::{TapeRef, mismatch};
 
@@ -49,8 +50,8 @@ impl<'a> IonFile<'a> {
 
     pub fn writer(&self) -> Box<dyn Writer + '_> {
         let encoder = Encoder::new(self.options, &self.engine);
-        let (chunks, spare, joined, zstd) = Default::default();
-        Box::new(IonWriter { file: self, encoder, chunks, spare, joined, zstd, stream: None, has_had_enough: false })
+        let (chunks, spare, joined, zstd, placed, stream, has_had_enough) = Default::default();
+        Box::new(IonWriter { file: self, encoder, chunks, spare, joined, zstd, placed, stream, has_had_enough })
     }
 }
 
@@ -63,11 +64,20 @@ struct IonWriter<'a, 'b> {
     /// Each chunk in one piece, where it is compressed or goes to a stream.
     joined: Vec<Vec<u8>>,
     zstd: (Zstd, Vec<u8>),
+    placed: Placed,
     stream: Option<Box<dyn ChunkStream + 'b>>,
     has_had_enough: bool,
 }
 
 impl<'b> IonWriter<'_, 'b> {
+    /// The bytes that these of the window's chunks have in a file.
+    fn slices(&self, chunks: Range<usize>) -> Vec<&[u8]> {
+        if self.file.options.zstd {
+            return self.joined[chunks].iter().map(Vec::as_slice).collect();
+        }
+        self.chunks[chunks].iter().flat_map(|chunk| chunk.slices(&self.encoder.encoded.data)).collect()
+    }
+
     fn send(&mut self, streams: &'b dyn MultiWriter) -> Result<()> {
         let failed = |error| Error::io("the chunk stream", error);
         for (chunk, bytes) in self.chunks.iter().zip(&self.joined) {
@@ -141,19 +151,22 @@ impl Writer for IonWriter<'_, '_> {
             Target::Streams(_) => {}
             Target::File(file) => {
                 let (destination, records) = &mut *lock(file);
-                for (n, chunk) in self.chunks.iter().enumerate() {
-                    if self.file.options.zstd {
-                        destination.put(&self.joined[n])?;
-                    } else {
-                        chunk.slices(&self.encoder.encoded.data).try_for_each(|slice| destination.put(slice))?;
-                    }
-                    *records += chunk.metadata.records;
-                    if chunk.metadata.is_last {
+                let mut start = 0;
+                for chunks in self.chunks.split_inclusive(|chunk| chunk.metadata.is_last) {
+                    self.placed = destination.place(&self.slices(start..start + chunks.len()))?;
+                    start += chunks.len();
+                    *records += chunks.iter().map(|chunk| chunk.metadata.records).sum::<u64>();
+                    if self.chunks[start - 1].metadata.is_last {
                         destination.finish_file(std::mem::take(records))?;
                     }
                 }
             }
         }
+        Ok(())
+    }
+
+    fn fill(&mut self, _: usize) -> Result<()> {
+        std::mem::take(&mut self.placed).fill(&self.slices(0..self.chunks.len()))?;
         self.discard();
         Ok(())
     }

@@ -330,4 +330,8 @@ impl Writer for Router<'_> {
         self.clear();
         self.beside.commit(last)
     }
+
+    fn fill(&mut self, threads: usize) -> Result<()> {
+        self.beside.fill(threads)
+    }
 }

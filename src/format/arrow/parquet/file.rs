@@ -18,7 +18,7 @@ use crate::format::arrow::parts::Parts;
 const MOST_INDEX: usize = 64 << 20;
 
 pub(super) struct File<'a> {
-    parts: Parts<'a>,
+    pub parts: Parts<'a>,
     compression: Compression,
     /// The row group that is being gathered.
     table: Arc<Table>,
@@ -92,6 +92,7 @@ impl<'a> File<'a> {
                 |summary: Summary| Ok(Chunk { pages: vec![old.read(summary.len)?], summary, digests: Vec::new() });
             let chunks = group.chunks.into_iter().map(read).collect::<Result<_>>()?;
             self.put_group(backfill::widen(chunks, &group.table, &self.table, self.compression)?, group.page_rows)?;
+            self.parts.unfilled.fill(1)?;
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ use parquet::basic::Type;
 use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
 
 use self::closing::Closing;
-use self::dictionary::ChunkDictionary;
+use self::dictionary::{ChunkDictionary, Snapshot};
 use self::file::File;
 use self::group_size::GroupSize;
 use self::writer::ParquetWriter;
@@ -57,6 +57,8 @@ struct Leaf {
     width: Option<usize>,
     /// Spares workers a search for distinct values that would be thrown away. It changes speed, never bytes.
     is_plain: AtomicBool,
+    /// Spares the ordered step most lookups. It too changes only speed.
+    snapshot: Mutex<Weak<Snapshot>>,
 }
 
 impl Table {
@@ -72,7 +74,8 @@ impl Table {
                 Type::FIXED_LEN_BYTE_ARRAY => Some(stored.type_length() as usize),
                 _ => node.kind.width(),
             };
-            Leaf { column, kind: node.kind, stored: stored.clone(), physical, width, is_plain: AtomicBool::new(false) }
+            let (is_plain, snapshot) = Default::default();
+            Leaf { column, kind: node.kind, stored: stored.clone(), physical, width, is_plain, snapshot }
         });
         Ok(Arc::new(Self { leaves: leaves.collect(), layout, schema }))
     }
@@ -95,6 +98,7 @@ pub(crate) struct ParquetOutput<'a> {
     compression: Compression,
     /// Each page is read back and compared.
     verifies: bool,
+    threads: usize,
     group_size: GroupSize,
     group: Mutex<Group>,
     file: Mutex<File<'a>>,
@@ -119,6 +123,7 @@ impl<'a> ParquetOutput<'a> {
         compression: Compression,
         row_group_size: Option<u64>,
         verifies: bool,
+        threads: usize,
         destination: &'a mut dyn Destination,
     ) -> Result<Self> {
         let table = Table::new(layout)?;
@@ -126,6 +131,7 @@ impl<'a> ParquetOutput<'a> {
         Ok(Self {
             compression,
             verifies,
+            threads,
             group_size: GroupSize::new(row_group_size, destination.part_size()),
             file: Mutex::new(File::new(Parts::new(destination), table.clone(), compression)),
             group: Mutex::new(Group { table, dictionaries, bytes: 0, chunks_before: 0, closing: Weak::new() }),

@@ -8,7 +8,7 @@ use parquet::basic::{Encoding, Type};
 
 use super::bounds::Bounds;
 use super::closing::Closing;
-use super::dictionary::{ChunkDictionary, Renumbering};
+use super::dictionary::{ChunkDictionary, Known, Renumbering};
 use super::levels::WindowLevels;
 use super::page::{Packed, Packer};
 use super::{Group, Leaf, ParquetOutput, Table, delta, hybrid, verify};
@@ -17,6 +17,7 @@ use crate::format::Writer;
 use crate::format::arrow::cells::Cells;
 use crate::format::arrow::column::Kind;
 use crate::format::arrow::distinct::PREFIX;
+use crate::format::arrow::parts::Unfilled;
 use crate::format::arrow::shred::Shredder;
 use crate::sequencer::lock;
 use crate::tally::Tally;
@@ -41,6 +42,8 @@ pub(super) struct ParquetWriter<'a, 'b> {
     levels: WindowLevels,
     /// For each column, whether its values have been searched for distinct ones, or are being.
     is_searched: Vec<bool>,
+    /// For each leaf that has a snapshot of its dictionary.
+    known: Vec<Option<Known>>,
     /// For each leaf, unless its page does without the dictionary.
     renumberings: Vec<Option<Renumbering>>,
     /// The row group's dictionaries, if this window is its last.
@@ -48,15 +51,29 @@ pub(super) struct ParquetWriter<'a, 'b> {
     packer: Packer,
     body: Vec<u8>,
     pages: Vec<Packed>,
+    unfilled: Unfilled,
 }
 
 impl<'a, 'b> ParquetWriter<'a, 'b> {
     pub fn new(output: &'b ParquetOutput<'a>, table: Arc<Table>) -> Self {
         let window = Shredder::growing(table.layout.clone());
-        let (levels, is_searched, renumberings, closing, body, pages) = Default::default();
+        let (levels, is_searched, known, renumberings, closing, body, pages, unfilled) = Default::default();
         let (sealed, packer) = (Ok(()), Packer::new(output.compression));
-        let mut writer =
-            Self { output, table, window, sealed, levels, is_searched, renumberings, closing, packer, body, pages };
+        let mut writer = Self {
+            output,
+            table,
+            window,
+            sealed,
+            levels,
+            is_searched,
+            known,
+            renumberings,
+            closing,
+            packer,
+            body,
+            pages,
+            unfilled,
+        };
         writer.begin_window();
         writer
     }
@@ -67,6 +84,7 @@ impl<'a, 'b> ParquetWriter<'a, 'b> {
 
     fn begin_window(&mut self) {
         self.window.clear();
+        self.known.clear();
         self.is_searched.clear();
         self.is_searched.resize(self.window.columns.len(), false);
         for leaf in self.table.leaves.iter().filter(|leaf| !leaf.is_plain.load(Ordering::Relaxed)) {
@@ -83,6 +101,7 @@ impl<'a, 'b> ParquetWriter<'a, 'b> {
     fn prepare(&mut self, is_again: bool) -> Result<()> {
         self.window.seal()?;
         self.levels.encode(&self.window, self.output.verifies);
+        self.known.clear();
         for leaf in &self.table.leaves {
             let cells = &mut self.window.columns[leaf.column];
             if !is_again {
@@ -91,6 +110,8 @@ impl<'a, 'b> ParquetWriter<'a, 'b> {
             if !leaf.is_plain.load(Ordering::Relaxed) && !std::mem::replace(&mut self.is_searched[leaf.column], true) {
                 search(leaf, cells);
             }
+            let snapshot = lock(&leaf.snapshot).upgrade();
+            self.known.push(snapshot.and_then(|snapshot| snapshot.look_up(&cells.coded)));
         }
         Ok(())
     }
@@ -151,11 +172,17 @@ impl Writer for ParquetWriter<'_, '_> {
         group.bytes += bytes.max(self.window.rows() as usize) as u64;
         let closes = last || group.bytes >= self.output.group_size.after(group.chunks_before);
         self.renumberings.clear();
-        for (leaf, dictionary) in leaves.iter().zip(&mut group.dictionaries) {
+        for (at, (leaf, dictionary)) in leaves.iter().zip(&mut group.dictionaries).enumerate() {
+            let known = self.known.get_mut(at).and_then(Option::take);
             let (cells, before) = (&self.window.columns[leaf.column], dictionary.bytes());
-            self.renumberings.push((cells.count() > 0).then(|| dictionary.admit(&cells.coded, closes)).flatten());
+            self.renumberings
+                .push((cells.count() > 0).then(|| dictionary.admit(&cells.coded, known, closes)).flatten());
             group.bytes += (dictionary.bytes() - before) as u64;
             leaf.is_plain.store(dictionary.is_given_up && !closes, Ordering::Relaxed);
+            // A lone worker would only pay for the copies.
+            if !closes && self.output.threads > 1 {
+                *lock(&leaf.snapshot) = dictionary.snapshot();
+            }
         }
         if closes {
             group.bytes = 0;
@@ -199,9 +226,13 @@ impl Writer for ParquetWriter<'_, '_> {
         if let Some(closing) = self.closing.take() {
             file.close_group(closing.finish(&mut self.packer)?, last)?;
         }
-        drop(file);
-        self.begin_window();
+        self.unfilled = std::mem::take(&mut file.parts.unfilled);
         Ok(())
+    }
+
+    fn fill(&mut self, threads: usize) -> Result<()> {
+        self.begin_window();
+        self.unfilled.fill(threads)
     }
 }
 
