@@ -47,10 +47,11 @@ pub(crate) fn append(source: &[u8], Range { start: mut at, end }: Range<usize>, 
         let mut copy = None;
         let bytes = padded(source, at..end, &mut copy);
         let plain = positions(bytes, is_special).trailing_zeros() as usize;
-        out.put(*bytes, plain.min(end - at));
         if plain >= STRIDE.min(end - at) {
+            out.put(*bytes, STRIDE.min(end - at));
             at += STRIDE;
         } else {
+            out.put(*bytes, plain);
             let (sequence, len) = sequence(bytes[plain]);
             out.put(sequence, len);
             at += plain + 1;
@@ -83,7 +84,11 @@ fn is_special(byte: u8) -> bool {
 /// One bit for each byte that passes `test`, which the compiler runs on vectors.
 #[inline(always)]
 fn positions(bytes: &[u8; STRIDE], test: impl Fn(u8) -> bool) -> u32 {
-    positions_of::<STRIDE>(0xFF, &std::array::from_fn(|at| 0xFF * u8::from(test(bytes[at]))))
+    let mut marks = *bytes;
+    for mark in &mut marks {
+        *mark = 0xFF * u8::from(test(*mark));
+    }
+    positions_of(0xFF, &marks)
 }
 
 /// Tests a text of one chunk or more. The last chunk overlaps the one before it.

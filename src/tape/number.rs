@@ -155,7 +155,7 @@ fn around<const BEFORE: usize, const N: usize>(source: &[u8], at: usize) -> Opti
     source.get(start..start + N)?.first_chunk()
 }
 
-/// A [`Tag::Fraction`] of up to 17 digits with under 16 before its point.
+/// A [`Tag::Fraction`] of up to 17 digits from its first that is not zero, with under 16 before its point and up to 20 after.
 ///
 /// This stays in the vector unit, where it overlaps with a reader's other work. The estimate is within three units in the
 /// last place, so its remainder has under 53 bits and is exact. The correction is then off by less than `2^-49` of a
@@ -164,32 +164,37 @@ fn around<const BEFORE: usize, const N: usize>(source: &[u8], at: usize) -> Opti
 #[inline(always)]
 fn short_fraction(source: &[u8], Range { start, end }: Range<usize>) -> Option<f64> {
     /// For each number of places: `10^places`, which is exact, and its reciprocal; and the most digits that are taken.
-    static DIVISORS: [([f64; 2], usize); 32] = {
-        let (mut divisors, mut places) = ([([0.0; 2], 0); 32], 1);
-        while places < DOUBLE_DIGITS {
-            let (power, most) =
-                (POWERS_OF_TEN[places] as f64, if places > AMOUNT_PLACES + 1 { DOUBLE_DIGITS } else { KEPT_DIGITS });
-            (divisors[places], places) = (([power, 1.0 / power], most), places + 1);
+    static DIVISORS: [([f64; 2], usize); 64] = {
+        let (mut divisors, mut places, mut power) = ([([0.0; 2], 0); 64], 1, 10.0);
+        while places <= 20 {
+            let most = if places > AMOUNT_PLACES + 1 { DOUBLE_DIGITS } else { KEPT_DIGITS };
+            (divisors[places], places, power) = (([power, 1.0 / power], most), places + 1, power * 10.0);
         }
         divisors
     };
     /// Only with 17 digits is there one before the 16 of a vector.
     const TOP_MASKS: &[u8; 32] = b"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x0F\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
     let len = end.wrapping_sub(start);
-    let bytes = around::<20, 36>(source, end).filter(|_| len <= 19)?;
-    let first = bytes[20 - len..].first_chunk::<16>()?;
-    let sign = usize::from(first[0] == b'-');
-    let places = len.wrapping_sub(1 + positions_of(b'.', first).trailing_zeros() as usize) % 32;
-    let (([power, reciprocal], most), count) = (DIVISORS[places], len.wrapping_sub(1 + sign) % 32);
-    (count <= most).then_some(())?;
-    let [middle, low] = fraction_digits(bytes[..20].last_chunk()?, count, places);
-    let top = f64::from(i32::from(bytes[20 - 18] & TOP_MASKS[count]));
+    let bytes = around::<24, 40>(source, end).filter(|_| len.wrapping_sub(1) < 23)?;
+    let first = bytes[24 - len..].first_chunk::<16>()?;
+    let (sign, point) = (first[0] == b'-', positions_of(b'.', first).trailing_zeros() as usize);
+    let mut skipped = usize::from(sign);
+    if (len > 16) & (first[skipped] == b'0') {
+        // The sign and the point sort below the digits.
+        let zeros = positions_of(b'0', &first.map(|byte| byte.max(b'0')));
+        skipped = (!zeros).trailing_zeros() as usize - 1;
+    }
+    let (places, count) = (len.wrapping_sub(1 + point) % 64, len.wrapping_sub(1 + skipped) % 32);
+    let ([power, reciprocal], most) = DIVISORS[places];
+    (count.wrapping_sub(1) < most).then_some(())?;
+    let [middle, low] = fraction_digits(bytes[..24].last_chunk()?, count, places % 32);
+    let top = f64::from(i32::from(bytes[24 - 18 + usize::from(places > 16)] & TOP_MASKS[count]));
     let high = top.mul_add(1e8, middle) * 1e8;
     let sum = high + low;
     let lost = low - (sum - high);
     let estimate = sum * reciprocal;
     let magnitude = (estimate.mul_add(-power, sum) + lost).mul_add(reciprocal, estimate);
-    Some(f64::from_bits(magnitude.to_bits() | (sign as u64) << 63))
+    Some(f64::from_bits(magnitude.to_bits() | u64::from(sign) << 63))
 }
 
 #[inline(always)]

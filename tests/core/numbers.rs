@@ -108,6 +108,20 @@ fn plain_fractions_with_the_point_anywhere() {
 }
 
 #[test]
+fn fractions_that_start_with_zeros() {
+    check_random(20, |rng| {
+        let (sign, zeros) = (["", "-"][rng.usize(..2)], "0".repeat(rng.usize(..21)));
+        let digits: String = std::iter::repeat_with({
+            let mut rng = rng.fork();
+            move || rng.digit(10)
+        })
+        .take(rng.usize(1..20))
+        .collect();
+        format!("{sign}0.{zeros}{digits}")
+    });
+}
+
+#[test]
 fn numbers_at_and_beside_the_midpoint_of_two_doubles() {
     check_random(600, |rng| {
         // An odd number of 54 bits lies exactly between two doubles, and so does its product with a power of two.

@@ -69,3 +69,16 @@ fn the_report_says_how_much_was_verified() {
     assert_eq!((off.bytes_in, off.verified_bytes, full.verified_bytes), (len, 0, len));
     assert!((1..len / 100).contains(&sample.verified_bytes), "{}", sample.verified_bytes);
 }
+
+#[test]
+fn ndjson_is_compact_wherever_the_first_space_stands() {
+    let record = r#"{"a b":[1,{},[]],"c":{"d":" "}}"#;
+    let between_tokens = [1, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 20, 21, 22, 25, 26, 29, 30];
+    let line = format!("{record}\n");
+    for (backend, at) in backends().into_iter().flat_map(|backend| between_tokens.map(|at| (backend, at))) {
+        let text = format!("{}{} {}\n{line}", line.repeat(3), &record[..at], &record[at..]);
+        let options = Options { backend, verify: Verify::Off, ..Options::default() };
+        let lines = convert(&text.as_bytes(), &Format::Ndjson { zstd: false }, &options);
+        assert_eq!(String::from_utf8(lines).unwrap(), line.repeat(5), "{backend}, a space at {at}");
+    }
+}

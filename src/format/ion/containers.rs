@@ -60,16 +60,25 @@ impl OpenContainer {
         Self { body: out.len(), guess }
     }
 
-    /// Writes the header of a container that ends with `out`, if its size was guessed right.
+    /// Writes the header of a container that ends with `out`, if its size was guessed right or its body fits a register.
     #[inline(always)]
-    pub fn close_in_place(&self, out: &mut [u8]) -> Option<()> {
+    pub fn close_quickly<const GROWS: bool>(&self, out: &mut Appender<'_, u8, GROWS>) -> Option<()> {
         let (len, guess) = (out.len().wrapping_sub(self.body), &self.guess);
-        let before = out.get_mut(..self.body)?;
         if len.wrapping_sub(guess.least as usize) < guess.span as usize {
-            *before.last_chunk_mut()? = (guess.template | (len >> 7 | len << 8 & 0x7F00) as u16).to_le_bytes();
-        } else {
-            *before.last_mut().filter(|_| guess.len == 1 && len < 14)? = guess.code | len as u8;
+            let header = out.as_mut_slice().get_mut(..self.body)?.last_chunk_mut()?;
+            *header = (guess.template | (len >> 7 | len << 8 & 0x7F00) as u16).to_le_bytes();
+            return Some(());
         }
+        (len < 14).then_some(())?;
+        if guess.len == 1 {
+            *out.as_mut_slice().get_mut(..self.body)?.last_mut()? = guess.code | len as u8;
+            return Some(());
+        }
+        // Now and then the guess is corrected instead, in case all these bodies are short.
+        (out.has_room(0) && !self.body.is_multiple_of(61)).then_some(())?;
+        let with_byte_before = u128::from_le_bytes(*out.as_mut_slice().last_chunk()?) >> (8 * (15 - len));
+        out.truncate(self.body - usize::from(guess.len));
+        out.put((with_byte_before & !0xFF | u128::from(guess.code | len as u8)).to_le_bytes(), 1 + len);
         Some(())
     }
 }

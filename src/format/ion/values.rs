@@ -174,7 +174,7 @@ impl ValueEncoder {
                 cold_path();
                 while depth > kept {
                     let container = &containers[depth - 1];
-                    if SNELLER && !sorter.is_sorted() || container.close_in_place(out.as_mut_slice()).is_none() {
+                    if SNELLER && !sorter.is_sorted() || container.close_quickly(out).is_none() {
                         break 'leaves Pause::Close;
                     }
                     if SNELLER {
@@ -307,7 +307,7 @@ impl ValueEncoder {
                 short.copy_from_slice(content);
                 short
             });
-            if string.close_in_place(out.as_mut_slice()).is_none() {
+            if string.close_quickly(out).is_none() {
                 out.with_vec(|out| containers::close(&mut [string], out));
             }
             len
