@@ -7,7 +7,7 @@ use crc32fast::Hasher;
 use super::chunk::Metadata;
 use super::{Dialect, binary};
 
-/// Neighbouring blocks of one run, with the strings of the table that they need.
+/// Neighbouring bundles of one run, with the strings of the table that they need.
 pub(super) struct Segment {
     /// `None` if the table before serves them too.
     pub table: Option<Vec<u8>>,

@@ -1,4 +1,4 @@
-//! Turns a window's tapes into runs and blocks, record by record.
+//! Turns a window's tapes into runs and bundles, record by record.
 
 use std::mem::take;
 
@@ -29,12 +29,12 @@ impl Encoder {
         Self { options, isa: engine.isa, backend: engine.backend, values, encoded }
     }
 
-    /// Blocks are small so that chunks fill up.
-    fn full_block(&self) -> usize {
+    /// Bundles are small so that chunks fill up.
+    fn full_bundle(&self) -> usize {
         self.options.align / 128
     }
 
-    /// The size over which a record gets a block to itself, and a table ends its run so that repeating it costs little.
+    /// The size over which a record gets a bundle to itself, and a table ends its run so that repeating it costs little.
     fn large(&self) -> usize {
         self.options.align / 8
     }
@@ -56,7 +56,7 @@ impl Encoder {
                 // It may fill a chunk, so it gets a table without others' keys.
                 self.values.fields.end_run(&mut self.encoded);
             } else if first.range().len() > large {
-                self.values.fields.run.end_block(&mut self.encoded);
+                self.values.fields.run.end_bundle(&mut self.encoded);
             }
             let leaves = if first.end as usize <= sample.end { usize::MAX } else { SAMPLED_LEAVES };
             self.write_records(tape, taken, sample.contains(&(first.start as usize)).then_some(leaves))?;
@@ -67,19 +67,19 @@ impl Encoder {
         Ok(())
     }
 
-    /// Writes records that may share a block. With `checked_leaves`, there is only one, and it is decoded again.
+    /// Writes records that may share a bundle. With `checked_leaves`, there is only one, and it is decoded again.
     fn write_records(
         &mut self,
         tape: TapeRef<'_>,
         mut records: &[Record],
         checked_leaves: Option<usize>,
     ) -> Result<(), Fault> {
-        let (IonOptions { align, dialect, .. }, full_block, large) = (self.options, self.full_block(), self.large());
+        let (IonOptions { align, dialect, .. }, full_bundle, large) = (self.options, self.full_bundle(), self.large());
         let Self { values, encoded, .. } = self;
         while !records.is_empty() {
             let run = &values.fields.run;
             let tables = encoded.tables.len() - run.table_len(encoded) + large + 1;
-            let pause = Lengths { data: run.block_start + full_block, tables };
+            let pause = Lengths { data: run.bundle_start + full_bundle, tables };
             let (count, last) = match dialect {
                 Dialect::Standard => with_isa(
                     self.isa,
@@ -94,7 +94,7 @@ impl Encoder {
             }?;
             let (record, run, bytes) = (&records[count - 1], &mut values.fields.run, &encoded.data[last.data..]);
             records = &records[count..];
-            run.block_records += count as u64;
+            run.bundle_records += count as u64;
             if dialect == Dialect::Sneller && chunk::HEAD_OVERHEAD + run.table_len(encoded) + bytes.len() > align {
                 return Err(sneller::too_large(record));
             }
@@ -104,12 +104,12 @@ impl Encoder {
             }
             // After a transform or a cast, a record that looked small may need a chunk to itself.
             if bytes.len() + (encoded.tables.len() - last.tables) > 4 * large {
-                run.split_block(run.block_records - 1, last.data, last.tables, encoded);
+                run.split_bundle(run.bundle_records - 1, last.data, last.tables, encoded);
             }
             if encoded.tables.len() >= pause.tables {
                 values.fields.end_run(encoded);
-            } else if encoded.data.len() - run.block_start >= full_block {
-                run.end_block(encoded);
+            } else if encoded.data.len() - run.bundle_start >= full_bundle {
+                run.end_bundle(encoded);
             }
         }
         Ok(())

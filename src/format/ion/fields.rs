@@ -131,7 +131,7 @@ impl Fields {
         (field.opening, field.guess) = (opening, guess);
     }
 
-    /// The open block's ranges for the leaf's path, unless that is not indexed. A path gets its slot here.
+    /// The open bundle's ranges for the leaf's path, unless that is not indexed. A path gets its slot here.
     #[inline(always)]
     pub fn ranges(&mut self, paths: &Paths, entry: &Entry, tables: &[u8]) -> Option<&mut Ranges> {
         let mut slot = Some(self.by_path[entry.path as usize].slot).filter(|&slot| slot != NOT_INDEXED)?;

@@ -1,4 +1,4 @@
-//! Decides, in input order, which blocks go in which chunk. It moves no records but those of the chunk left open.
+//! Decides, in input order, which bundles go in which chunk. It moves no records but those of the chunk left open.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use super::assembly::{Chunk, Data, Segment};
 use super::binary::LEAST_FILLER;
 use super::chunk::{self, HEAD_OVERHEAD, Metadata, TABLE_OVERHEAD};
 use super::ranges::Ranges;
-use super::run::{Block, Encoded, OVERFLOW, Run};
+use super::run::{Bundle, Encoded, OVERFLOW, Run};
 use super::{Dialect, IonOptions};
 
 pub(super) struct Packer {
@@ -45,7 +45,7 @@ impl Packer {
         packer
     }
 
-    /// Takes a window's blocks, and appends the chunks that they complete. What it copies goes into `spare` buffers.
+    /// Takes a window's bundles, and appends the chunks that they complete. What it copies goes into `spare` buffers.
     pub fn add(&mut self, window: &Encoded, last: bool, done: &mut Vec<Chunk>, spare: &mut Vec<Vec<u8>>) {
         let align = self.options.align;
         for run in &window.runs {
@@ -54,12 +54,12 @@ impl Packer {
                 done.push(self.seal(false));
             }
             (self.entries, self.run_overflowed) = ([None; 256], false);
-            let table = &window.tables[window.blocks[run.blocks.end - 1].table.clone()];
+            let table = &window.tables[window.bundles[run.bundles.end - 1].table.clone()];
             let common = |last: &[u8]| last.iter().zip(table).take_while(|(a, b)| a == b).count();
             self.shared = self.open.tables().next_back().map(common);
-            let mut first = run.blocks.start;
-            for next in run.blocks.clone() {
-                let ranges = &window.ranges[window.blocks[next].ranges.clone()];
+            let mut first = run.bundles.start;
+            for next in run.bundles.clone() {
+                let ranges = &window.ranges[window.bundles[next].ranges.clone()];
                 let is_empty = self.open.segments.is_empty() && first == next;
                 let len = self.len + self.segment_len(window, first..next + 1) + self.index_len;
                 if !is_empty && len + self.index_budget() > align && len + self.index_growth(run, ranges) > align {
@@ -70,9 +70,9 @@ impl Packer {
                 // The index gives way to a record that only just fits.
                 let room = (align + TABLE_OVERHEAD).checked_sub(self.len + self.segment_len(window, first..next + 1));
                 self.index(run, ranges, room.unwrap_or(usize::MAX));
-                self.open.metadata.records += window.blocks[next].records;
+                self.open.metadata.records += window.bundles[next].records;
             }
-            self.push_segment(window, first..run.blocks.end);
+            self.push_segment(window, first..run.bundles.end);
         }
         if last {
             return done.push(self.seal(true));
@@ -87,15 +87,16 @@ impl Packer {
         }
     }
 
-    fn push_segment(&mut self, window: &Encoded, blocks: Range<usize>) {
-        if blocks.is_empty() {
+    fn push_segment(&mut self, window: &Encoded, bundles: Range<usize>) {
+        if bundles.is_empty() {
             return;
         }
-        let (last, data) = (&window.blocks[blocks.end - 1], data_of(window, blocks.clone()));
+        let (last, data) = (&window.bundles[bundles.end - 1], data_of(window, bundles.clone()));
         // A CRC is linear, so the prefix's share of the running one can be taken out again.
-        let mut prefix = Hasher::new_with_initial(blocks.start.checked_sub(1).map_or(0, |n| window.blocks[n].checksum));
+        let mut prefix =
+            Hasher::new_with_initial(bundles.start.checked_sub(1).map_or(0, |n| window.bundles[n].checksum));
         prefix.combine(&Hasher::new_with_initial_len(0, data.len() as u64));
-        self.len += self.segment_len(window, blocks);
+        self.len += self.segment_len(window, bundles);
         let table = self.new_table(window, last).map(<[u8]>::to_vec);
         self.open.segments.push(Segment {
             table,
@@ -104,15 +105,15 @@ impl Packer {
         });
     }
 
-    /// The table that the current run needs up to `block`, unless the one in force has the same symbols.
-    fn new_table<'w>(&self, window: &'w Encoded, block: &Block) -> Option<&'w [u8]> {
-        Some(&window.tables[block.table.clone()]).filter(|table| Some(table.len()) > self.shared)
+    /// The table that the current run needs up to `bundle`, unless the one in force has the same symbols.
+    fn new_table<'w>(&self, window: &'w Encoded, bundle: &Bundle) -> Option<&'w [u8]> {
+        Some(&window.tables[bundle.table.clone()]).filter(|table| Some(table.len()) > self.shared)
     }
 
-    /// A bound on what these blocks of the current run add to the open chunk.
-    fn segment_len(&self, window: &Encoded, blocks: Range<usize>) -> usize {
-        let table = self.new_table(window, &window.blocks[blocks.end - 1]).unwrap_or_default();
-        TABLE_OVERHEAD + table.len() + data_of(window, blocks).len()
+    /// A bound on what these bundles of the current run add to the open chunk.
+    fn segment_len(&self, window: &Encoded, bundles: Range<usize>) -> usize {
+        let table = self.new_table(window, &window.bundles[bundles.end - 1]).unwrap_or_default();
+        TABLE_OVERHEAD + table.len() + data_of(window, bundles).len()
     }
 
     /// The most that the index may take.
@@ -133,7 +134,7 @@ impl Packer {
         ranges.iter().map(growth).sum::<usize>().min(self.index_budget())
     }
 
-    /// Folds a block's ranges into the open chunk's index. Whatever the index lists covers the whole chunk.
+    /// Folds a bundle's ranges into the open chunk's index. Whatever the index lists covers the whole chunk.
     fn index(&mut self, run: &Run, ranges: &[(u8, Ranges)], room: usize) {
         let budget = self.index_budget().min(room);
         let Metadata { index, index_is_complete, .. } = &mut self.open.metadata;
@@ -194,6 +195,6 @@ impl Packer {
     }
 }
 
-fn data_of(window: &Encoded, blocks: Range<usize>) -> Range<usize> {
-    blocks.start.checked_sub(1).map_or(0, |n| window.blocks[n].end)..window.blocks[blocks.end - 1].end
+fn data_of(window: &Encoded, bundles: Range<usize>) -> Range<usize> {
+    bundles.start.checked_sub(1).map_or(0, |n| window.bundles[n].end)..window.bundles[bundles.end - 1].end
 }

@@ -1,4 +1,4 @@
-//! A window's records as *runs*, which each have a symbol table, in *blocks*, between which a chunk may end.
+//! A window's records as *runs*, which each have a symbol table, in *bundles*, between which a chunk may end.
 
 use std::ops::Range;
 
@@ -22,8 +22,8 @@ const FIRST_LOCAL: usize = SYSTEM_SYMBOLS.len() + 1;
 const LONGEST_PATH: usize = 512;
 
 /// A few kilobytes of records, or one larger one.
-pub(super) struct Block {
-    /// Where the block ends in [`Encoded::data`], and the CRC-32 of all data up to there.
+pub(super) struct Bundle {
+    /// Where the bundle ends in [`Encoded::data`], and the CRC-32 of all data up to there.
     pub end: usize,
     pub checksum: u32,
     pub records: u64,
@@ -34,7 +34,7 @@ pub(super) struct Block {
 }
 
 pub(super) struct Run {
-    pub blocks: Range<usize>,
+    pub bundles: Range<usize>,
     /// The encoded path of each slot from [`FIRST_PATH_SLOT`] on.
     paths: Vec<Box<[u8]>>,
 }
@@ -56,7 +56,7 @@ pub(super) struct Encoded {
     /// The strings of each run's symbol table.
     pub tables: Vec<u8>,
     pub ranges: Vec<(u8, Ranges)>,
-    pub blocks: Vec<Block>,
+    pub bundles: Vec<Bundle>,
     pub runs: Vec<Run>,
 }
 
@@ -71,12 +71,12 @@ pub(super) struct OpenRun {
     paths: Vec<Box<[u8]>>,
     /// The highest symbol in any of those paths.
     newest_indexed: u32,
-    /// The open block's ranges by slot.
+    /// The open bundle's ranges by slot.
     pub ranges: [Ranges; 256],
 
     kept_out: [bool; 256],
-    pub block_records: u64,
-    pub block_start: usize,
+    pub bundle_records: u64,
+    pub bundle_start: usize,
     checksum: crc32fast::Hasher,
 }
 
@@ -93,8 +93,8 @@ impl Default for OpenRun {
             paths,
             ranges: [Ranges::EMPTY; 256],
             kept_out: [false; 256],
-            block_records: 0,
-            block_start: 0,
+            bundle_records: 0,
+            bundle_start: 0,
             checksum,
         }
     }
@@ -169,37 +169,37 @@ impl OpenRun {
         encoded.tables.len() - self.table_start
     }
 
-    /// Ends a block of `records` at `end`. If records remain, they share its ranges, as theirs cannot be taken out.
-    pub fn split_block(&mut self, records: u64, end: usize, table_end: usize, encoded: &mut Encoded) {
+    /// Ends a bundle of `records` at `end`. If records remain, they share its ranges, as theirs cannot be taken out.
+    pub fn split_bundle(&mut self, records: u64, end: usize, table_end: usize, encoded: &mut Encoded) {
         if records == 0 {
             return;
         }
-        self.block_records -= records;
+        self.bundle_records -= records;
         let first = encoded.ranges.len();
         for (slot, ranges) in self.ranges[..FIRST_PATH_SLOT + self.paths.len()].iter_mut().enumerate() {
             if !ranges.is_empty() {
                 encoded.ranges.push((slot as u8, if self.kept_out[slot] { Ranges::UNKNOWN } else { *ranges }));
-                if self.block_records == 0 {
+                if self.bundle_records == 0 {
                     *ranges = Ranges::EMPTY;
                 }
             }
         }
-        self.checksum.update(&encoded.data[self.block_start..end]);
-        self.block_start = end;
+        self.checksum.update(&encoded.data[self.bundle_start..end]);
+        self.bundle_start = end;
         let (checksum, ranges) = (self.checksum.clone().finalize(), first..encoded.ranges.len());
-        encoded.blocks.push(Block { end, checksum, records, table: self.table_start..table_end, ranges });
+        encoded.bundles.push(Bundle { end, checksum, records, table: self.table_start..table_end, ranges });
     }
 
-    pub fn end_block(&mut self, encoded: &mut Encoded) {
-        self.split_block(self.block_records, encoded.data.len(), encoded.tables.len(), encoded);
+    pub fn end_bundle(&mut self, encoded: &mut Encoded) {
+        self.split_bundle(self.bundle_records, encoded.data.len(), encoded.tables.len(), encoded);
     }
 
     pub fn end_run(&mut self, encoded: &mut Encoded) {
-        self.end_block(encoded);
-        let blocks = encoded.runs.last().map_or(0, |run| run.blocks.end)..encoded.blocks.len();
+        self.end_bundle(encoded);
+        let bundles = encoded.runs.last().map_or(0, |run| run.bundles.end)..encoded.bundles.len();
         let paths = std::mem::take(&mut self.paths);
-        if !blocks.is_empty() {
-            encoded.runs.push(Run { blocks, paths });
+        if !bundles.is_empty() {
+            encoded.runs.push(Run { bundles, paths });
         }
         // Clearing takes time for all of the room, which one record with very many keys would leave behind.
         if self.symbols.capacity() > 4 * self.symbols.len().max(1024) {
@@ -216,13 +216,13 @@ impl OpenRun {
     /// Empties `encoded` for the next window.
     pub fn restart(&mut self, encoded: &mut Encoded) {
         // A record that failed midway may have used slots.
-        self.block_records += 1;
+        self.bundle_records += 1;
         self.end_run(encoded);
         encoded.data.clear();
         encoded.tables.clear();
         encoded.ranges.clear();
-        encoded.blocks.clear();
+        encoded.bundles.clear();
         encoded.runs.clear();
-        (self.table_start, self.block_start, self.checksum) = (0, 0, crc32fast::Hasher::new());
+        (self.table_start, self.bundle_start, self.checksum) = (0, 0, crc32fast::Hasher::new());
     }
 }
