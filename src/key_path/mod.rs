@@ -225,8 +225,9 @@ fn leading_segments(text: &str) -> Result<(Vec<Segment>, &str)> {
             }
             _ if word.contains(needs_quotes) => {
                 let cause =
-                    "list positions are not supported, and a key with a bracket or wildcard takes double quotes";
-                return Err(bad_path(text, cause));
+                    "list positions are not supported, `?` is any element, and a key with a bracket or wildcard \
+                             takes double quotes";
+                return Err(bad_path(&text[..text.len() - after.len()], cause));
             }
             _ => Segment::Key(word.to_owned()),
         });

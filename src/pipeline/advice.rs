@@ -73,6 +73,6 @@ pub(super) fn other_format(head: &[u8], at: usize) -> Option<&'static str> {
         );
     }
     let is_delimiter = |byte: &u8| first_line.contains(byte) && (second_line.contains(byte) || second_line.is_empty());
-    (!first_line.starts_with(b"[") && b",;\t".iter().any(is_delimiter))
+    (!matches!(first_line.first(), Some(b'[' | b'/')) && b",;\t".iter().any(is_delimiter))
         .then_some("this looks like CSV or TSV, and only JSON is read as text")
 }

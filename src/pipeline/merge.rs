@@ -234,7 +234,7 @@ impl<'a> MergeState<'a> {
             Fault { record_start: 0, ..Fault::new(fault.kind, at, cause) }.locate(file, raw, place)
         };
         if let Some(most) = recover.max_errors.filter(|&most| self.set_aside > most) {
-            return Err(failure(&format!("this is more than the {most} errors that {MAX_ERRORS} allows")));
+            return Err(failure(&format!("{MAX_ERRORS} allows no more than {most}")));
         }
         self.first_damage.get_or_insert_with(|| failure(&format!("{RECOVER} found no sound record to keep")));
         match &recover.on_reject {

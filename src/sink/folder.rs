@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use super::manifest::{MOST_BYTES, Manifest};
-use super::names::{COMMON_METADATA, folders_above, is_appended, is_part};
+use super::names::{COMMON_METADATA, folders_above, is_any_programs_part, is_appended, is_part};
 use super::s3_url;
 use super::store::{LocalFolder, Matcher, Pending, Snapshot, Store, busy};
 use super::unfinished::{Hold, TEMPORARY};
@@ -84,7 +84,10 @@ impl Folder {
             .map(|(name, &size)| (name.clone(), size))
             .partition(|(name, _)| is_ours(name));
         let is_signed = |manifest: &Snapshot| manifest.bytes.starts_with(SIGNATURE.as_bytes());
-        if marker.is_none() && !folder.snapshot.as_ref().map_or(parts.is_empty(), is_signed) {
+        let (in_partitions, at_top): (Vec<_>, Vec<_>) =
+            files.keys().filter(|name| is_any_programs_part(name)).partition(|name| name.contains('/'));
+        let has_foreign_partitions = !foreign.is_empty() || !owns_partitions && !in_partitions.is_empty();
+        if marker.is_none() && !folder.snapshot.as_ref().map_or(at_top.is_empty(), is_signed) {
             let cause = format!("this folder has parts or a {MANIFEST} that are not from a run of tapemill");
             return Err(io::Error::new(ErrorKind::AlreadyExists, cause));
         }
@@ -92,7 +95,7 @@ impl Folder {
         folder.found = Found {
             marker,
             parts,
-            has_foreign_partitions: !foreign.is_empty(),
+            has_foreign_partitions,
             has_common_metadata: manifest.columns.is_some(),
             hidden: files.into_keys().filter(|name| name.starts_with(TEMPORARY)).collect(),
         };

@@ -47,6 +47,17 @@ pub(super) fn is_part(path: &str) -> bool {
     part_extension(path).is_some()
 }
 
+/// Whether a file is named as Spark, Hive, pyarrow, Dask, DuckDB or polars name theirs, or lies in a partition.
+pub(super) fn is_any_programs_part(path: &str) -> bool {
+    let mut names = path.rsplit('/');
+    let name = names.next().unwrap_or_default();
+    let numbered = ["part-", "part.", "data_"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    let is_number =
+        name.split(['.', '_']).next().is_some_and(|stem| stem.starts_with('0') && stem.parse::<u32>().is_ok());
+    let is_named_so = is_number || numbered.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    if path.contains('/') { !name.starts_with(['.', '_']) && names.all(is_partition) } else { is_named_so }
+}
+
 /// The folders above `path`, innermost first, each with its final slash. The last may be empty.
 pub(super) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     path.rmatch_indices('/').map(|(at, _)| &path[..=at]).chain([""])

@@ -63,6 +63,7 @@ impl Wrapping {
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Self::Archive(Archive::Zip),
             [0xE0, 1, 0, 0xEA, ..] => Self::Ion,
             [b'P', b'A', b'R', b'1', ..] => Self::Unread("Parquet"),
+            [b'A', b'R', b'R', b'O', b'W', b'1', ..] => Self::Unread("an Arrow file"),
             _ => Self::None,
         }
     }
@@ -109,7 +110,8 @@ pub(super) fn decode<'a>(
         (wrapping, body) = (Wrapping::of(&head), text);
     }
     let refuse = |what: &str| {
-        let advice = "only UTF-8 and UTF-16 are read, plain, in one layer of gzip, zstd, bzip2 or xz, or in zip or tar";
+        let advice = "only JSON in UTF-8 or UTF-16 and tapemill's Ion are read: plain, in one layer of gzip, zstd, bzip2 or \
+                      xz, or in zip or tar";
         Err(io::Error::new(ErrorKind::InvalidData, format!("this is {what}; {advice}")))
     };
     let text = |body, mark_len| Ok((body, Decoded::Text { mark_len }));

@@ -70,6 +70,25 @@ fn a_folder_that_differs_from_its_manifest_is_refused() {
 }
 
 #[test]
+fn other_programs_parts_are_not_mixed_with_ours() {
+    let scratch = Scratch::new();
+    scratch.write("in.json", r#"{"k":1}"#);
+    let theirs = ["part-00000-3f2a-c000.snappy.parquet", "part.0.parquet", "data_0.parquet", "000000_0", "0.parquet"];
+    for (n, name) in theirs.into_iter().enumerate() {
+        scratch.write(&format!("{n}/{name}"), "theirs");
+        let refusal = exits(1, scratch.command(&["convert", "in.json", "-o", &format!("{n}/")]));
+        assert!(refusal.contains("not from a run of tapemill"), "{name}: {refusal}");
+    }
+    scratch.write("hive/k=2/5f1c-0.parquet", "theirs");
+    let refusal = exits(1, scratch.command(&["convert", "in.json", "-o", "hive/", "--partition-by=k"]));
+    assert!(refusal.contains("has partitions that were not written with"), "{refusal}");
+    ["notes/README.md", "notes/2024.json", "notes/data_notes.txt"]
+        .iter()
+        .for_each(|name| _ = scratch.write(name, "kept"));
+    exits(0, scratch.command(&["convert", "in.json", "-o", "notes/"]));
+}
+
+#[test]
 fn inputs_and_other_writers_parts_are_never_removed() {
     let scratch = Scratch::new();
     scratch.write("theirs/part-00000.json", "1");

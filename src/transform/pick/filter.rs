@@ -71,7 +71,7 @@ impl FromStr for Filter {
             .ok_or_else(|| bad("expected PATH OP VALUE, where OP is =, !=, <, <=, > or >="))?;
         let bound = Bound::parse(value).ok_or_else(|| {
             bad("the value must be a string in double quotes, a number, true, false, null, a date, \
-                 or a time such as 2030-01-31T12:00:00Z")
+                 or a time such as 2030-01-31T12:00:00Z; several tests are given one by one, and all must pass")
         })?;
         Ok(Self { text: text.trim().to_owned(), path, operator, bound })
     }
@@ -102,13 +102,19 @@ impl Filter {
     pub(crate) fn advice(&self) -> Option<&'static str> {
         Some(match self.bound {
             Bound::Null => return None,
-            Bound::Bool(_) => "no true or false is there",
-            Bound::Number(_) => "no number is there; a string takes double quotes, or the `number` hint",
+            Bound::Bool(_) => "no true or false is there; `.?` after the path tests a list's elements",
+            Bound::Number(_) => {
+                "no number is there; a string takes double quotes, or the `number` hint, and `.?` after the path tests a \
+                 list's elements"
+            }
             Bound::Time(_) => {
                 "no time with an offset is there; dates and local times are strings, so they compare with a value in \
                  double quotes, or as times under the `datetime` hint"
             }
-            Bound::String(..) => "no string is there; a number, a bool or a time with an offset takes no quotes",
+            Bound::String(..) => {
+                "no string is there; a number, a bool or a time with an offset takes no quotes, and `.?` after the path \
+                 tests a list's elements"
+            }
         })
     }
 
