@@ -47,6 +47,9 @@ pub enum Error {
     /// A fast path disagreed with the scalar reference: a fault in tapemill or in the hardware.
     #[error("{0}")]
     Mismatch(Box<DataError>),
+    /// [`Options::cancel`](crate::Options::cancel) was set.
+    #[error("the job was cancelled")]
+    Cancelled,
 }
 
 impl Error {

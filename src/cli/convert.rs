@@ -4,10 +4,11 @@ use clap::ValueEnum;
 
 use super::outputs::OutputArgs;
 use super::pick_args::PickArgs;
-use super::read_args::ReadArgs;
-use super::settings;
+use super::read_args::{Job, ReadArgs};
+use super::{settings, usage};
 use crate::ion::{Dialect, IonOptions};
-use crate::{Error, Format, Result};
+use crate::source::ByteSource;
+use crate::{Format, Options, Result};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -32,7 +33,7 @@ pub struct Args {
     #[command(flatten)]
     table: super::schema::TableArgs,
     #[command(flatten)]
-    read: ReadArgs,
+    pub read: ReadArgs,
     #[command(flatten)]
     pick: PickArgs,
 }
@@ -55,16 +56,8 @@ enum DialectName {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (format, extension) = args.format()?;
-    let options = args.pick.apply(args.read.options()?)?;
-    #[cfg(feature = "arrow")]
-    let (schema, options) = (args.table.schema.as_ref(), crate::Options { times: args.table.times(), ..options });
-    #[cfg(not(feature = "arrow"))]
-    let schema = None;
-    args.read.run_into(options, |source, options| {
-        let mut output = args.output.open(&extension, &args.read, schema, source)?;
-        Ok((crate::convert_uncommitted(source, &mut output, &format, options)?, args.output.close(output)?))
-    })
+    let (options, job) = args.plan()?;
+    args.read.run_into(options, job)
 }
 
 impl FormatName {
@@ -76,10 +69,10 @@ impl FormatName {
             "arrow" | "feather" => Self::Arrow,
             "arrows" => Self::ArrowStream,
             "csv" | "tsv" | "txt" | "avro" | "orc" | "xlsx" | "xml" | "bz2" | "xz" | "lz4" | "zip" | "tar" => {
-                return Err(Error::Usage(format!(
+                return usage(&format!(
                     "tapemill does not write .{extension}; end OUT with .ion, .ndjson, .json, .parquet or .arrow, \
                      or give --format"
-                )));
+                ));
             }
             _ => Self::Ion,
         })
@@ -87,9 +80,21 @@ impl FormatName {
 }
 
 impl Args {
+    pub fn plan(&self) -> Result<(Options, impl Job)> {
+        let (format, extension) = self.format()?;
+        let options = self.pick.apply(self.read.options()?)?;
+        #[cfg(feature = "arrow")]
+        let (schema, options) = (self.table.schema.as_ref(), Options { times: self.table.times(), ..options });
+        #[cfg(not(feature = "arrow"))]
+        let schema = None;
+        Ok((options, move |source: &dyn ByteSource, options: &Options| {
+            let mut output = self.output.open(&extension, &self.read, schema, source)?;
+            Ok((crate::convert_uncommitted(source, &mut output, &format, options)?, self.output.close(output)?))
+        }))
+    }
+
     /// The format, and the extension that its files have.
     fn format(&self) -> Result<(Format, String)> {
-        let usage = |message: &str| Err(Error::Usage(message.to_owned()));
         let file_name = self.output.file_name().unwrap_or_default().to_ascii_lowercase();
         let compression = [".zst", ".gz"].into_iter().find(|suffix| file_name.ends_with(suffix)).unwrap_or_default();
         let plain = &file_name[..file_name.len() - compression.len()];

@@ -1,6 +1,7 @@
 //! The flags that name the inputs and say how to reach them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::report::say;
@@ -32,7 +33,12 @@ pub struct AccessArgs {
     /// How long an S3 or HTTP request may go without progress, through silence and retries [default: 300]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Network")]
     patience: Option<u32>,
+    /// Gets the news of a slow server, in place of standard error.
+    #[arg(skip)]
+    pub on_wait: Option<Arc<OnWait>>,
 }
+
+pub type OnWait = dyn Fn(&str) + Send + Sync;
 
 impl AccessArgs {
     pub fn credentials(&self) -> Credentials {
@@ -44,7 +50,10 @@ impl AccessArgs {
         if let Some(seconds) = self.patience {
             credentials = credentials.patience(Duration::from_secs(seconds.into()));
         }
-        credentials.on_wait(|news| say(format!("warning: {news}")))
+        match self.on_wait.clone() {
+            Some(tell) => credentials.on_wait(move |news| tell(news)),
+            None => credentials.on_wait(|news| say(format!("warning: {news}"))),
+        }
     }
 
     /// Finds and checks the inputs that `places` name. `-` or none is standard input.

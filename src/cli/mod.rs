@@ -4,6 +4,8 @@ mod added_args;
 mod backends;
 mod cat;
 mod convert;
+#[cfg(feature = "arrow")]
+pub mod embedded;
 mod inputs;
 mod inspect;
 mod outputs;
@@ -24,7 +26,7 @@ use std::io::{ErrorKind, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::option_names::{SPELLING, Spelling};
+use crate::option_names::{SPELLING, Spelling, keyword};
 use crate::sink::Output;
 use crate::{Error, Result};
 
@@ -99,6 +101,29 @@ fn keep_freed_memory() {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
     }
+}
+
+/// A usage error in our own words, which hold no text of the user's.
+fn usage<T>(message: &str) -> Result<T> {
+    Err(Error::Usage(if matches!(SPELLING.get(), Some(Spelling::Keywords)) {
+        with_keywords(message)
+    } else {
+        message.to_owned()
+    }))
+}
+
+/// Our own text about flags, for a caller who gives keywords.
+fn with_keywords(text: &str) -> String {
+    let word = |word: &str| {
+        let (name, rest) =
+            word.split_at(word.find(|c: char| !c.is_ascii_alphabetic() && c != '-').unwrap_or(word.len()));
+        match name {
+            "OUT" => format!("`output`{rest}"),
+            flag if flag.starts_with("--") => format!("`{}`{rest}", keyword(flag)),
+            _ => word.to_owned(),
+        }
+    };
+    Vec::from_iter(text.split(' ').map(word)).join(" ")
 }
 
 /// Writes to standard output. Unlike `print!`, it does not panic when that fails.

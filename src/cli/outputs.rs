@@ -4,10 +4,11 @@ use std::io::IsTerminal;
 use std::path::{self, Path, PathBuf};
 
 use super::read_args::ReadArgs;
-use super::settings;
+use super::settings::{self, Setting};
+use super::usage;
+use crate::Result;
 use crate::sink::{FolderOptions, Output, PartitionBy};
 use crate::source::ByteSource;
-use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
@@ -44,10 +45,9 @@ impl OutputArgs {
         &self,
         extension: &str,
         read: &ReadArgs,
-        schema: Option<&PathBuf>,
+        schema: Option<&Setting>,
         source: &dyn ByteSource,
     ) -> Result<Output<'static>> {
-        let usage = |message: &str| Err(Error::Usage(message.to_owned()));
         let place = self.output.as_ref().filter(|place| place.as_os_str() != "-");
         read.check_outputs(Some(place.map_or(Path::new("-"), PathBuf::as_path)), schema)?;
         let mut credentials = read.inputs.access.credentials();

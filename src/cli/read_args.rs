@@ -10,9 +10,11 @@ use super::added_args::AddedArgs;
 use super::inputs::InputArgs;
 use super::outputs::{real_file, real_path};
 use super::report::{Progress, ReportArgs};
-use super::settings;
+use super::settings::{self, Setting};
 use super::transform_args::TransformArgs;
+use super::usage;
 use crate::hints::Hints;
+use crate::option_names::ENVELOPE;
 use crate::sink::Output;
 use crate::source::ByteSource;
 use crate::{Backend, DocumentPath, Error, KeyPath, Options, Records, Recover, Report, Result, Rules, Verify};
@@ -70,7 +72,7 @@ pub struct ReadArgs {
     transforms: TransformArgs,
     /// Drop values, change their types or keep them out of the index, by the rules in FILE
     #[arg(long, value_name = "FILE", help_heading = "Transforms")]
-    hints: Option<PathBuf>,
+    hints: Option<Setting>,
 
     /// What runs stage one. The output is the same with each
     #[arg(long, default_value = "auto", help_heading = "Running")]
@@ -124,7 +126,7 @@ impl ReadArgs {
     pub fn options(&self) -> Result<Options> {
         let backend = match (self.backend, self.adapter) {
             (BackendName::Gpu, adapter) => Backend::Gpu { adapter },
-            (_, Some(_)) => return Err(Error::Usage("--adapter needs --backend gpu".to_owned())),
+            (_, Some(_)) => return usage("--adapter needs --backend gpu"),
             (BackendName::Auto, _) => Backend::Auto,
             (BackendName::Scalar, _) => Backend::Scalar,
             (BackendName::Avx2, _) => Backend::Avx2,
@@ -153,7 +155,7 @@ impl ReadArgs {
             envelope: self.envelope.is_some(),
             ndjson: self.ndjson.map(|answer| answer == Answer::Yes),
             recover: self.recover.then_some(Recover { max_errors: self.max_errors, on_reject: None }),
-            hints: self.hints.as_deref().map(|path| settings::load(path, Hints::parse)).transpose()?,
+            hints: self.hints.as_ref().map(|path| settings::load(path, Hints::parse)).transpose()?,
             ..Options::default()
         };
         self.transforms.apply(&mut options)?;
@@ -161,14 +163,14 @@ impl ReadArgs {
     }
 
     /// Fails if `out` or a side file would replace another of them, or a file of settings.
-    pub fn check_outputs(&self, out: Option<&Path>, schema: Option<&PathBuf>) -> Result<()> {
-        let settings = self.hints.iter().chain(self.transforms.files()).chain(schema);
-        let mut taken: Vec<_> = settings.filter_map(|file| real_file(file)).collect();
+    pub fn check_outputs(&self, out: Option<&Path>, schema: Option<&Setting>) -> Result<()> {
+        let settings = self.hints.iter().chain(self.transforms.settings()).chain(schema);
+        let mut taken: Vec<_> = settings.filter_map(Setting::file).filter_map(real_file).collect();
         for file in [out, self.envelope.as_deref(), self.rejects.as_deref()].into_iter().flatten().filter_map(real_file)
         {
             if taken.contains(&file) {
                 let message = "OUT, --envelope and --rejects must be different files, and not those of --hints, --jolt or --schema";
-                return Err(Error::Usage(message.to_owned()));
+                return usage(message);
             }
             taken.push(file);
         }
@@ -182,11 +184,11 @@ impl ReadArgs {
             let Some(file) = file.as_deref().and_then(real_file) else { continue };
             let Ok(inside) = file.strip_prefix(&folder).map(Path::to_string_lossy) else { continue };
             if !inside.starts_with(['_', '.']) || matches!(&*inside, "_SUCCESS" | "_INCOMPLETE" | "_common_metadata") {
-                return Err(Error::Usage(format!(
+                return usage(&format!(
                     "{flag} names a file in the output folder, where readers would take it for a part; \
                      put it elsewhere, or give it a name such as _{}.ndjson",
                     &flag[2..]
-                )));
+                ));
             }
         }
         Ok(())
@@ -198,15 +200,19 @@ impl ReadArgs {
     }
 
     /// As [`Self::run`], for a job with an output, which is committed last of all.
-    pub fn run_into(
-        &self,
-        mut options: Options,
-        job: impl FnOnce(&dyn ByteSource, &Options) -> Result<(Report, Option<Output<'static>>)>,
-    ) -> Result<()> {
+    pub fn run_into(&self, mut options: Options, job: impl Job) -> Result<()> {
         self.check_outputs(None, None)?;
         let source = self.inputs.source()?;
-        let open =
-            |path: &Option<PathBuf>| path.as_ref().map(|path| self.inputs.side_output(path, &*source)).transpose();
+        let progress = Progress::start(&self.report, &mut options);
+        let done = self.with_side_files(&*source, options, job);
+        let clocks = progress.finish();
+        self.report.print(&done?.commit()?, clocks);
+        Ok(())
+    }
+
+    /// Runs `job`, and writes what it set aside and the envelope where the flags say.
+    pub fn with_side_files(&self, source: &dyn ByteSource, mut options: Options, job: impl Job) -> Result<Uncommitted> {
+        let open = |path: &Option<PathBuf>| path.as_ref().map(|path| self.inputs.side_output(path, source)).transpose();
         let (mut envelope, rejects) = (open(&self.envelope)?, Arc::new(Mutex::new(open(&self.rejects)?)));
         if let Some(recover) = options.recover.as_mut().filter(|_| self.rejects.is_some()) {
             let rejects = rejects.clone();
@@ -215,17 +221,38 @@ impl ReadArgs {
                 rejects.as_mut().map_or(Ok(()), |output| write_line(output, reject))
             }));
         }
-        let progress = Progress::start(&self.report, &mut options);
-        let done = job(&*source, &options);
-        let clocks = progress.finish();
-        let (report, output) = done?;
+        let (report, output) = job(source, &options)?;
         if let (Some(output), Some(json)) = (&mut envelope, &report.envelope) {
-            write_line(output, json).map_err(|error| Error::io("--envelope", error))?;
+            write_line(output, json).map_err(|error| Error::io(ENVELOPE, error))?;
         }
         let rejects = rejects.lock().unwrap_or_else(PoisonError::into_inner).take();
-        [rejects, envelope, output].into_iter().flatten().try_for_each(Output::commit)?;
-        self.report.print(&report, clocks);
-        Ok(())
+        Ok(Uncommitted { report, outputs: [rejects, envelope, output].into_iter().flatten().collect() })
+    }
+}
+
+/// Reads a source, and gives the output that is left to commit.
+pub trait Job: FnOnce(&dyn ByteSource, &Options) -> Result<(Report, Option<Output<'static>>)> {}
+
+impl<F: FnOnce(&dyn ByteSource, &Options) -> Result<(Report, Option<Output<'static>>)>> Job for F {}
+
+/// A run that has succeeded. If this is dropped, its outputs never appear.
+#[derive(Default)]
+pub struct Uncommitted {
+    /// What the run did.
+    pub report: Report,
+    outputs: Vec<Output<'static>>,
+}
+
+impl From<Report> for Uncommitted {
+    fn from(report: Report) -> Self {
+        Self { report, outputs: Vec::new() }
+    }
+}
+
+impl Uncommitted {
+    /// Makes the outputs appear.
+    pub fn commit(self) -> Result<Report> {
+        self.outputs.into_iter().try_for_each(Output::commit).map(|()| self.report)
     }
 }
 

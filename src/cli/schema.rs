@@ -2,15 +2,15 @@
 
 use std::io::IsTerminal;
 use std::num::NonZero;
-use std::path::PathBuf;
 
 use clap::ValueEnum;
 
 use super::pick_args::PickArgs;
 use super::read_args::ReadArgs;
-use super::settings;
+use super::settings::{self, Setting};
 use crate::arrow::{Compression, Schema, Times};
-use crate::{Options, Result, TableOptions};
+use crate::source::ByteSource;
+use crate::{Options, Report, Result, TableOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,48 +25,68 @@ pub struct Args {
     depth: Option<NonZero<usize>>,
     /// Convert an Avro schema, and read no data
     #[arg(long, value_name = "FILE", conflicts_with_all = ["merge", "inputs", "PickArgs"])]
-    avro: Option<PathBuf>,
+    avro: Option<Setting>,
     /// Put the Avro schema's root record in one column, named after its type
     #[arg(long, requires = "avro", conflicts_with_all = ["merge", "inputs"])]
     include_top_level: bool,
     /// Give the schema of all the data that these saved schemas were inferred from
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["inputs", "PickArgs"])]
-    merge: Vec<PathBuf>,
+    merge: Vec<Setting>,
     /// Which strings are dates and times [default: auto]
     #[arg(long, conflicts_with_all = ["avro", "merge"])]
     times: Option<TimesName>,
     #[command(flatten)]
-    read: ReadArgs,
+    pub read: ReadArgs,
     #[command(flatten)]
     pick: PickArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let print = |schema: Schema| super::print(if args.json { schema.to_json() } else { schema.to_string() });
-    if let Some(path) = &args.avro {
-        return print(settings::load(path, |text| Schema::from_avro(text, args.include_top_level))?);
+    if let Some(schema) = args.without_data()? {
+        return print(schema);
     }
-    if !args.merge.is_empty() {
-        let merge = |merged: Schema, path: &PathBuf| settings::load(path, |text| merged.merge(Schema::parse(text)?));
-        return print(args.merge.iter().try_fold(Schema::default(), merge)?);
-    }
-    let options = Options { times: TimesName::times(args.times), ..args.pick.apply(args.read.options()?)? };
-    args.read.run(options, |source, options| {
-        if args.summary || args.depth.is_some() || !args.json && std::io::stdout().is_terminal() {
-            let (summary, report) = crate::summarize(source, options)?;
-            return super::print(summary.folded(args.depth.map_or(usize::MAX, NonZero::get)).to_string())
-                .map(|()| report);
-        }
-        let (schema, report) = crate::infer_schema(source, options)?;
-        print(schema).map(|()| report)
+    args.read.run(args.options()?, |source, options| {
+        let (schema, summary, report) = args.look(source, options, !args.json && std::io::stdout().is_terminal())?;
+        summary.map_or_else(|| print(schema), super::print).map(|()| report)
     })
+}
+
+impl Args {
+    /// The schema, if it comes from other schemas.
+    pub fn without_data(&self) -> Result<Option<Schema>> {
+        if let Some(avro) = &self.avro {
+            return settings::load(avro, |text| Schema::from_avro(text, self.include_top_level)).map(Some);
+        }
+        let merge = |merged: Schema, saved: &Setting| settings::load(saved, |text| merged.merge(Schema::parse(text)?));
+        (!self.merge.is_empty()).then(|| self.merge.iter().try_fold(Schema::default(), merge)).transpose()
+    }
+
+    pub fn options(&self) -> Result<Options> {
+        Ok(Options { times: TimesName::times(self.times), ..self.pick.apply(self.read.options()?)? })
+    }
+
+    /// Infers the schema, with a summary if one was asked for or a person `is_looking`.
+    pub fn look(
+        &self,
+        source: &dyn ByteSource,
+        options: &Options,
+        is_looking: bool,
+    ) -> Result<(Schema, Option<String>, Report)> {
+        if !(self.summary || self.depth.is_some() || is_looking) {
+            return crate::infer_schema(source, options).map(|(schema, report)| (schema, None, report));
+        }
+        let (summary, report) = crate::summarize(source, options)?;
+        let (schema, depth) = (summary.schema().clone(), self.depth.map_or(usize::MAX, NonZero::get));
+        Ok((schema, Some(summary.folded(depth).to_string()), report))
+    }
 }
 
 #[derive(clap::Args)]
 pub struct TableArgs {
     /// A saved schema or an Avro schema that every record must fit. By default it is inferred from them all
     #[arg(long, value_name = "FILE", help_heading = "Parquet and Arrow")]
-    pub schema: Option<PathBuf>,
+    pub schema: Option<Setting>,
     /// How the file is compressed inside. Arrow has no snappy [default: zstd]
     #[arg(long, help_heading = "Parquet and Arrow")]
     compression: Option<CompressionName>,
@@ -123,7 +143,7 @@ impl TableArgs {
             Some(CompressionName::Snappy) => Compression::Snappy,
             Some(CompressionName::None) => Compression::None,
         };
-        let schema = self.schema.as_deref().map(|path| settings::load(path, Schema::parse)).transpose()?;
+        let schema = self.schema.as_ref().map(|path| settings::load(path, Schema::parse)).transpose()?;
         Ok(TableOptions { schema, compression, portable: self.portable, row_group_size: self.row_group_size })
     }
 }

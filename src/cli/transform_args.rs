@@ -1,8 +1,6 @@
 //! The flags for unwrapping, Jolt and the flattener.
 
-use std::path::PathBuf;
-
-use super::settings;
+use super::settings::{self, Setting};
 use crate::transform::{Flatten, Jolt, Unwrap};
 use crate::{Options, Result};
 
@@ -13,10 +11,10 @@ pub struct TransformArgs {
     unwrap: Option<Database>,
     /// Reshape each record by the chain of Jolt operations in SPEC, a JSON file
     #[arg(long, value_name = "SPEC")]
-    jolt: Option<PathBuf>,
+    jolt: Option<Setting>,
     /// The JSON object that `^path` reads in the spec's modify steps
     #[arg(long, value_name = "FILE", requires = "jolt")]
-    jolt_context: Option<PathBuf>,
+    jolt_context: Option<Setting>,
     /// Join nested keys, after Jolt and before hints: {"a":{"b":1}} gives {"a.b":1}
     #[arg(long)]
     flatten: bool,
@@ -35,7 +33,7 @@ enum Database {
 }
 
 impl TransformArgs {
-    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+    pub fn settings(&self) -> impl Iterator<Item = &Setting> {
         self.jolt.iter().chain(&self.jolt_context)
     }
 

@@ -1,7 +1,7 @@
 //! `tapemill validate`.
 
 use super::read_args::ReadArgs;
-use crate::{Records, Result};
+use crate::{Options, Records, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -9,13 +9,16 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["framing", "recover"])]
     single: bool,
     #[command(flatten)]
-    read: ReadArgs,
+    pub read: ReadArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut options = args.read.options()?;
-    if args.single {
-        options.records = Records::Single;
+    args.read.run(args.options()?, crate::validate)
+}
+
+impl Args {
+    pub fn options(&self) -> Result<Options> {
+        let options = self.read.options()?;
+        Ok(if self.single { Options { records: Records::Single, ..options } } else { options })
     }
-    args.read.run(options, crate::validate)
 }

@@ -119,6 +119,7 @@ fn write_partitions(job: &Job<'_>, sorted: &Sorted, plan: &Plan<'_>, draft: &Dra
         rules: Rules { allow_nan: true, max_depth: usize::MAX, max_record_size: usize::MAX, ..job.options.rules },
         verify: if job.options.verify == Verify::Full { Verify::Full } else { Verify::Off },
         records: Records::None,
+        cancel: job.options.cancel.clone(),
         ..Options::default()
     };
     let warnings = Mutex::new(Totals::default());

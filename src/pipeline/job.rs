@@ -23,7 +23,7 @@ use crate::option_names::{ENVELOPE, LIMIT, RECORDS, RECORDS_AUTO};
 use crate::partition::PartStages;
 use crate::sequencer::{Sequencer, SequencerGuard, lock};
 use crate::sink::check_parts;
-use crate::source::{ByteSource, Inputs, Text};
+use crate::source::{ByteSource, Cancel, Inputs, Text};
 use crate::tally::Tally;
 use crate::tape::TapeRef;
 
@@ -71,7 +71,7 @@ impl<'a> Job<'a> {
 
     /// A job that is one of many, which share a backend.
     pub fn on_engine(source: &'a dyn ByteSource, options: &'a Options, engine: Engine, threads: usize) -> Result<Self> {
-        let (started, inputs) = (CpuTimes::now(), Inputs::new(source)?);
+        let (started, inputs) = (CpuTimes::now(), Inputs::new(source, Cancel(options.cancel.clone()))?);
         check_parts(inputs.listing())?;
         Ok(Self {
             inputs,
@@ -96,6 +96,11 @@ impl<'a> Job<'a> {
         if std::mem::replace(&mut self.window, window) != window {
             self.parents = None;
         }
+    }
+
+    #[cfg(all(feature = "arrow", feature = "cli"))]
+    pub fn window(&self) -> usize {
+        self.window
     }
 
     #[cfg(feature = "arrow")]
@@ -175,7 +180,7 @@ impl<'a> Job<'a> {
         };
         time.pass(|| pass.run(make_writer));
         let failure = lock(&pass.failure).take();
-        (pass.merge.into_inner(), failure.map_or(Ok(()), |(_, error)| Err(error)))
+        (pass.merge.into_inner(), failure.map_or(Ok(()), |(_, error)| self.inputs.cancel.check().and(Err(error))))
     }
 }
 
@@ -368,6 +373,7 @@ impl<'a> Pass<'a, '_, '_> {
         window: &mut Window<'a>,
         is_whole: bool,
     ) -> Result<bool> {
+        self.job.inputs.cancel.check()?;
         let (ticket, is_full, Steps { writer, warnings, .. }) = (window.ticket, merge.wanted() == 0, &mut worker.steps);
         let is_last = is_whole && (window.is_last || is_full);
         if is_last && self.job.framing != Framing::Undecided && !self.job.inputs.listing().is_split {

@@ -17,6 +17,8 @@ mod splitter;
 mod streamer;
 #[cfg(feature = "arrow")]
 mod table;
+#[cfg(all(feature = "arrow", feature = "cli"))]
+pub(crate) mod table_plan;
 #[cfg(test)]
 mod tests;
 mod worker;

@@ -3,6 +3,7 @@
 use std::io;
 use std::num::NonZero;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use crate::error::Result;
 use crate::format::ion::IonOptions;
@@ -53,6 +54,8 @@ pub struct Options {
     pub times: crate::format::arrow::Times,
     /// Called after each window with the stored bytes read in this pass, and their total if it is known.
     pub progress: Option<Arc<OnProgress>>,
+    /// Another thread may set this to make the job fail at its next window, or while it waits for a pipe.
+    pub cancel: Option<Arc<AtomicBool>>,
 }
 
 impl Options {
@@ -87,7 +90,7 @@ impl Options {
     }
 }
 
-type OnProgress = dyn Fn(u64, Option<u64>) + Send + Sync;
+pub(super) type OnProgress = dyn Fn(u64, Option<u64>) + Send + Sync;
 
 /// How much of a run is cross-checked. A difference stops the run with [`Error::Mismatch`](crate::Error).
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -72,7 +72,7 @@ pub fn infer_schema(source: &dyn ByteSource, options: &Options) -> Result<(Schem
 pub fn summarize(source: &dyn ByteSource, options: &Options) -> Result<(Summary, Report)> {
     let mut job = Job::new(source, options)?;
     choose_rows(&mut job, None)?;
-    let schema = infer(&mut job, Inference::of_all(options.times))?.schema;
+    let schema = infer(&mut job, Inference::of_all(options.times))?.0.schema;
     let profiling = Profiling::new(&schema);
     let mut report = with_unwrap_advice(job.run(false, &|| Box::new(profiling.writer()))?, &schema, options);
     let summary = profiling.finish();
@@ -112,11 +112,12 @@ impl RecordBatches {
         let ((schema_sender, schemas), (sender, batches)) = (sync_channel(1), sync_channel(1));
         let read = move || {
             let mut job = Job::new(&source, &options)?;
-            let layout = prepare(&mut job, &TableOptions { schema, ..TableOptions::default() })?;
+            let (layout, _) = prepare(&mut job, &TableOptions { schema, ..TableOptions::default() })?;
             let schema = layout.arrow();
             // `new` is waiting for this, so it cannot fail.
             let _ = schema_sender.send(schema.clone());
-            let report = job.run(false, &|| Box::new(BatchSender::new(layout.clone(), schema.clone(), &sender)))?;
+            let send = |batch| sender.send(batch).is_ok();
+            let report = job.run(false, &|| Box::new(BatchSender::new(layout.clone(), schema.clone(), &send)))?;
             Ok(with_warnings(report, &layout))
         };
         let reading = std::thread::Builder::new().stack_size(8 << 20).spawn(read);
@@ -183,49 +184,60 @@ pub(super) fn write_arrow(
     })
 }
 
-/// Runs `pass` with the schema of every record.
-///
-/// The first records usually have its types already, and then one reading is enough. So where the output can be taken
-/// back, this tries theirs, and starts over at the first record that `pass` cannot take in.
+/// Runs `pass` with the schema of every record, in one reading where the output can be taken back and a guess holds.
 fn write(
     job: &mut Job<'_>,
     table: &TableOptions,
     to: &mut dyn Destination,
     pass: impl Fn(&mut Job<'_>, bool, Arc<Layout>, &mut dyn Destination) -> Result<Report>,
 ) -> Result<Report> {
-    // Rejects cannot be taken back, and portable types hide what a guess goes by.
-    if table.schema.is_none() && !table.portable && to.can_restart() && job.options.recover.is_none() {
-        let Inferred { schema, origin, .. } = infer(job, Inference::of_sample(job.options.times))?;
-        let is_guess = origin == Origin::Guessed;
-        match Layout::new(&schema, origin, job.options.times, false)
-            .and_then(|layout| pass(job, is_guess, Arc::new(layout), to))
-        {
-            Err(Error::Unfit(_) | Error::TooLarge(_)) if is_guess => {
-                to.restart().map_err(|error| Error::io(to.name(), error))?;
-            }
-            result => return result,
+    if to.can_restart() && may_guess(job, table) {
+        if let Some(report) = with_guess(job, |job, again, layout| pass(job, again, layout, to))? {
+            return Ok(report);
         }
+        to.restart().map_err(|error| Error::io(to.name(), error))?;
     }
-    let layout = prepare(job, table)?;
+    let (layout, _) = prepare(job, table)?;
     pass(job, false, layout, to)
 }
 
-fn with_warnings(mut report: Report, layout: &Layout) -> Report {
+/// Rejects cannot be taken back, and portable types hide what a guess goes by.
+pub(super) fn may_guess(job: &Job<'_>, table: &TableOptions) -> bool {
+    table.schema.is_none() && !table.portable && job.options.recover.is_none()
+}
+
+/// Runs `pass` with the schema of the first records, which is usually that of them all. Gives `None` at the first record
+/// that shows otherwise.
+pub(super) fn with_guess<T>(
+    job: &mut Job<'_>,
+    pass: impl FnOnce(&mut Job<'_>, bool, Arc<Layout>) -> Result<T>,
+) -> Result<Option<T>> {
+    let (Inferred { schema, origin, .. }, _) = infer(job, Inference::of_sample(job.options.times))?;
+    let is_guess = origin == Origin::Guessed;
+    match Layout::new(&schema, origin, job.options.times, false)
+        .and_then(|layout| pass(job, is_guess, Arc::new(layout)))
+    {
+        Err(Error::Unfit(_) | Error::TooLarge(_)) if is_guess => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+pub(super) fn with_warnings(mut report: Report, layout: &Layout) -> Report {
     report.warnings.extend(layout.warnings());
     report
 }
 
-/// Gets `job` ready to fill columns, with a pass of inference unless the schema is pinned.
-fn prepare(job: &mut Job<'_>, table: &TableOptions) -> Result<Arc<Layout>> {
+/// Gets `job` ready to fill columns, with a pass of inference unless the schema is pinned. The report is that pass's.
+pub(super) fn prepare(job: &mut Job<'_>, table: &TableOptions) -> Result<(Arc<Layout>, Option<Report>)> {
     let (pinned, times) = (table.schema.as_ref(), job.options.times);
     choose_rows(job, pinned)?;
-    let layout = match pinned {
-        Some(schema) => Layout::new(schema, Origin::Pinned, times, table.portable)
-            .inspect(|layout| job.set_window(window_for(layout.columns()))),
-        None => infer(job, Inference::of_all(times))
-            .and_then(|found| Layout::new(&found.schema, found.origin, times, table.portable)),
-    };
-    layout.map(Arc::new)
+    if let Some(schema) = pinned {
+        let layout = Layout::new(schema, Origin::Pinned, times, table.portable)?;
+        job.set_window(window_for(layout.columns()));
+        return Ok((Arc::new(layout), None));
+    }
+    let (found, report) = infer(job, Inference::of_all(times))?;
+    Ok((Arc::new(Layout::new(&found.schema, found.origin, times, table.portable)?), Some(report)))
 }
 
 /// Under `--recover`, a stray value among objects is set aside, so that it does not turn the table into one column.
@@ -274,12 +286,12 @@ impl Writer for FirstRecord<'_> {
 }
 
 /// Also sets the windows for writing. They go by the first records, as later ones may not have been read.
-fn infer(job: &mut Job<'_>, inference: Inference) -> Result<Inferred> {
+fn infer(job: &mut Job<'_>, inference: Inference) -> Result<(Inferred, Report)> {
     job.set_window(WINDOW);
-    job.run(true, &|| Box::new(inference.writer()))?;
+    let report = job.run(true, &|| Box::new(inference.writer()))?;
     let inferred = inference.finish();
     job.set_window(window_for(inferred.sample_paths));
-    Ok(inferred)
+    Ok((inferred, report))
 }
 
 /// A window size that gives each column enough values to be worth its page.

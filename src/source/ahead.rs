@@ -41,8 +41,7 @@ impl Ahead {
         open: impl Fn(&Input<'a>) -> Result<Opened<'a>> + Sync,
     ) -> Vec<Result<Opened<'a>>> {
         let threads = self.threads;
-        let (lanes, growth) =
-            if inputs[0].content.is_remote() { (threads.max(REMOTE_LANES), 1) } else { (threads, GROWTH) };
+        let (lanes, growth) = if inputs[0].is_remote() { (threads.max(REMOTE_LANES), 1) } else { (threads, GROWTH) };
         let most_each = MOST / 4 * threads.min(4) * threads / lanes;
         let is_small = |input: &&Input<'_>| input.size().is_some_and(|size| size <= (most_each / growth) as u64);
         let small = || inputs.iter().take(MOST_INPUTS).take_while(is_small).enumerate().fuse();

@@ -26,15 +26,7 @@ impl<'a, S: ByteSource + 'a> FromIterator<S> for Concat<'a> {
 
 impl ByteSource for Concat<'_> {
     fn validate(&self) -> Result<Listing<'_>> {
-        let mut all = Listing::default();
-        for source in &self.0 {
-            let listing = source.validate()?;
-            all.inputs.extend(listing.inputs);
-            all.manifests.extend(listing.manifests);
-            all.skipped += listing.skipped;
-            all.is_split |= listing.is_split;
-        }
-        Ok(all)
+        self.0.iter().try_fold(Listing::default(), |all, source| Ok(all.then(source.validate()?)))
     }
 
     fn authorize(&self, credentials: &Credentials) -> Box<dyn ByteSource + '_> {

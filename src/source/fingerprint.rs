@@ -31,7 +31,7 @@ impl Fingerprint {
 
     /// A stream keeps a copy of what this reads.
     fn by_reading(input: &Input<'_>) -> Result<Self> {
-        input.content.expect_again(true);
+        input.content.begin_pass(true, &super::Cancel::default());
         let (hash, bytes) = input.open().and_then(hash).map_err(|error| Error::io(&input.name, error))?;
         Ok(Self { bytes, hash: Some(format!("{hash:032x}")), ..Self::at_a_glance(input) })
     }

@@ -6,7 +6,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Body, ByteSource, FileId};
+use super::{Body, ByteSource, Cancel, FileId};
 use crate::error::{Error, Result};
 
 /// What a source holds. It is itself a source, so a folder or bucket need be listed only once.
@@ -39,6 +39,12 @@ impl<'a> Listing<'a> {
     /// What a user should know about names that are not read.
     pub fn warnings(&self) -> Vec<String> {
         hidden_names(self.skipped).into_iter().collect()
+    }
+
+    pub(crate) fn then(mut self, later: Self) -> Self {
+        self.inputs.extend(later.inputs);
+        self.manifests.extend(later.manifests);
+        Self { skipped: self.skipped + later.skipped, is_split: self.is_split || later.is_split, ..self }
     }
 
     /// The inputs of a job, which must have some.
@@ -110,10 +116,10 @@ pub(super) trait Content: Send + Sync {
     where
         Self: 'a;
 
-    /// Says whether the next `open` will be followed by another.
-    fn expect_again(&self, _again: bool) {}
+    /// Says whether the next `open` will be followed by another, and what ends its wait for a pipe.
+    fn begin_pass(&self, _again: bool, _cancel: &Cancel) {}
 
-    /// Makes a read that is waiting for a pipe's writer fail, until the next `expect_again`.
+    /// Makes a read that is waiting for a pipe's writer fail, until the next `begin_pass`.
     fn stop_waiting(&self) {}
 
     /// Whether opening waits on a network.
@@ -176,6 +182,10 @@ impl<'a> Input<'a> {
     #[cfg(feature = "cloud")]
     pub(crate) fn url(&self) -> Option<String> {
         self.content.address().ok().filter(|_| self.content.is_remote()).map(|address| address.place)
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.content.is_remote()
     }
 
     pub(crate) fn file_id(&self) -> Option<&FileId> {

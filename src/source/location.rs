@@ -77,12 +77,12 @@ impl Location {
         Self { map: true, ..self }
     }
 
-    pub(super) fn with(&self, credentials: &Credentials) -> Self {
+    pub(crate) fn with(&self, credentials: &Credentials) -> Self {
         Self { credentials: credentials.clone(), ..self.clone() }
     }
 
     /// With `exact`, the place is not expanded as a glob or a prefix.
-    pub(super) fn list(&self, exact: bool) -> Result<Listing<'static>> {
+    pub(crate) fn list(&self, exact: bool) -> Result<Listing<'static>> {
         let failed = |error| Error::io(without_secrets(&self.place), error);
         let is_glob = |text: &&str| !exact && text.contains(glob::WILDCARDS) && self.place.symlink_metadata().is_err();
         match (Scheme::of(&self.place).map_err(failed)?, self.place.to_str().filter(is_glob)) {

@@ -25,6 +25,7 @@
 mod ahead;
 mod archive;
 mod body;
+mod cancel;
 #[cfg(feature = "cloud")]
 pub(crate) mod cloud;
 mod compression;
@@ -49,6 +50,7 @@ use std::io::Read;
 
 pub(crate) use ahead::in_parallel;
 pub(crate) use body::{Body, Resident};
+pub(crate) use cancel::Cancel;
 pub(crate) use compression::CutShort;
 pub use concat::Concat;
 pub use credentials::Credentials;

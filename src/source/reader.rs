@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::input::Content;
-use super::{Body, ByteSource, FileId, Input, Listing, ReadAt};
+use super::{Body, ByteSource, Cancel, FileId, Input, Listing, ReadAt};
 use crate::error::Result;
 use crate::sequencer::lock;
 
@@ -60,14 +60,25 @@ struct State<R> {
     reader: Option<R>,
     spool: Option<File>,
     spooled: u64,
+    /// The bytes read from `reader`. A pass that is behind them has lost some to another job.
+    taken: u64,
     again: bool,
+    cancel: Cancel,
     /// Some bytes were read and not spooled.
     spent: bool,
 }
 
 impl<R> Once<R> {
     pub fn new(reader: R) -> Self {
-        let state = State { reader: Some(reader), spool: None, spooled: 0, again: false, spent: false };
+        let state = State {
+            reader: Some(reader),
+            spool: None,
+            spooled: 0,
+            taken: 0,
+            again: false,
+            cancel: Cancel::default(),
+            spent: false,
+        };
         Self { state: Mutex::new(state), id: None, is_stopped: AtomicBool::new(false) }
     }
 }
@@ -82,13 +93,14 @@ impl<R: Read + Send> Content for Once<R> {
         Self: 'a,
     {
         if lock(&self.state).spent {
-            return Err(io::Error::other("this stream was read before, and cannot be read again"));
+            return Err(spent());
         }
         Ok(Body::stream(Pass { stream: self, at: 0 }))
     }
 
-    fn expect_again(&self, again: bool) {
-        lock(&self.state).again = again;
+    fn begin_pass(&self, again: bool, cancel: &Cancel) {
+        let mut state = lock(&self.state);
+        (state.again, state.cancel) = (again, cancel.clone());
         self.is_stopped.store(false, Relaxed);
     }
 
@@ -101,6 +113,10 @@ impl<R: Read + Send> Content for Once<R> {
     }
 }
 
+fn spent() -> io::Error {
+    io::Error::other("this stream was read before, and cannot be read again")
+}
+
 /// Reads what earlier passes spooled, then the rest of the stream.
 struct Pass<R> {
     stream: Arc<Once<R>>,
@@ -110,12 +126,15 @@ struct Pass<R> {
 impl<R: Read> Read for Pass<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut state = lock(&self.stream.state);
+        if state.spent && self.at != state.taken {
+            return Err(spent());
+        }
         let len = match &state.spool {
             Some(spool) if self.at < state.spooled => spool.read_at(buffer, self.at)?,
             _ => loop {
                 match state.read_on(buffer) {
                     Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
-                    Err(_) if self.stream.is_stopped.load(Relaxed) => {
+                    Err(_) if self.stream.is_stopped.load(Relaxed) || state.cancel.check().is_err() => {
                         return Err(io::Error::other("the job has stopped"));
                     }
                     Err(_) => {}
@@ -136,8 +155,9 @@ impl<R: Read> State<R> {
             self.reader = None;
             return Ok(0);
         }
-        self.spent = true;
-        if self.again {
+        let is_kept = self.again && !self.spent;
+        (self.spent, self.taken) = (true, self.taken + len as u64);
+        if is_kept {
             self.keep(&buffer[..len]).map_err(|error| {
                 let folder = std::env::temp_dir();
                 io::Error::other(format!("cannot keep a copy in {folder:?} (set TMPDIR) for the second pass: {error}"))

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::ahead::Ahead;
 use super::archive::{Names, PassedOver, Tar, zip};
 use super::decode::{self, Archive, Decoded};
-use super::{Body, ByteSource, Input, Listing};
+use super::{Body, ByteSource, Cancel, Input, Listing};
 use crate::error::{Error, Result};
 
 /// The inputs of one job.
@@ -16,6 +16,7 @@ pub(crate) struct Inputs<'a> {
     listing: Listing<'a>,
     stored_bytes_read: AtomicU64,
     passed_over: PassedOver,
+    pub cancel: Cancel,
 }
 
 /// One input or member of an archive, decompressed and decoded.
@@ -36,11 +37,12 @@ pub(crate) struct Text<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(source: &'a dyn ByteSource) -> Result<Self> {
+    pub fn new(source: &'a dyn ByteSource, cancel: Cancel) -> Result<Self> {
         Ok(Self {
             listing: Listing::to_read(source)?,
             stored_bytes_read: AtomicU64::new(0),
             passed_over: PassedOver::default(),
+            cancel,
         })
     }
 
@@ -76,7 +78,7 @@ impl<'a> Inputs<'a> {
     pub fn texts(&self, again: bool, threads: usize) -> impl Iterator<Item = Result<Text<'_>>> + Send {
         self.stored_bytes_read.store(0, Ordering::Relaxed);
         self.passed_over.reset();
-        self.list().iter().for_each(|input| input.content.expect_again(again));
+        self.list().iter().for_each(|input| input.content.begin_pass(again, &self.cancel));
         Texts { inputs: self, ahead: Ahead::new(threads), levels: vec![Level::listed(Cow::Borrowed(self.list()))] }
     }
 }
@@ -173,7 +175,7 @@ impl<'a> Texts<'a> {
 /// ```
 pub fn read_text(source: &dyn ByteSource) -> Result<Vec<u8>> {
     let mut all = Vec::new();
-    for text in Inputs::new(source)?.texts(false, 1) {
+    for text in Inputs::new(source, Cancel::default())?.texts(false, 1) {
         let Text { name, body, .. } = text?;
         body.into_reader().read_to_end(&mut all).map_err(|error| Error::io(name, error))?;
     }

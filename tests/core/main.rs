@@ -8,6 +8,7 @@ mod awkward;
 mod generator;
 
 mod added_fields;
+mod cancel;
 mod chunks;
 mod cut_streams;
 mod damage;

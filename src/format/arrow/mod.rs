@@ -29,6 +29,8 @@ mod sparse;
 mod stream;
 mod summary;
 mod times;
+#[cfg(feature = "cli")]
+pub(crate) mod views;
 mod warnings;
 mod wrappers;
 
@@ -40,6 +42,8 @@ pub(crate) use ipc::IpcOutput;
 pub(crate) use layout::{Layout, Origin};
 pub use schema::Schema;
 pub(crate) use stream::BatchSender;
+#[cfg(feature = "cli")]
+pub(crate) use stream::SendBatch;
 pub(crate) use summary::Profiling;
 pub use summary::Summary;
 pub use times::Times;

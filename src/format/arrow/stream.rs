@@ -1,7 +1,6 @@
-//! Hands record batches to a reader on another thread, in input order.
+//! Hands on record batches, in input order.
 
 use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
@@ -14,18 +13,21 @@ use crate::format::Writer;
 use crate::tally::Tally;
 use crate::tape::TapeRef;
 
+/// Takes a batch, and tells whether more are wanted.
+pub(crate) type SendBatch<'a> = dyn Fn(RecordBatch) -> bool + Sync + 'a;
+
 pub(crate) struct BatchSender<'a> {
     window: Shredder,
     batches: Batches,
     /// A window's first batch is made before its turn. Only sparse columns give it more than one.
     ready: Option<RecordBatch>,
-    sender: &'a SyncSender<RecordBatch>,
+    send: &'a SendBatch<'a>,
     is_abandoned: bool,
 }
 
 impl<'a> BatchSender<'a> {
-    pub fn new(layout: Arc<Layout>, schema: SchemaRef, sender: &'a SyncSender<RecordBatch>) -> Self {
-        Self { window: Shredder::new(layout), batches: Batches::new(schema), ready: None, sender, is_abandoned: false }
+    pub fn new(layout: Arc<Layout>, schema: SchemaRef, send: &'a SendBatch<'a>) -> Self {
+        Self { window: Shredder::new(layout), batches: Batches::new(schema), ready: None, send, is_abandoned: false }
     }
 }
 
@@ -50,7 +52,7 @@ impl Writer for BatchSender<'_> {
 
     fn commit(&mut self, _last: bool) -> Result<()> {
         while let Some(batch) = self.ready.take() {
-            self.is_abandoned = self.sender.send(batch).is_err();
+            self.is_abandoned = !(self.send)(batch);
             if !self.is_abandoned {
                 self.ready = self.batches.next(&self.window)?;
             }

@@ -1,11 +1,13 @@
 //! Runs `object_store`'s futures for callers that block.
 
 use std::io;
-use std::sync::{OnceLock, mpsc};
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::AbortHandle;
+
+use crate::sequencer::lock;
 
 /// A future that runs in the background, and is cancelled when this is dropped.
 pub(crate) struct Task<T> {
@@ -41,11 +43,16 @@ impl<T> Drop for Task<T> {
     }
 }
 
+/// One for each process. The child of a fork has none of its parent's threads, so it leaves that runtime alone.
 fn runtime() -> io::Result<&'static Runtime> {
-    static RUNTIME: OnceLock<io::Result<Runtime>> = OnceLock::new();
-    let started = RUNTIME.get_or_init(|| {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
-        Builder::new_multi_thread().worker_threads(threads).thread_name("tapemill-network").enable_all().build()
-    });
-    started.as_ref().map_err(|error| io::Error::other(format!("cannot start the network threads: {error}")))
+    static RUNTIME: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
+    let (mut current, process) = (lock(&RUNTIME), std::process::id());
+    if let Some((_, runtime)) = current.filter(|&(owner, _)| owner == process) {
+        return Ok(runtime);
+    }
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+    let started =
+        Builder::new_multi_thread().worker_threads(threads).thread_name("tapemill-network").enable_all().build();
+    let runtime = started.map_err(|error| io::Error::other(format!("cannot start the network threads: {error}")))?;
+    Ok(current.insert((process, Box::leak(Box::new(runtime)))).1)
 }

@@ -1,0 +1,142 @@
+//! A table whose columns are settled, and whose rows can then be streamed any number of times.
+
+use std::sync::{Arc, Mutex};
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
+use super::job::Job;
+use super::options::OnProgress;
+use super::table::{may_guess, prepare, with_guess, with_warnings};
+use super::{Options, Report, TableOptions};
+use crate::KeyPath;
+use crate::error::{Error, Result, printable};
+use crate::format::arrow::views::without_json_marks;
+use crate::format::arrow::{BatchSender, Layout, SendBatch};
+use crate::option_names::SELECT;
+use crate::sequencer::lock;
+use crate::source::ByteSource;
+
+/// The most bytes of batches that are kept from the first reading, so that a second is not needed.
+const MOST_KEPT: usize = 256 << 20;
+
+pub(crate) struct TablePlan {
+    layout: Arc<Layout>,
+    /// JSON text is not marked as such, since polars would then refuse to treat it as a string.
+    pub schema: SchemaRef,
+    /// Of the reading that settled the columns, unless they were pinned.
+    pub inference: Option<Report>,
+    objects_only: bool,
+    window: usize,
+    /// All rows, until a stream takes them.
+    kept: Mutex<Option<Vec<RecordBatch>>>,
+}
+
+impl TablePlan {
+    /// Reads all records, unless the schema is pinned. `is_wanted_whole` says that all rows and columns will be asked for.
+    pub fn new(
+        source: &dyn ByteSource,
+        table: &TableOptions,
+        options: &Options,
+        is_wanted_whole: bool,
+    ) -> Result<Self> {
+        let share_read = Arc::new(Mutex::new(1.0));
+        let options =
+            Options { progress: Some(noting(share_read.clone(), options.progress.clone())), ..options.clone() };
+        let mut job = Job::new(source, &options)?;
+        let tries = is_wanted_whole && may_guess(&job, table);
+        let guessed = if tries { with_guess(&mut job, |job, _, layout| keep(job, layout, &share_read))? } else { None };
+        let (layout, report, kept) = match guessed.flatten() {
+            Some((layout, report, batches)) => (layout, Some(report), Some(batches)),
+            None => prepare(&mut job, table).map(|(layout, report)| (layout, report, None))?,
+        };
+        Ok(Self {
+            schema: without_json_marks(&layout.arrow()),
+            inference: report.map(|report| with_warnings(report, &layout)),
+            layout,
+            objects_only: job.objects_only,
+            window: job.window(),
+            kept: Mutex::new(kept),
+        })
+    }
+
+    /// Sends the rows in order, with the `columns` at these places or else all. `options` are those of [`Self::new`],
+    /// perhaps with a lower limit.
+    pub fn stream(
+        &self,
+        source: &dyn ByteSource,
+        options: &Options,
+        columns: Option<&[usize]>,
+        send: &SendBatch<'_>,
+    ) -> Result<Report> {
+        let Some(columns) = columns else { return self.stream_whole(source, options, send) };
+        let schema = Arc::new(self.schema.project(columns).map_err(|error| Error::Usage(error.to_string()))?);
+        // A second selection cannot be added to the user's, and after flattening a key may name more than its column.
+        let can_select = options.select.is_none() && options.flatten.is_none();
+        let Some((layout, keys)) = self.layout.with_columns(columns).filter(|_| can_select).transpose()? else {
+            return self.stream_whole(source, options, &|batch| batch.project(columns).is_ok_and(send));
+        };
+        let paths: Vec<_> = keys.iter().map(|key| KeyPath::new([key]).to_string()).collect();
+        let options = Options { select: Some(paths.join(",").parse()?), ..options.clone() };
+        let mut report = self.fill(source, &options, &Arc::new(layout), &schema, send)?;
+        let ours: Vec<_> = paths.iter().map(|path| printable(&SELECT.with_phrase(path))).collect();
+        report.warnings.retain(|warning| !ours.iter().any(|selected| warning.starts_with(selected)));
+        Ok(report)
+    }
+
+    fn stream_whole(&self, source: &dyn ByteSource, options: &Options, send: &SendBatch<'_>) -> Result<Report> {
+        let report = self.inference.as_ref().filter(|report| options.limit.is_none_or(|limit| limit >= report.records));
+        match report.and_then(|report| Some((report, lock(&self.kept).take()?))) {
+            Some((report, batches)) => batches.into_iter().all(send).then(|| report.clone()).ok_or(Error::Cancelled),
+            None => self.fill(source, options, &self.layout, &self.schema, send),
+        }
+    }
+
+    fn fill(
+        &self,
+        source: &dyn ByteSource,
+        options: &Options,
+        layout: &Arc<Layout>,
+        schema: &SchemaRef,
+        send: &SendBatch<'_>,
+    ) -> Result<Report> {
+        let mut job = Job::new(source, options)?;
+        job.objects_only = self.objects_only;
+        job.set_window(self.window);
+        // Inference has made a copy of any stream, which can serve again. But only a last pass gives out rejects.
+        let again =
+            self.inference.is_some() && options.recover.as_ref().is_none_or(|recover| recover.on_reject.is_none());
+        let report = job.run(again, &|| Box::new(BatchSender::new(layout.clone(), schema.clone(), send)))?;
+        Ok(with_warnings(report, &self.layout))
+    }
+}
+
+/// Progress that also notes the share of the input that has been read, if that is known.
+fn noting(share_read: Arc<Mutex<f64>>, progress: Option<Arc<OnProgress>>) -> Arc<OnProgress> {
+    Arc::new(move |done, total| {
+        *lock(&share_read) = total.map_or(1.0, |total| (done + 1) as f64 / (total + 1) as f64);
+        progress.iter().for_each(|progress| progress(done, total));
+    })
+}
+
+type Kept = (Arc<Layout>, Report, Vec<RecordBatch>);
+
+/// Reads all rows into memory. Gives up as soon as those so far foretell too many.
+fn keep(job: &mut Job<'_>, layout: Arc<Layout>, share_read: &Mutex<f64>) -> Result<Option<Kept>> {
+    let (schema, kept) = (without_json_marks(&layout.arrow()), Mutex::new(Some((Vec::new(), 0))));
+    let send = |batch: RecordBatch| {
+        let mut kept = lock(&kept);
+        if let Some((batches, size)) = &mut *kept {
+            *size += batch
+                .columns()
+                .iter()
+                .filter_map(|column| column.to_data().get_slice_memory_size().ok())
+                .sum::<usize>();
+            batches.push(batch);
+        }
+        kept.take_if(|(_, size)| *size as f64 > MOST_KEPT as f64 * lock(share_read).min(1.0));
+        kept.is_some()
+    };
+    let report = job.run(true, &|| Box::new(BatchSender::new(layout.clone(), schema.clone(), &send)))?;
+    Ok(lock(&kept).take().map(|(batches, _)| (layout, report, batches)))
+}
