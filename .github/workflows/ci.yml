@@ -17,3 +17,17 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup update stable && rustup component add clippy rustfmt
       - run: .ci/run
+
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v4
+      - run: rustup update stable
+      - run: cargo test --release --locked --lib --test core
+      - run: cargo run --release --locked -- backends

@@ -34,6 +34,16 @@ fn backends() -> Vec<Backend> {
     on_the_cpu.filter(|backend| backend.is_available()).collect()
 }
 
+#[test]
+fn the_backends_that_are_not_tested_are_named() {
+    let (tested, mut lacking) = (backends(), vec![Backend::Avx2, Backend::Avx512, Backend::Neon]);
+    assert!(tested.contains(&Backend::Scalar) && tested.contains(&Backend::Auto.resolve()));
+    lacking.retain(|backend| !tested.contains(backend));
+    // The test harness does not capture this way of writing.
+    let line = format!("backends tested: {tested:?}; not on this CPU: {lacking:?}\n");
+    std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+}
+
 /// Where there is NEON, the differential tests must not be comparing the reference with itself.
 #[test]
 #[cfg(target_arch = "aarch64")]
