@@ -1,6 +1,6 @@
 //! The GPU as kernels alone, upload alone, host to host and whole conversion, with the CPU's best backend beside it.
 //!
-//! `TAPEMILL_BENCH_INPUT` names a JSON file to use, and `TAPEMILL_BENCH_ADAPTER` an adapter.
+//! It needs the feature `gpu-probe`. `TAPEMILL_BENCH_INPUT` names a JSON file to use, and `TAPEMILL_BENCH_ADAPTER` an adapter.
 
 #[allow(dead_code, reason = "shared with other benchmarks")]
 #[path = "../corpus/generator/mod.rs"]

@@ -1,6 +1,5 @@
 //! Whole texts through the library.
 
-use tapemill::gpu::Probe;
 use tapemill::{Backend, Bitmaps, Error};
 
 use crate::{adapters, records};
@@ -50,17 +49,6 @@ fn threads_share_a_device() {
                 scope.spawn(move || (0..3).for_each(|_| assert_same_bitmaps(text.as_bytes(), adapter)));
             }
         });
-    }
-}
-
-#[test]
-fn a_probe_runs_the_kernels_over_its_whole_text() {
-    for adapter in adapters() {
-        let text = records(1 << 20, "\n") + "\"\t";
-        let mut probe = Probe::new(text.as_bytes(), Some(adapter)).unwrap();
-        probe.upload(3).unwrap();
-        assert_eq!(probe.run_kernels(2).unwrap(), Some(text.len() - 1));
-        assert!(matches!(Probe::new(b"", Some(adapter)), Err(Error::Usage(_))));
     }
 }
 

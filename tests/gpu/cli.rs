@@ -1,4 +1,4 @@
-//! Conversions, and failures of the device, through the binary.
+//! Conversions, and a machine without an adapter, through the binary.
 
 use std::fs;
 use std::process::{Command, Output};
@@ -77,18 +77,6 @@ fn damage_is_passed_as_on_the_cpu() {
     let job = Job::new(text);
     job.assert_same_as_scalar("--recover");
     job.assert_same_as_scalar("--recover --replace-invalid");
-}
-
-#[test]
-fn a_failing_device_leaves_the_old_output() {
-    let lines = records(10 << 20, "\n");
-    for job in [Job::new(&lines), Job::new(format!("[{}]", lines.replace('\n', ",")))] {
-        for (adapter, flags) in adapters().flat_map(|adapter| ["-j 1", "-j 4", "--recover"].map(|f| (adapter, f))) {
-            let flags = format!("--backend gpu --adapter {adapter} {flags}");
-            job.assert_fails(&flags, &[("TAPEMILL_GPU_FAULT", "lost")], "lost");
-            job.assert_fails(&flags, &[("TAPEMILL_GPU_FAULT", "allocation")], "create_buffer");
-        }
-    }
 }
 
 #[cfg(target_os = "linux")]

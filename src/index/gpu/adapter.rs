@@ -1,10 +1,11 @@
 //! The adapters that wgpu finds.
 
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use wgpu::DeviceType;
 
+use super::device::Device;
 use crate::error::printable;
 
 /// A GPU, or a program that stands in for one, as one graphics API offers it.
@@ -19,7 +20,7 @@ pub struct Adapter {
     pub kind: &'static str,
     /// The driver and its version.
     pub driver: String,
-    /// Whether the shaders use subgroups on it.
+    /// Whether the shaders use subgroups on it. That turns false if they fail their test when it is first used.
     pub subgroups: bool,
 }
 
@@ -32,10 +33,19 @@ pub struct Adapter {
 /// }
 /// ```
 pub fn adapters() -> Vec<Adapter> {
-    FOUND.iter().map(Adapter::of).collect()
+    let mut adapters: Vec<_> = FOUND.iter().map(Adapter::of).collect();
+    adapters
+        .iter_mut()
+        .enumerate()
+        .for_each(|(index, adapter)| adapter.subgroups &= !Device::does_without_subgroups(index));
+    adapters
 }
 
+/// The process that loaded the drivers. Their threads are not in a child of `fork`.
+pub(super) static LOADED_BY: OnceLock<u32> = OnceLock::new();
+
 pub(super) static FOUND: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {
+    LOADED_BY.get_or_init(std::process::id);
     let backends = wgpu::Backends::PRIMARY & wgpu::Instance::enabled_backend_features();
     if backends.is_empty() {
         return Vec::new();

@@ -3,14 +3,19 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::mpsc::{Receiver, TryRecvError};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{mem, thread};
 
-use super::adapter::{Adapter, FOUND};
-use super::shaders::Shaders;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::adapter::{Adapter, FOUND, LOADED_BY};
+use super::proof::prove;
+use super::queue::{Backlog, Work};
+use super::shaders::{Scan, Shaders};
 use crate::error::{Error, Result, printable};
 use crate::option_names::BACKEND_AUTO;
+use crate::sequencer::lock;
 
 /// How often a waiting thread only yields, before it starts to nap.
 const SPINS: u32 = 32;
@@ -19,42 +24,55 @@ const NAP: Duration = Duration::from_micros(50);
 const MOST_NAPS: u32 = 1_000_000;
 
 /// Devices by adapter. Opening one and compiling for it takes far longer than indexing most texts.
-static OPEN: Mutex<BTreeMap<usize, Arc<Device>>> = Mutex::new(BTreeMap::new());
+pub(super) static OPEN: Mutex<BTreeMap<usize, Arc<Device>>> = Mutex::new(BTreeMap::new());
+/// Held while one is opened, so that threads do not each open their own.
+static OPENING: Mutex<()> = Mutex::new(());
 
 pub(crate) struct Device {
     pub(super) raw: wgpu::Device,
     pub(super) shaders: Shaders,
+    pub(super) uses_subgroups: bool,
     name: String,
     /// Held to submit and to poll. Either call frees a lost device's buffers, even ones that another thread has mapped,
     /// so neither may start once a call before it has failed.
     queue: Mutex<wgpu::Queue>,
+    pub(super) backlog: Backlog,
+    helpers: OnceLock<ThreadPool>,
     /// The first thing that went wrong. The device is not used after it.
     failure: Arc<OnceLock<String>>,
-    drill: Option<Drill>,
-}
-
-/// A failure that `TAPEMILL_GPU_FAULT` asks for, to test what becomes of a job.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Drill {
-    Lost,
-    Allocation,
+    #[cfg(test)]
+    pub(super) drill: super::tests::Drill,
 }
 
 impl Device {
     pub fn open(adapter: Option<usize>) -> Result<Arc<Self>> {
-        let index = adapter.unwrap_or(0);
+        if LOADED_BY.get().is_some_and(|&process| process != std::process::id()) {
+            return Err(missing("its drivers were loaded before this process was forked"));
+        }
+        let (index, _opening) = (adapter.unwrap_or(0), lock(&OPENING));
         Self::forget_failed();
-        let mut open = lock(&OPEN);
-        if let Some(device) = open.get(&index) {
+        if let Some(device) = lock(&OPEN).get(&index) {
             return Ok(device.clone());
         }
-        let device = Arc::new(match FOUND.get(index) {
-            Some(adapter) => Self::new(adapter)?,
+        let device = match FOUND.get(index) {
+            Some(adapter) => Self::proven(adapter, Scan::SUBGROUPS)?,
             None if FOUND.is_empty() => return Err(missing("no Vulkan, Metal or DX12 adapter was found")),
             None => return Err(missing(format_args!("there is no adapter {index}; see `tapemill backends`"))),
-        });
-        open.insert(index, device.clone());
+        };
+        lock(&OPEN).insert(index, device.clone());
         Ok(device)
+    }
+
+    /// Opens `adapter` with the scan over `subgroups` if that works there, and else with the portable one.
+    pub(super) fn proven(adapter: &wgpu::Adapter, subgroups: Scan<'_>) -> Result<Arc<Self>> {
+        let attempt = |scan| Self::new(adapter, scan).map(Arc::new).and_then(|device| prove(&device).map(|()| device));
+        let faster = Adapter::of(adapter).subgroups.then(|| attempt(subgroups).ok()).flatten();
+        faster.map_or_else(|| attempt(Scan::PORTABLE), Ok)
+    }
+
+    /// Whether that adapter is open, with the portable scan.
+    pub(super) fn does_without_subgroups(adapter: usize) -> bool {
+        lock(&OPEN).get(&adapter).is_some_and(|device| !device.uses_subgroups)
     }
 
     /// The next job on such an adapter opens it afresh.
@@ -62,10 +80,12 @@ impl Device {
         lock(&OPEN).retain(|_, device| device.check().is_ok());
     }
 
-    fn new(adapter: &wgpu::Adapter) -> Result<Self> {
-        let Adapter { name, subgroups, .. } = Adapter::of(adapter);
+    fn new(adapter: &wgpu::Adapter, scan: Scan<'_>) -> Result<Self> {
+        let name = Adapter::of(adapter).name;
+        let subgroups = if scan.uses_subgroups { wgpu::Features::SUBGROUP } else { wgpu::Features::empty() };
         let request = wgpu::DeviceDescriptor {
-            required_features: if subgroups { wgpu::Features::SUBGROUP } else { wgpu::Features::empty() },
+            // Vulkan, Metal and DX12 all let shaders read a buffer that the host writes.
+            required_features: wgpu::Features::MAPPABLE_PRIMARY_BUFFERS | subgroups,
             required_limits: wgpu::Limits::default().or_worse_values_from(&adapter.limits()),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -79,13 +99,18 @@ impl Device {
         raw.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = on_error.set(one_line(error))));
         raw.set_device_lost_callback(move |_, why| _ = on_loss.set(one_line(format_args!("it was lost: {why}"))));
 
-        let drill = std::env::var("TAPEMILL_GPU_FAULT").ok().and_then(|name| match name.as_str() {
-            "lost" => Some(Drill::Lost),
-            "allocation" => Some(Drill::Allocation),
-            _ => None,
-        });
-        let shaders = Shaders::compile(&raw, subgroups);
-        let device = Self { raw, shaders, name, queue: Mutex::new(queue), failure, drill };
+        let device = Self {
+            shaders: Shaders::compile(&raw, scan),
+            raw,
+            uses_subgroups: scan.uses_subgroups,
+            name,
+            queue: Mutex::new(queue),
+            backlog: Backlog::default(),
+            helpers: OnceLock::new(),
+            failure,
+            #[cfg(test)]
+            drill: Default::default(),
+        };
         device.check()?;
         Ok(device)
     }
@@ -102,23 +127,27 @@ impl Device {
     }
 
     pub(super) fn buffer(&self, size: usize, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
-        let size = if self.drill == Some(Drill::Allocation) { 1 << 60 } else { size as u64 };
+        #[cfg(test)]
+        let size = self.drill.size_for(size);
+        let size = size as u64;
         let mapped_at_creation = usage.contains(wgpu::BufferUsages::MAP_WRITE);
         let buffer = self.raw.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation });
         self.check().map(|()| buffer)
     }
 
-    pub(super) fn submit(&self, commands: wgpu::CommandEncoder, starts_text: bool) -> Result<()> {
-        let commands = commands.finish();
-        let queue = lock(&self.queue);
-        self.check()?;
-        if self.drill == Some(Drill::Lost) && !starts_text {
-            self.raw.as_core().inspect(|core| core.destroy());
+    /// The threads that copy and unpack a large batch.
+    pub(super) fn helpers(&self) -> Result<&ThreadPool> {
+        if let Some(pool) = self.helpers.get() {
+            return Ok(pool);
         }
-        match queue.submit([commands]) {
-            Some(_) => self.check(),
-            None => Err(self.fail("it was lost")),
-        }
+        let pool = ThreadPoolBuilder::new().build().map_err(std::io::Error::other);
+        pool.map(|pool| self.helpers.get_or_init(|| pool)).map_err(|error| Error::io("the GPU's threads", error))
+    }
+
+    /// If the device is busy, the batch goes to it at a later call of this or of [`Self::wait`], by any thread.
+    pub(super) fn submit(&self, work: Work) -> Result<()> {
+        self.backlog.push(work);
+        self.advance(&lock(&self.queue))
     }
 
     /// Waits for a buffer to be mapped. A wait inside wgpu would hold up the other workers' submissions.
@@ -130,28 +159,31 @@ impl Device {
                 Err(TryRecvError::Empty) if round < SPINS => thread::yield_now(),
                 Err(TryRecvError::Empty) => thread::sleep(NAP),
             }
-            self.poll()?;
+            // Whoever holds the queue does the same.
+            self.queue.try_lock().map_or_else(|_| self.check(), |queue| self.advance(&queue))?;
         }
         // Dropping the queue would wait for the device without end.
         mem::forget(lock(&self.queue).clone());
         Err(self.fail("it does not answer"))
     }
 
-    fn poll(&self) -> Result<()> {
-        // Whoever holds the queue collects finished work too.
-        let Ok(_queue) = self.queue.try_lock() else { return self.check() };
+    /// Collects the work that is finished, and submits what waits.
+    fn advance(&self, queue: &wgpu::Queue) -> Result<()> {
         self.check()?;
         // wgpu's own `poll` turns this error into a panic.
-        match self.raw.as_core().map(|core| core.poll(wgpu::wgt::PollType::Poll)) {
-            Some(Err(error)) => Err(self.fail(error)),
-            _ => Ok(()),
+        if let Some(Err(error)) = self.raw.as_core().map(|core| core.poll(wgpu::wgt::PollType::Poll)) {
+            return Err(self.fail(error));
+        }
+        let commands = self.backlog.take(&self.raw, &self.shaders);
+        self.check()?;
+        let Some(commands) = commands else { return Ok(()) };
+        #[cfg(test)]
+        self.drill.before_submitting(&self.raw);
+        match queue.submit([commands]) {
+            Some(_) => self.check(),
+            None => Err(self.fail("it was lost")),
         }
     }
-}
-
-/// Nothing that these locks guard is left half changed by a panic.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn missing(why: impl Display) -> Error {

@@ -3,7 +3,10 @@
 
 mod adapter;
 mod device;
+#[cfg(any(test, feature = "gpu-probe"))]
 mod probe;
+mod proof;
+mod queue;
 mod ring;
 mod shaders;
 mod stream;
@@ -12,4 +15,6 @@ mod tests;
 
 pub use adapter::{Adapter, adapters};
 pub(super) use device::Device;
+#[cfg(feature = "gpu-probe")]
+#[doc(hidden)]
 pub use probe::Probe;

@@ -1,21 +1,13 @@
-//! The GPU's share of indexing, in parts that can be timed apart.
+//! The GPU's share of indexing, in parts that can be timed apart. Only `benches/gpu.rs` is to use it.
 
 use super::device::Device;
+use super::queue::Work;
 use super::ring::{Batch, Ring, SLOTS, results_size};
 use super::shaders::Pass;
 use crate::error::{Error, Result};
 use crate::index::SECTION;
 
-/// Runs the upload or the kernels alone, for benchmarks. [`Bitmaps`](crate::Bitmaps) does the whole job.
-///
-/// ```no_run
-/// let text = std::fs::read("events.ndjson")?;
-/// let mut probe = tapemill::gpu::Probe::new(&text, None)?;
-/// let start = std::time::Instant::now();
-/// probe.run_kernels(100)?;
-/// println!("{:.0} GB/s", 100.0 * text.len() as f64 / 1e9 / start.elapsed().as_secs_f64());
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
+/// Runs the upload or the kernels alone. [`Bitmaps`](crate::Bitmaps) does the whole job.
 pub struct Probe<'a> {
     ring: Ring,
     text: &'a [u8],
@@ -34,28 +26,23 @@ impl<'a> Probe<'a> {
         Ok(probe)
     }
 
-    /// Copies the text from host memory to the device `rounds` times, with the overlap that indexing has.
+    /// Copies the text `rounds` times from host memory to where the shaders read it.
     pub fn upload(&mut self, rounds: usize) -> Result<()> {
-        for slot in (0..SLOTS).cycle().take(rounds) {
-            let commands = self.ring.upload(slot, Some(Batch { text: self.text, before: None }))?;
-            self.submit(slot, commands)?;
-        }
-        self.ring.wait_for_all()
+        (0..SLOTS)
+            .cycle()
+            .take(rounds)
+            .try_for_each(|slot| self.ring.upload(slot, Batch { text: self.text, before: None }))
     }
 
     /// Indexes the text `rounds` times where it lies, and gives the offset of its first bad byte. The bitmaps stay
     /// there.
     pub fn run_kernels(&mut self, rounds: usize) -> Result<Option<usize>> {
-        let mut commands = self.ring.upload(0, None)?;
-        for _ in 0..rounds.max(1) {
-            self.ring.dispatch(&mut commands, self.text.len(), Pass::Bitmaps);
+        let last = self.ring.hand_over(0, self.text.len(), Pass::Bitmaps, results_size(Pass::Bitmaps, 0));
+        for _ in 1..rounds {
+            let (bindings, results) = (last.bindings.clone(), last.results.clone());
+            self.ring.device.submit(Work { bindings, results, read_back: None, ..last })?;
         }
-        self.submit(0, commands)?;
+        self.ring.device.submit(last)?;
         Ok(self.ring.wait(0)?.first_bad)
-    }
-
-    fn submit(&mut self, slot: usize, mut commands: wgpu::CommandEncoder) -> Result<()> {
-        self.ring.download(slot, &mut commands, results_size(Pass::Bitmaps, 0));
-        self.ring.device.submit(commands, true)
     }
 }

@@ -5,17 +5,19 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
-use wgpu::{BufferUsages as Usage, MapMode, WriteOnly};
+use wgpu::{BufferUsages as Usage, WriteOnly};
 
-use super::device::{Device, lock};
+use super::device::Device;
+use super::queue::{ReadBack, Work};
 use super::shaders::Pass;
 use crate::error::Result;
 use crate::index::SECTION;
+use crate::sequencer::lock;
 
 pub(super) const SLOTS: usize = 2;
 /// The least and the greatest size of a batch in a ring that [`Ring::take`] gives. Two of the least hold a window.
 const CAPACITIES: (usize, usize) = (2 << 20, 32 << 20);
-/// The sum of the capacities that are kept for later texts. A ring takes about four times its capacity.
+/// The sum of the capacities that are kept for later texts. A ring takes about three times its capacity.
 const MOST_IDLE: usize = 64 << 20;
 /// The text in a thread's share of a large batch.
 pub(super) const PIECE: usize = 512 << 10;
@@ -46,15 +48,15 @@ pub(super) struct Ring {
     pub device: Arc<Device>,
     /// The most bytes in a batch: whole sections.
     pub capacity: usize,
-    // The queue runs batches in order, so the slots can share the buffers on the device.
-    batch: wgpu::Buffer,
+    /// A ring's batches run in order, so the slots share this and the other buffers that the shaders write.
     results: wgpu::Buffer,
-    bindings: wgpu::BindGroup,
     slots: [Slot; SLOTS],
 }
 
 struct Slot {
-    upload: wgpu::Buffer,
+    /// The host writes it, and the shaders read it where it is.
+    text: wgpu::Buffer,
+    bindings: wgpu::BindGroup,
     download: wgpu::Buffer,
     state: State,
 }
@@ -112,74 +114,52 @@ impl Ring {
 
     pub fn new(device: &Arc<Device>, capacity: usize) -> Result<Self> {
         let (batch_size, results_size) = (TEXT_AT + capacity, results_size(Pass::Bitmaps, capacity));
-        let batch = device.buffer(batch_size, Usage::STORAGE | Usage::COPY_DST)?;
         let prefixes = device.buffer(4 * capacity / 64, Usage::STORAGE)?;
         let sections = device.buffer(4 + 8 * capacity / SECTION, Usage::STORAGE)?;
         let results = device.buffer(results_size, Usage::STORAGE | Usage::COPY_SRC)?;
-        let entries = [(0, &batch), (1, &prefixes), (2, &sections), (3, &results)]
-            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
-        let layout = &device.shaders.layout;
-        let bindings =
-            device.raw.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
         let slot = || -> Result<Slot> {
-            let upload = device.buffer(batch_size, Usage::MAP_WRITE | Usage::COPY_SRC)?;
+            let text = device.buffer(batch_size, Usage::MAP_WRITE | Usage::STORAGE)?;
             let download = device.buffer(results_size, Usage::MAP_READ | Usage::COPY_DST)?;
-            Ok(Slot { upload, download, state: State::Empty })
+            let entries = [(0, &text), (1, &prefixes), (2, &sections), (3, &results)]
+                .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
+            let layout = &device.shaders.layout;
+            let bindings =
+                device.raw.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+            Ok(Slot { text, bindings, download, state: State::Empty })
         };
-        Ok(Self { device: device.clone(), capacity, batch, results, bindings, slots: [slot()?, slot()?] })
+        Ok(Self { device: device.clone(), capacity, slots: [slot()?, slot()?], results })
     }
 
     /// Starts a batch on its way through all passes, of which `last` is the last.
     pub fn submit(&mut self, slot: usize, batch: Batch<'_>, last: Pass) -> Result<()> {
-        let mut commands = self.upload(slot, Some(batch))?;
-        self.dispatch(&mut commands, batch.text.len(), last);
-        self.download(slot, &mut commands, results_size(last, batch.text.len()));
-        self.device.submit(commands, batch.before.is_none())
+        self.upload(slot, batch)?;
+        let work = self.hand_over(slot, batch.text.len(), last, results_size(last, batch.text.len()));
+        self.device.submit(work)
     }
 
-    /// Hands a slot to the device, with a batch in it or with none, and starts a list of commands. The slot's old
-    /// results are dropped. [`Ring::download`] must follow.
-    pub fn upload(&mut self, slot: usize, batch: Option<Batch<'_>>) -> Result<wgpu::CommandEncoder> {
+    /// Waits for a slot, and writes a batch into it.
+    pub fn upload(&mut self, slot: usize, Batch { text, before }: Batch<'_>) -> Result<()> {
         self.wait(slot)?;
-        let Slot { upload, download, state } = &mut self.slots[slot];
-        if let State::Done(view) = mem::replace(state, State::Empty) {
+        let size = (TEXT_AT + text.len()).next_multiple_of(8) as u64;
+        let header = [text.len() as u32, before.is_none().into(), u32::from_le_bytes(before.unwrap_or_default())];
+        let mut view = self.slots[slot].text.get_mapped_range_mut(..size).map_err(|error| self.device.fail(error))?;
+        view.slice(..size_of_val(&header)).copy_from_slice(bytemuck::bytes_of(&header));
+        copy(&self.device, view.slice(TEXT_AT..TEXT_AT + text.len()), text)
+    }
+
+    /// Gives up a slot that has `len` bytes of text, and its old results. The work must be submitted, and brings the
+    /// slot back with the first `size` bytes of the new ones.
+    pub fn hand_over(&mut self, slot: usize, len: usize, last: Pass, size: usize) -> Work {
+        let (Slot { text, bindings, download, state }, size) = (&mut self.slots[slot], size as u64);
+        let (sender, mappings) = mpsc::channel();
+        if let State::Done(view) = mem::replace(state, State::Submitted { mappings, size }) {
             drop(view);
             download.unmap();
         }
-        let mut commands = self.device.raw.create_command_encoder(&Default::default());
-        if let Some(Batch { text, before }) = batch {
-            let size = (TEXT_AT + text.len()).next_multiple_of(8) as u64;
-            let header = [text.len() as u32, before.is_none().into(), u32::from_le_bytes(before.unwrap_or_default())];
-            let mut view = upload.get_mapped_range_mut(..size).map_err(|error| self.device.fail(error))?;
-            view.slice(..size_of_val(&header)).copy_from_slice(bytemuck::bytes_of(&header));
-            copy(view.slice(TEXT_AT..TEXT_AT + text.len()), text);
-            commands.copy_buffer_to_buffer(upload, 0, &self.batch, 0, size);
-        }
-        upload.unmap();
-        Ok(commands)
-    }
-
-    /// Records the passes over the `len` bytes that were uploaded last.
-    pub fn dispatch(&self, commands: &mut wgpu::CommandEncoder, len: usize, last: Pass) {
+        text.unmap();
+        let read_back = Some(ReadBack { text: text.clone(), download: download.clone(), size, mappings: sender });
         let sections = len.div_ceil(SECTION) as u32;
-        let mut compute = commands.begin_compute_pass(&Default::default());
-        compute.set_bind_group(0, &self.bindings, &[]);
-        for (pass, workgroups) in [(Pass::Reduce, sections), (Pass::Carry, 1), (last, sections)] {
-            compute.set_pipeline(self.device.shaders.pipeline(pass));
-            compute.dispatch_workgroups(workgroups, 1, 1);
-        }
-    }
-
-    /// Records the copy of the results' first `size` bytes to a slot, and the slot's return to the host.
-    pub fn download(&mut self, slot: usize, commands: &mut wgpu::CommandEncoder, size: usize) {
-        let (Slot { upload, download, state }, size) = (&mut self.slots[slot], size as u64);
-        commands.copy_buffer_to_buffer(&self.results, 0, download, 0, size);
-        let (sender, mappings) = mpsc::channel();
-        for (buffer, mode, end) in [(&*upload, MapMode::Write, upload.size()), (&*download, MapMode::Read, size)] {
-            let sender = sender.clone();
-            commands.map_buffer_on_submit(buffer, mode, ..end, move |mapped| _ = sender.send(mapped));
-        }
-        *state = State::Submitted { mappings, size };
+        Work { bindings: bindings.clone(), results: self.results.clone(), sections, last, read_back }
     }
 
     pub fn wait_for_all(&mut self) -> Result<()> {
@@ -214,10 +194,12 @@ pub(super) fn is_bulk(len: usize) -> bool {
     len > CAPACITIES.0
 }
 
-fn copy(mut to: WriteOnly<'_, [u8]>, from: &[u8]) {
+fn copy(device: &Device, mut to: WriteOnly<'_, [u8]>, from: &[u8]) -> Result<()> {
     if !is_bulk(from.len()) {
-        return to.copy_from_slice(from);
+        to.copy_from_slice(from);
+        return Ok(());
     }
     let pieces: Vec<_> = from.chunks(PIECE).filter_map(|piece| Some((to.split_off(..piece.len())?, piece))).collect();
-    pieces.into_par_iter().for_each(|(mut to, from)| to.copy_from_slice(from));
+    device.helpers()?.install(|| pieces.into_par_iter().for_each(|(mut to, from)| to.copy_from_slice(from)));
+    Ok(())
 }

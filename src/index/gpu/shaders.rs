@@ -4,6 +4,18 @@ macro_rules! wgsl {
     ($($name:literal),+) => { concat!($(include_str!(concat!("../../../shaders/", $name, ".wgsl"))),+) };
 }
 
+/// A prefix scan over a workgroup.
+#[derive(Clone, Copy)]
+pub(super) struct Scan<'a> {
+    pub source: &'a str,
+    pub uses_subgroups: bool,
+}
+
+impl Scan<'_> {
+    pub const SUBGROUPS: Self = Self { source: wgsl!("scan_subgroups"), uses_subgroups: true };
+    pub const PORTABLE: Self = Self { source: wgsl!("scan_portable"), uses_subgroups: false };
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pass {
     Reduce,
@@ -16,8 +28,7 @@ impl Pass {
     const ALL: [Self; 4] = [Self::Reduce, Self::Carry, Self::Bitmaps, Self::Depths];
 
     /// WGSL has no imports, so a pass is its own file after the ones that it needs.
-    fn source(self, subgroups: bool) -> String {
-        let scan = if subgroups { wgsl!("scan_subgroups") } else { wgsl!("scan_portable") };
+    fn source(self, scan: &str) -> String {
         let (helpers, pass) = match self {
             Self::Reduce => (scan, wgsl!("pass_reduce")),
             Self::Carry => (scan, wgsl!("pass_carry")),
@@ -35,7 +46,7 @@ pub(super) struct Shaders {
 }
 
 impl Shaders {
-    pub fn compile(device: &wgpu::Device, subgroups: bool) -> Self {
+    pub fn compile(device: &wgpu::Device, scan: Scan<'_>) -> Self {
         let entries = [0, 1, 2, 3].map(|binding| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
@@ -54,7 +65,7 @@ impl Shaders {
         });
         let pipelines = Pass::ALL.map(|pass| {
             let name = format!("{pass:?}");
-            let source = wgpu::ShaderSource::Wgsl(pass.source(subgroups).into());
+            let source = wgpu::ShaderSource::Wgsl(pass.source(scan.source).into());
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(&name),
                 layout: Some(&pipeline_layout),
@@ -81,12 +92,12 @@ mod tests {
     use naga::back::{hlsl, msl};
     use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-    use super::Pass;
+    use super::{Pass, Scan};
 
     #[test]
     fn every_pass_translates_to_msl_and_hlsl() {
-        for (pass, subgroups) in Pass::ALL.into_iter().flat_map(|pass| [(pass, false), (pass, true)]) {
-            let source = pass.source(subgroups);
+        for (pass, scan) in Pass::ALL.into_iter().flat_map(|pass| [(pass, Scan::PORTABLE), (pass, Scan::SUBGROUPS)]) {
+            let (source, subgroups) = (pass.source(scan.source), scan.uses_subgroups);
             let module =
                 naga::front::wgsl::parse_str(&source).unwrap_or_else(|e| panic!("{}", e.emit_to_string(&source)));
             let capabilities = if subgroups { Capabilities::SUBGROUP } else { Capabilities::empty() };

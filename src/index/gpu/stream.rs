@@ -93,7 +93,7 @@ impl Indexer for Stream {
 
     fn index(&mut self, rest: &[u8], out: Words<'_>) -> Result<Option<usize>> {
         let wanted = rest.len().min(64 * out.quotes.len());
-        let mut done = 0;
+        let (mut done, device) = (0, self.device.clone());
         while done < wanted {
             let read = self.progress.read;
             let (ring, flight) = self.work_ahead(&rest[done..], wanted, Pass::Bitmaps)?;
@@ -105,7 +105,10 @@ impl Indexer for Stream {
             if is_bulk(len) {
                 let [quotes, escapes, structurals] = bitmaps.map(|words| words.par_chunks_mut(PIECE / 64));
                 let pieces = (rows.par_chunks(PIECE / 64), quotes, escapes, structurals).into_par_iter();
-                pieces.for_each(|(rows, quotes, escapes, structurals)| unpack(rows, [quotes, escapes, structurals]));
+                device.helpers()?.install(|| {
+                    pieces
+                        .for_each(|(rows, quotes, escapes, structurals)| unpack(rows, [quotes, escapes, structurals]));
+                });
             } else {
                 unpack(rows, bitmaps);
             }
