@@ -55,6 +55,7 @@ pub(crate) trait Destination: Write + Send {
 pub(crate) struct Placed(pub(super) Option<(Room, String)>);
 
 impl Placed {
+    #[cfg(feature = "arrow")]
     pub fn is_written(&self) -> bool {
         self.0.is_none()
     }

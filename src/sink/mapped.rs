@@ -174,7 +174,7 @@ impl Extent {
         };
         let count = slices.len().min(libc::UIO_MAXIOV as usize);
         // SAFETY: `to` lies in the mapping, to which no reference exists. An `IoSlice` has the layout of an `iovec`.
-        let len = unsafe { libc::process_vm_readv(libc::gettid(), &to, 1, slices.as_ptr().cast(), count as _, 0) };
+        let len = unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, slices.as_ptr().cast(), count as _, 0) };
         usize::try_from(len).ok().filter(|&len| len > 0)
     }
 }
