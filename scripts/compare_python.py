@@ -7,7 +7,7 @@
     scripts/compare_python.py --small
 
 Each run is a process of its own, in which the tool has first read a tiny file. tapemill fills a polars frame, and each
-peer its own kind of table. `polars` has its default inference, from 100 records, unless that fails; `polars-all` infers
+peer its own kind of table. `polars` has its default inference, from 100 records; `polars-all` infers
 from every record, as tapemill does. Only row counts are checked.
 """
 
@@ -22,6 +22,7 @@ import time
 import timeit
 import warnings
 from collections.abc import Callable, Sized
+from itertools import takewhile
 from pathlib import Path
 
 OURS = "tapemill"
@@ -30,23 +31,26 @@ TOOLS = [OURS, "polars", "polars-all", "pyarrow", "duckdb", "pandas"]
 
 def reader(tool: str, threads: int) -> Callable[[str], Sized]:
     os.environ["POLARS_MAX_THREADS"] = str(threads)
-    import duckdb
-    import pandas
+    if tool == "pyarrow":
+        import pyarrow.json
+
+        pyarrow.set_cpu_count(threads)
+        return lambda file: pyarrow.json.read_json(file)
+    if tool == "duckdb":
+        import duckdb
+
+        db = duckdb.connect(config={"threads": threads})
+        return lambda file: db.read_json(file, format="newline_delimited").to_arrow_table()
+    if tool == "pandas":
+        import pandas
+
+        return lambda file: pandas.read_json(file, lines=True)
     import polars
-    import pyarrow.json
     import tapemill
 
-    pyarrow.set_cpu_count(threads)
-    db = duckdb.connect(config={"threads": threads})
-    readers: dict[str, Callable[[str], Sized]] = {
-        OURS: lambda file: polars.DataFrame(tapemill.read(file, threads=threads)),
-        "polars": polars.read_ndjson,
-        "polars-all": lambda file: polars.read_ndjson(file, infer_schema_length=None),
-        "pyarrow": pyarrow.json.read_json,
-        "duckdb": lambda file: db.read_json(file, format="newline_delimited").to_arrow_table(),
-        "pandas": lambda file: pandas.read_json(file, lines=True),
-    }
-    return readers[tool]
+    if tool == OURS:
+        return lambda file: polars.DataFrame(tapemill.read(file, threads=threads))
+    return lambda file: polars.read_ndjson(file, infer_schema_length=100 if tool == "polars" else None)
 
 
 def time_once(tool: str, threads: str, file: str) -> None:
@@ -78,27 +82,26 @@ def stream_once(way: str, threads: str, file: str) -> None:
     print(time.perf_counter() - start, rows, peak() - before)
 
 
-def child(*arguments: object) -> list[float] | None:
+def child(*arguments: object) -> list[float]:
+    """The numbers that a child process prints, or none if it fails."""
     command = [sys.executable, __file__, "--child", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    return None if done.returncode else [float(number) for number in done.stdout.split()]
+    return [] if done.returncode else [float(number) for number in done.stdout.split()]
 
 
 def best_times(file: Path, tools: list[str], threads: int, rounds: int) -> dict[str, float]:
-    """The tools take turns, so that a slow spell hits them all. One that fails or loses rows is left out."""
-    runs: dict[str, list[list[float]]] = {tool: [] for tool in tools}
-    for _ in range(rounds):
-        for tool in list(runs):
-            run = child("time", tool, threads, file)
-            if run is None and tool == "polars":
-                run = child("time", "polars-all", threads, file)
-            if run is None and tool == OURS:
-                sys.exit(f"{OURS} failed on {file}")
-            if run is None or (runs[OURS] and run[1] != runs[OURS][0][1]):
-                del runs[tool]
-            else:
-                runs[tool].append(run)
-    return {tool: min(done)[0] for tool, done in runs.items()}
+    """A tool that fails or loses rows is left out.
+
+    Its runs follow each other, as a virtual machine may be slow to get back memory that has been free for a while.
+    """
+    best: dict[str, list[float]] = {}
+    for tool in tools:
+        runs = list(takewhile(bool, (child("time", tool, threads, file) for _ in range(rounds))))
+        if runs and runs[0][1] == best.get(OURS, runs[0])[1]:
+            best[tool] = min(runs)
+        elif tool == OURS:
+            sys.exit(f"{OURS} failed on {file}")
+    return {tool: seconds for tool, (seconds, _) in best.items()}
 
 
 def compare(files: list[Path], peers: list[str], threads: int, rounds: int) -> None:

@@ -50,11 +50,13 @@ def table():
         'tapemill.convert(endless(), "out.ion")',
         'tapemill.convert(endless(b""), "out.ion")',
         'tapemill.convert(endless(), "parts/", partition_by="id")',
+        'tapemill.convert(endless(), "parts/", append=True)',
         'tapemill.convert(Blocking(), "out.ion")',
         'tapemill.convert(silent_server(), "out.ion")',
         "tapemill.read(endless())",
         "polars.DataFrame(table())",
-        'duckdb.from_arrow(table()).aggregate("sum(id)").fetchall()',
+        # With more threads, DuckDB 2.0 may wait for a running task, whatever its source.
+        'duckdb.connect(config={"threads": 1}).from_arrow(table()).aggregate("sum(id)").fetchall()',
     ],
 )
 def test_ctrl_c_stops_a_call_that_would_never_end(call: str) -> None:

@@ -13,7 +13,7 @@ use crate::format::{Partition, Partitioner, Sorted};
 use crate::partition::{Field, PartStages};
 use crate::sequencer::lock;
 use crate::sink::{Draft, Output, check_parts};
-use crate::source::{Input, Listing, cheap_fingerprints, keep_new_inputs};
+use crate::source::{Cancel, Input, Listing, cheap_fingerprints, keep_new_inputs};
 use crate::tape::Rules;
 
 /// A partition with more JSON than this gets all threads. Smaller ones get one each, side by side.
@@ -26,7 +26,7 @@ pub(super) fn write_folder(
     options: &Options,
 ) -> Result<Report> {
     let fields = Field::all(&draft.options.partition_by, options.flatten.as_ref())?;
-    let has_input = note_inputs(&mut listing, draft, options.thread_count())?;
+    let has_input = note_inputs(&mut listing, draft, options)?;
     if !has_input {
         listing.inputs.push(Input::reader("", io::empty()));
     }
@@ -83,18 +83,19 @@ impl Plan<'_> {
 }
 
 /// Leaves only the inputs that are new to the folder, and says whether there are any.
-fn note_inputs(listing: &mut Listing<'_>, draft: &mut Draft, threads: usize) -> Result<bool> {
+fn note_inputs(listing: &mut Listing<'_>, draft: &mut Draft, options: &Options) -> Result<bool> {
+    let (threads, cancel) = (options.thread_count(), Cancel(options.cancel.clone()));
     check_parts(listing)?;
     listing.manifests.clear();
     match (draft.options.task, draft.options.append) {
         // A task reads only a piece of an input, so its job sees to this.
         (Some(_), _) => {}
         (None, true) => {
-            let (inputs, warnings) = keep_new_inputs(listing, &draft.old.inputs, threads)?;
+            let (inputs, warnings) = keep_new_inputs(listing, &draft.old.inputs, threads, &cancel)?;
             draft.new.inputs = inputs;
             draft.warnings.extend(warnings);
         }
-        (None, false) => draft.new.inputs = cheap_fingerprints(&listing.inputs, threads)?,
+        (None, false) => draft.new.inputs = cheap_fingerprints(&listing.inputs, threads, &cancel)?,
     }
     Ok(!listing.inputs.is_empty())
 }

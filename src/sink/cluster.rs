@@ -12,7 +12,7 @@ use super::manifest::{Manifest, Part, text};
 use super::overwrite_error;
 use super::store::{busy, not_as_reported};
 use crate::error::{Error, Result};
-use crate::source::{Credentials, Input, Listing, MANIFEST, keep_new_inputs, without_secrets};
+use crate::source::{Cancel, Credentials, Input, Listing, MANIFEST, keep_new_inputs, without_secrets};
 use crate::tape::{Tape, Value};
 
 /// The steps around the tasks of a job. Each may run in another process.
@@ -49,7 +49,8 @@ impl ClusterJob {
     pub fn keep_new_inputs(&self, listing: &mut Listing<'_>) -> Result<(String, Vec<String>)> {
         let mut folder = self.attempt(|| Folder::open_shared(&self.place, &self.credentials))?;
         folder.snapshot = self.attempt(|| folder.store.read(MANIFEST))?;
-        let (inputs, warnings) = keep_new_inputs(listing, &self.attempt(|| folder.manifest())?.inputs, 1)?;
+        let (inputs, warnings) =
+            keep_new_inputs(listing, &self.attempt(|| folder.manifest())?.inputs, 1, &Cancel::default())?;
         let (manifest, base) = (Manifest { inputs, ..Manifest::default() }, Some(TaskReport::base_of(&folder)));
         Ok((TaskReport { manifest, base, common_metadata: None }.to_json(), warnings))
     }

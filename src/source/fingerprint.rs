@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use twox_hash::XxHash3_128;
 
-use super::{Body, Input, Listing, in_parallel};
+use super::{Body, Cancel, Input, Listing, in_parallel};
 use crate::error::{Error, Result, printable};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,9 +30,10 @@ impl Fingerprint {
     }
 
     /// A stream keeps a copy of what this reads.
-    fn by_reading(input: &Input<'_>) -> Result<Self> {
-        input.content.begin_pass(true, &super::Cancel::default());
-        let (hash, bytes) = input.open().and_then(hash).map_err(|error| Error::io(&input.name, error))?;
+    fn by_reading(input: &Input<'_>, cancel: &Cancel) -> Result<Self> {
+        input.content.begin_pass(true, cancel);
+        let hashed = input.open().and_then(|body| hash(body, cancel));
+        let (hash, bytes) = cancel.check().and(hashed.map_err(|error| Error::io(&input.name, error)))?;
         Ok(Self { bytes, hash: Some(format!("{hash:032x}")), ..Self::at_a_glance(input) })
     }
 
@@ -47,12 +48,13 @@ impl Fingerprint {
     }
 }
 
-fn hash(body: Body<'_>) -> io::Result<(u128, u64)> {
+/// Stops early if the job is cancelled.
+fn hash(body: Body<'_>, cancel: &Cancel) -> io::Result<(u128, u64)> {
     const STEP: usize = 4 << 20;
     let (mut hasher, mut len) = (XxHash3_128::new(), 0);
     match body {
         Body::Resident(resident) => {
-            for piece in resident.bytes().chunks(STEP) {
+            for piece in resident.bytes().chunks(STEP).take_while(|_| cancel.check().is_ok()) {
                 let range = len as usize..len as usize + piece.len();
                 resident.prepare(range.clone());
                 hasher.write(piece);
@@ -63,7 +65,7 @@ fn hash(body: Body<'_>) -> io::Result<(u128, u64)> {
         }
         Body::Stream(mut stream) => {
             let mut piece = Vec::new();
-            while stream.by_ref().take(256 << 10).read_to_end(&mut piece)? > 0 {
+            while cancel.check().is_ok() && stream.by_ref().take(256 << 10).read_to_end(&mut piece)? > 0 {
                 hasher.write(&piece);
                 len += piece.len() as u64;
                 piece.clear();
@@ -74,9 +76,9 @@ fn hash(body: Body<'_>) -> io::Result<(u128, u64)> {
 }
 
 /// The fingerprints of those inputs that need no download and no copy for one.
-pub(crate) fn cheap_fingerprints(inputs: &[Input<'_>], threads: usize) -> Result<Vec<Fingerprint>> {
+pub(crate) fn cheap_fingerprints(inputs: &[Input<'_>], threads: usize, cancel: &Cancel) -> Result<Vec<Fingerprint>> {
     let mut found = for_each(inputs, threads, |input| match input.content.file_id() {
-        Some(_) if input.size().is_some() => Fingerprint::by_reading(input),
+        Some(_) if input.size().is_some() => Fingerprint::by_reading(input, cancel),
         _ => Ok(Fingerprint::at_a_glance(input)),
     })?;
     found.retain(|found| found.hash.is_some() || found.version.is_some());
@@ -89,6 +91,7 @@ pub(crate) fn keep_new_inputs(
     listing: &mut Listing<'_>,
     earlier: &[Fingerprint],
     threads: usize,
+    cancel: &Cancel,
 ) -> Result<(Vec<Fingerprint>, Vec<String>)> {
     type Known<'a> = HashMap<PathBuf, Vec<&'a Fingerprint>>;
     let has = |known: &Known<'_>, input: &Fingerprint| {
@@ -98,7 +101,7 @@ pub(crate) fn keep_new_inputs(
     earlier.iter().for_each(|input| known.entry(input.place()).or_default().push(input));
     let found = for_each(&listing.inputs, threads, |input| match Fingerprint::at_a_glance(input) {
         glance if has(&known, &glance) => Ok(glance),
-        _ => Fingerprint::by_reading(input),
+        _ => Fingerprint::by_reading(input, cancel),
     })?;
     let (mut new, mut skipped) = (Vec::new(), Vec::new());
     for (input, fingerprint) in std::mem::take(&mut listing.inputs).into_iter().zip(&found) {

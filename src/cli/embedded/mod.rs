@@ -1,6 +1,6 @@
 //! The commands as functions that take keywords, for the Python package.
 //!
-//! Unlike the command, these map no file, print nothing and leave the process's settings alone.
+//! Unlike the command, these map no input, print nothing and leave the process's settings alone.
 
 mod keywords;
 mod table;
