@@ -16,7 +16,7 @@ pub enum Error {
     /// The input is past a limit on nesting or size.
     #[error("{0}")]
     Limit(Box<DataError>),
-    /// The input is JSON, but the options or the output format cannot take it.
+    /// The input is JSON, but the options, the output format or the Rust type cannot take it.
     #[error("{0}")]
     Unfit(Box<DataError>),
     /// Reading or writing failed.
@@ -73,6 +73,14 @@ impl Error {
             _ => None,
         }
     }
+
+    /// Sets [`DataError::path`].
+    pub(crate) fn in_path(mut self, path: String) -> Self {
+        if let Self::Syntax(data) | Self::Limit(data) | Self::Unfit(data) = &mut self {
+            data.path = Some(path);
+        }
+        self
+    }
 }
 
 /// A fault at a known place in an input. Positions refer to the text after decompression and decoding.
@@ -93,12 +101,18 @@ pub struct DataError {
     pub excerpt: String,
     /// The line on which the broken record starts.
     pub record_line: u64,
+    /// The JSON Pointer of the value that is at fault or holds the fault, such as `/items/0/price`. Errors of a
+    /// [`Parser`](crate::Parser) and of deserialization have one.
+    pub path: Option<String>,
 }
 
 impl fmt::Display for DataError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { input, line, column, offset, cause, excerpt, record_line } = self;
+        let Self { input, line, column, offset, cause, excerpt, record_line, path } = self;
         write!(f, "{}:{line}:{column}: {}\n  at byte {offset}", printable(input), printable(cause))?;
+        if let Some(path) = path.as_ref().filter(|path| !path.is_empty()) {
+            write!(f, ", in {}", printable(path))?;
+        }
         if !excerpt.is_empty() {
             write!(f, ", near: {excerpt}")?;
         }
@@ -172,6 +186,7 @@ impl Fault {
             cause: self.cause.into_owned(),
             excerpt: excerpt(text, at),
             record_line: record.line,
+            path: None,
         }))
     }
 }

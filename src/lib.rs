@@ -40,10 +40,13 @@ pub use error::{DataError, Error, Result};
 #[cfg(feature = "arrow")]
 #[doc(inline)]
 pub use format::arrow;
-pub use index::{Backend, Bitmaps};
+pub use index::{Backend, Bitmaps, Positions, StreamIndexer};
 pub use key_path::KeyPath;
 pub use pipeline::*;
-pub use tape::{Item, Rules, Tape, Value, Values};
+pub use tape::document::Parser;
+pub use tape::{Index, Item, Rules, Tape, Value, Values};
+#[cfg(feature = "serde")]
+pub use tape::{from_reader, from_slice, from_str};
 #[doc(inline)]
 pub use transform::hints;
 

@@ -42,6 +42,11 @@ pub(crate) trait Writer {
     /// Writes to the destination, or places bytes in it. Runs for one window at a time, in input order.
     fn commit(&mut self, last: bool) -> Result<()>;
 
+    /// Whether a window that fails the run still goes through the last three steps, with the records before its fault.
+    fn takes_records_before_a_fault(&self) -> bool {
+        false
+    }
+
     /// Asked after each `commit`: true ends the run early, without an error.
     fn has_had_enough(&self) -> bool {
         false

@@ -4,13 +4,17 @@ mod backend;
 #[cfg(feature = "gpu")]
 pub(crate) mod gpu;
 mod kernel;
+mod positions;
 pub(crate) mod scalar;
+mod stream;
 mod strings;
 mod summary;
 mod utf8;
 
 pub use backend::Backend;
 pub(crate) use backend::Engine;
+pub use positions::Positions;
+pub use stream::StreamIndexer;
 #[cfg(feature = "gpu")]
 pub(crate) use summary::Depth;
 pub(crate) use summary::{SECTION, Summary};
@@ -55,6 +59,8 @@ pub(crate) struct Words<'a> {
 /// assert_eq!(bitmaps.quotes(),      [0b01000101010]);
 /// assert_eq!(bitmaps.escapes(),     [0b00001000000]);
 /// assert_eq!(bitmaps.structurals(), [0b10000010001]);
+/// assert!(bitmaps.in_string().eq(   [0b00111100110]));
+/// assert!(bitmaps.structural_positions().eq([0, 4, 10]));
 /// # Ok::<(), tapemill::Error>(())
 /// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -62,6 +68,9 @@ pub struct Bitmaps {
     quotes: Bitmap,
     escapes: Bitmap,
     structurals: Bitmap,
+    /// The bytes that they cover.
+    len: usize,
+    starts_in_string: bool,
 }
 
 /// Words that start at a cache line, where stage one's vectors take them fastest.
@@ -102,13 +111,8 @@ impl Bitmaps {
     pub fn refill(&mut self, text: &[u8], backend: Backend) -> Result<()> {
         let mut indexer = Engine::new(backend)?.indexer()?;
         let bad = indexer.index(text, self.resized(text.len()))?;
-        match bad.or_else(|| ends_inside_a_character(text).then_some(text.len())) {
-            None => Ok(()),
-            Some(at) => {
-                let cause = "invalid UTF-8, or a control character in a string";
-                Err(Fault::new(FaultKind::Syntax, at, cause).locate("<memory>", text, Position::START))
-            }
-        }
+        let bad = bad.or_else(|| (!unfinished_character(text).is_empty()).then_some(text.len()));
+        bad.map_or(Ok(()), |at| Err(bad_byte(at).locate("<memory>", text, Position::START)))
     }
 
     /// The quotes that open or close a string.
@@ -126,15 +130,47 @@ impl Bitmaps {
         self.structurals.words()
     }
 
+    /// The words of a mask for strings, each from its opening quote to just before its closing one. They are made as
+    /// they are asked for.
+    pub fn in_string(&self) -> impl ExactSizeIterator<Item = u64> + Clone {
+        let mut carry = if self.starts_in_string { u64::MAX } else { 0 };
+        self.quotes().iter().enumerate().map(move |(n, &quotes)| {
+            let inside = strings::prefix_xor(quotes) ^ carry;
+            carry = ((inside as i64) >> 63) as u64;
+            inside & u64::MAX >> (64 * (n + 1)).saturating_sub(self.len)
+        })
+    }
+
+    /// The offsets of the [quotes](Self::quotes).
+    pub fn quote_positions(&self) -> Positions<'_> {
+        Positions::new(self.quotes())
+    }
+
+    /// The offsets of the [escapes](Self::escapes).
+    pub fn escape_positions(&self) -> Positions<'_> {
+        Positions::new(self.escapes())
+    }
+
+    /// The offsets of the [structural characters](Self::structurals).
+    pub fn structural_positions(&self) -> Positions<'_> {
+        Positions::new(self.structurals())
+    }
+
     /// Makes room for a text of `len` bytes.
     pub(crate) fn resized(&mut self, len: usize) -> Words<'_> {
+        (self.len, self.starts_in_string) = (len, false);
         let all = [&mut self.quotes, &mut self.escapes, &mut self.structurals];
         let [quotes, escapes, structurals] = all.map(|bitmap| bitmap.resized(len.div_ceil(64)));
         Words { quotes, escapes, structurals }
     }
 }
 
-/// An indexer cannot see this fault, because more text may follow.
-fn ends_inside_a_character(text: &[u8]) -> bool {
-    text.iter().rev().zip([0xC0, 0xE0, 0xF0]).any(|(&byte, lead)| byte >= lead)
+/// The bytes of a character that `text` ends inside. An indexer cannot call that a fault, because more text may follow.
+fn unfinished_character(text: &[u8]) -> &[u8] {
+    let lead = text.iter().rev().zip([0xC0, 0xE0, 0xF0]).position(|(&byte, lead)| byte >= lead);
+    &text[text.len() - lead.map_or(0, |from_end| from_end + 1)..]
+}
+
+fn bad_byte(at: usize) -> Fault {
+    Fault::new(FaultKind::Syntax, at, "invalid UTF-8, or a control character in a string")
 }

@@ -45,7 +45,7 @@ impl Strings {
             self.escape(quotes, backslashes, carries);
         }
         for (inside, &quotes) in inside.iter_mut().zip(&*quotes) {
-            *inside = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ bits << shift);
+            *inside = prefix_xor(quotes);
         }
         for (carry, &inside) in carries.iter_mut().zip(&*inside) {
             *carry = self.inside;
@@ -74,6 +74,12 @@ impl Strings {
         }
         self.escaped = backslashes[backslashes.len() - 1] >> 63;
     }
+}
+
+/// Each bit becomes the parity of the bits up to it.
+#[inline(always)]
+pub(super) fn prefix_xor(bits: u64) -> u64 {
+    [1, 2, 4, 8, 16, 32].iter().fold(bits, |bits, shift| bits ^ bits << shift)
 }
 
 /// In a run of backslashes every other one starts an escape.

@@ -2,12 +2,12 @@
 
 use crate::key_path::KeyPath;
 use crate::option_names::{MEMBERS, RECORDS};
-use crate::tape::{DecodedStrings, Item, TapeRef, Value};
+use crate::tape::{ValueStore, Item, TapeRef, Value};
 
 /// How the first record on `tape` could be taken apart, if it looks like a wrapper around the real ones.
 pub(super) fn better_framing(tape: TapeRef<'_>) -> Option<String> {
     const MOST_KEYS: usize = 8;
-    let (strings, record) = (DecodedStrings::default(), tape.buffer.records.first()?);
+    let (strings, record) = (ValueStore::default(), tape.buffer.records.first()?);
     let (mut value, mut keys, size) = (strings.values(tape).next()?, Vec::new(), record.range().len());
     let len = |value: &Value<'_>| {
         let end = value.entries.last().map_or(0, |last| last.end as usize);

@@ -131,6 +131,9 @@ impl Consumer for Batches<'_, '_> {
         tape.is_verbatim &= keeps_text;
         outcome.records += tape.records.len() as u64;
         *wanted -= tape.records.len() as u64;
+        if let Some(fault) = failed.iter().map(|fault| fault.at).min().filter(|_| !*recovers) {
+            tape.retain_records(|_, record| record.start as usize <= fault);
+        }
         let written = writer.write(TapeRef { text, buffer: tape }, warnings);
         if !*recovers {
             failed.drain(..).chain(written.clone().err()).min_by_key(|fault| fault.at).map_or(Ok(()), Err)?;

@@ -248,9 +248,10 @@ impl<'a> Pass<'a, '_, '_> {
                 )
                 .map(|made| unmade.insert(made)),
             };
-            match worker
-                .and_then(|worker| self.process(&seat, worker, window, buffer.as_deref_mut().unwrap_or_default()))
-            {
+            match worker.and_then(|worker| {
+                self.process(&seat, worker, window, buffer.as_deref_mut().unwrap_or_default())
+                    .or_else(|error| self.deliver_before_fault(&seat, &mut *worker.steps.writer, ticket).and(Err(error)))
+            }) {
                 Ok(true) => seat.rest(),
                 Ok(false) => return self.stop_at(ticket + 1),
                 Err(error) => return self.fail(ticket, error),
@@ -407,8 +408,23 @@ impl<'a> Pass<'a, '_, '_> {
         } else {
             drop(commit);
         }
+        if !goes_on {
+            self.stop_at(ticket + 1);
+            self.job.inputs.stop_waiting();
+        }
         writer.fill(if is_last { self.job.threads } else { 1 })?;
         Ok(goes_on)
+    }
+
+    fn deliver_before_fault(&self, seat: &Seat<'_>, writer: &mut dyn Writer, ticket: u64) -> Result<()> {
+        if !writer.takes_records_before_a_fault() {
+            return Ok(());
+        }
+        self.stop_at(ticket + 1);
+        let Some(_turn) = self.turn(seat, &self.commits, ticket) else { return Ok(()) };
+        writer.arrange(false)?;
+        writer.pack()?;
+        writer.commit(false)
     }
 
     fn fail(&self, ticket: u64, error: Error) {

@@ -11,6 +11,8 @@ mod ion_input;
 mod job;
 mod merge;
 mod options;
+mod ordered_map;
+mod record_iter;
 mod rejects;
 mod splits;
 mod splitter;
@@ -27,6 +29,7 @@ use std::io::{self, Write};
 
 use job::{Discard, Job};
 pub use options::{Format, Options, Recover, Reject, Report, Verify};
+pub use record_iter::RecordIter;
 pub use splits::*;
 pub use splitter::Splitter;
 pub use streamer::RecordStreamer;

@@ -7,12 +7,21 @@ use super::job::Job;
 use super::{Options, Report};
 use crate::error::{Fault, Result};
 use crate::format::Writer;
+use crate::format::ion::VERSION_MARKER;
 use crate::sequencer::lock;
 use crate::source::ByteSource;
 use crate::tally::Tally;
-use crate::tape::{DecodedStrings, TapeRef, Value};
+use crate::tape::{TapeRef, TextRole, Value, ValueStore};
 
-/// Streams the records out of documents of any size, in order and in bounded memory, on the calling thread.
+/// Streams the records out of documents of any size, in order and in bounded memory.
+///
+/// | | Takes a [`Value`] | Takes a type, with the `serde` feature |
+/// |---|---|---|
+/// | On the calling thread | [`stream`](Self::stream) | |
+/// | On all cores, with closures that may borrow | [`map`](Self::map) | `map_typed` |
+/// | On all cores, as an iterator | [`iter_map`](Self::iter_map) | `deserialize` |
+///
+/// Each gives all records before a fault, and then the error.
 ///
 /// ```
 /// use std::ops::ControlFlow;
@@ -33,7 +42,7 @@ use crate::tape::{DecodedStrings, TapeRef, Value};
 /// ```
 #[derive(Clone, Default)]
 pub struct RecordStreamer {
-    /// How input is read. `threads` has no effect.
+    /// How input is read. `threads` has no effect on [`RecordStreamer::stream`].
     pub options: Options,
 }
 
@@ -45,7 +54,7 @@ impl RecordStreamer {
         mut each: impl FnMut(u64, Value<'_>) -> ControlFlow<()> + Send,
     ) -> Result<Report> {
         let options = Options { threads: 1, ..self.options.clone() };
-        let caller = Mutex::new(Caller { each: &mut each, records: 0, has_had_enough: false });
+        let caller = Mutex::new(Caller { each: &mut each, options: &options, records: 0, has_had_enough: false });
         let report = Job::new(source, &options)?.run(false, &|| Box::new(&caller));
         let caller = lock(&caller);
         match report {
@@ -57,8 +66,14 @@ impl RecordStreamer {
     }
 }
 
+pub(super) fn text_role(options: &Options, tape: TapeRef<'_>) -> TextRole {
+    let is_as_written = !options.changes_records() && !tape.text.starts_with(&VERSION_MARKER);
+    if is_as_written { TextRole::Excerpt } else { TextRole::Storage }
+}
+
 struct Caller<'a> {
     each: &'a mut (dyn FnMut(u64, Value<'_>) -> ControlFlow<()> + Send),
+    options: &'a Options,
     records: u64,
     has_had_enough: bool,
 }
@@ -66,7 +81,7 @@ struct Caller<'a> {
 impl Writer for &Mutex<Caller<'_>> {
     fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
         let mut caller = lock(self);
-        for record in DecodedStrings::default().values(tape) {
+        for record in ValueStore::new(text_role(caller.options, tape)).values(tape) {
             if !caller.has_had_enough {
                 let ordinal = caller.records;
                 caller.has_had_enough = (caller.each)(ordinal, record).is_break();

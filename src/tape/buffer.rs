@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::entry::{Entry, Tag, flag};
+use super::grammar::skip_space;
 use super::hinted::Hinted;
 use super::number::{self, Number};
 use super::paths::{PathId, Paths, ROOT};
@@ -175,20 +176,36 @@ impl<'a> TapeRef<'a> {
     /// Where the value at `path` starts in the input, given its first leaf, or else where its record does: a transform
     /// may have made or moved the value.
     pub fn offset_of(self, record: &Record, first: &Entry, path: PathId) -> usize {
-        let (paths, leaf) = (&self.buffer.paths, (first.start as usize).saturating_sub(first.tag().is_string().into()));
-        let find = || {
-            let mut before = self.text.get(record.start as usize..leaf).filter(|_| leaf < record.end as usize)?;
-            let mut strip = |token: &[u8]| before.trim_ascii_end().strip_suffix(token).map(|rest| before = rest);
-            let mut step = Some(first.path).filter(|_| !first.has(flag::MADE))?;
-            while step != path {
-                match paths.spelling(step) {
-                    Some(key) => [b":", &*[b"\"", key, b"\""].concat(), b"{"].into_iter().try_for_each(&mut strip)?,
-                    None => strip(b"[").filter(|()| step != ROOT)?,
-                }
-                step = paths.parent(step);
-            }
-            Some(before.len())
-        };
-        record.start as usize + find().unwrap_or(0)
+        self.start_of(first, path).filter(|start| record.range().contains(start)).unwrap_or(record.start as usize)
+    }
+
+    /// Where the value at `path` starts, given its first leaf, if the text before that leaf opens it.
+    #[inline]
+    pub fn start_of(self, first: &Entry, path: PathId) -> Option<usize> {
+        let (paths, mut step) = (&self.buffer.paths, Some(first.path).filter(|_| !first.has(flag::MADE))?);
+        let mut start = (first.start as usize).checked_sub(first.tag().is_string().into())?;
+        while step != path {
+            let (item, opener) =
+                if paths.is_member(step) { (self.key_before(start, step)?, b"{") } else { (start, b"[") };
+            start = self.text.get(..item)?.trim_ascii_end().strip_suffix(opener).filter(|_| step != ROOT)?.len();
+            step = paths.parent(step);
+        }
+        Some(start)
+    }
+
+    /// The opening quote of the key of the `member` whose value starts at `value`, if the text has that key there.
+    #[inline]
+    pub fn key_before(self, value: usize, member: PathId) -> Option<usize> {
+        let key = self.text.get(..value)?.trim_ascii_end().strip_suffix(b":")?.trim_ascii_end().strip_suffix(b"\"")?;
+        Some(key.strip_suffix(self.buffer.paths.spelling(member)?)?.strip_suffix(b"\"")?.len())
+    }
+
+    /// Where the value at `path` ends, given its last leaf, if the text after that leaf closes it.
+    pub fn end_of(self, last: &Entry, path: PathId) -> Option<usize> {
+        let leaf_end = (!last.has(flag::MADE)).then(|| last.end as usize + usize::from(last.tag().is_string()))?;
+        (self.buffer.paths.depth(path)..self.buffer.paths.depth(last.path)).try_fold(leaf_end, |end, _| {
+            let closer = skip_space(self.text, end);
+            matches!(self.text.get(closer)?, b'}' | b']').then_some(closer + 1)
+        })
     }
 }

@@ -2,24 +2,31 @@
 
 mod buffer;
 mod by_path;
+#[cfg(feature = "serde")]
+mod de;
 mod digits;
+pub(crate) mod document;
 mod eisel_lemire;
 mod entry;
 pub(crate) mod escape;
 mod escape_check;
 mod exact;
 pub(crate) mod grammar;
+mod held;
 mod hinted;
 mod keys;
 mod leaf;
+mod lookup;
 pub(crate) mod number;
 mod parser;
 mod paths;
+mod pointer;
 mod printer;
 mod reference;
 mod repeats;
 mod rules;
 mod scanner;
+mod store;
 mod successors;
 #[cfg(test)]
 mod tests;
@@ -32,11 +39,17 @@ mod walker;
 
 pub(crate) use buffer::{Mark, Record, TapeBuffer, TapeRef};
 pub(crate) use by_path::ByPath;
+#[cfg(feature = "serde")]
+pub(crate) use de::Tools;
+#[cfg(feature = "serde")]
+pub use de::{from_reader, from_slice, from_str};
 pub(crate) use entry::{Entry, Tag, flag, split_values};
 pub(crate) use exact::Exact;
 pub(crate) use grammar::{is_space, skip_space};
+pub(crate) use held::HeldTapes;
 pub(crate) use hinted::ColumnHint;
 pub(crate) use keys::spread;
+pub use lookup::Index;
 pub(crate) use number::Number;
 pub(crate) use parser::{Parser, Reach};
 pub(crate) use paths::{PathId, Paths, ROOT};
@@ -47,15 +60,16 @@ pub(crate) use reference::expected;
 pub(crate) use repeats::LastKeyWins;
 pub use rules::Rules;
 pub(crate) use scanner::mismatch;
+pub(crate) use store::{TextRole, ValueStore};
 pub(crate) use successors::Successors;
 pub(crate) use time::{Forms, Seconds, Timestamp, TimestampCache};
-pub(crate) use value::DecodedStrings;
 pub use value::{Item, Value, Values};
 
 use crate::error::{Fault, FaultKind, Position, Result};
 use crate::index::{Backend, Engine};
 
-/// Parsed and validated JSON. Values point into the text, and are decoded when they are asked for.
+/// Any number of parsed top-level values, such as the lines of NDJSON. They point into the text, and are decoded when
+/// they are asked for. For one document after another, a [`Parser`](crate::Parser) is much quicker.
 ///
 /// ```
 /// use tapemill::Tape;
@@ -69,7 +83,7 @@ use crate::index::{Backend, Engine};
 pub struct Tape<'a> {
     pub(crate) text: &'a [u8],
     pub(crate) buffer: TapeBuffer,
-    strings: DecodedStrings,
+    store: ValueStore,
 }
 
 impl<'a> Tape<'a> {
@@ -85,7 +99,7 @@ impl<'a> Tape<'a> {
 
     /// The top-level values.
     pub fn values(&self) -> Values<'_> {
-        self.strings.values(self.as_ref())
+        self.store.values(self.as_ref())
     }
 
     pub(crate) fn as_ref(&self) -> TapeRef<'_> {
@@ -105,20 +119,23 @@ impl<'a> Tape<'a> {
 
     fn parse_named(name: &str, text: &'a [u8], backend: Backend, rules: Rules) -> Result<Self> {
         let locate = |fault: Fault| fault.locate(name, text, Position::START);
-        if u32::try_from(text.len()).is_err() {
-            return Err(locate(Fault::new(
-                FaultKind::Limit,
-                0,
-                "a tape holds under 4 GiB of text; stream the records",
-            )));
-        }
+        let mut at = first_value(text).map_err(locate)?;
         let mut parser = Parser::new(&Engine::new(backend)?, rules)?;
         let mut buffer = TapeBuffer::default();
-        let mut at = skip_space(text, 0);
         while at < text.len() {
             let successors = Successors::new(b"\n{", 1, text.len());
             at = skip_space(text, parser.parse(text, at..text.len(), successors, &mut buffer).map_err(locate)?);
         }
-        Ok(Self { text, buffer, strings: DecodedStrings::default() })
+        Ok(Self { text, buffer, store: ValueStore::new(TextRole::Document) })
     }
+}
+
+/// Where the first value of a whole text starts. Fails if a tape cannot cover the text.
+#[inline]
+fn first_value(text: &[u8]) -> Result<usize, Fault> {
+    if u32::try_from(text.len()).is_err() {
+        return Err(Fault::new(FaultKind::Limit, 0, "a tape holds under 4 GiB of text; stream the records"));
+    }
+    const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
+    Ok(skip_space(text, if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }))
 }

@@ -1,21 +1,35 @@
 //! A cursor for reading a tape.
 
+use std::iter::FusedIterator;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use super::buffer::TapeRef;
 use super::entry::{Entry, Tag, split_values};
-use super::number::Number;
+use super::number::{self, Number};
 use super::paths::PathId;
+use super::store::{TextRole, ValueStore};
 
-/// One value on a [`Tape`](super::Tape). It is cheap to copy, and prints as compact JSON.
+/// One JSON value of a parsed text. It is cheap to copy, decodes only what it is asked for, and prints as compact JSON.
+///
+/// ```
+/// let mut parser = tapemill::Parser::new();
+/// let order = parser.parse(r#"{"id": 7, "items": [{"price": 19.90}, {"price": 5}]}"#)?;
+/// assert_eq!(order["items"][0]["price"].as_f64(), Some(19.9));
+/// assert_eq!(order.pointer("/items/1").and_then(|item| item.raw()), Some(r#"{"price": 5}"#));
+/// assert_eq!(order["items"].len(), 2);
+/// assert!(order["id"] == 7 && order["missing"][3].is_null());
+/// # Ok::<(), tapemill::Error>(())
+/// ```
+///
+/// Finding a member or an element takes time for each scalar that is passed over. To read many of them, go through
+/// [`Value::children`] once.
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     pub(crate) tape: TapeRef<'a>,
     /// The value's leaves, and its own path, with which all of theirs start.
     pub(crate) entries: &'a [Entry],
     pub(crate) path: PathId,
-    strings: &'a DecodedStrings,
+    pub(super) store: &'a ValueStore,
 }
 
 /// What a [`Value`] is, with its content.
@@ -47,15 +61,14 @@ impl<'a> Value<'a> {
     pub fn item(self) -> Item<'a> {
         let Some(leaf) = self.leaf() else {
             let children = self.children();
-            let is_object = children.clone().next().is_some_and(|first| first.key().is_some());
-            return if is_object { Item::Object(children) } else { Item::List(children) };
+            return if self.is_object() { Item::Object(children) } else { Item::List(children) };
         };
         match leaf.tag() {
             Tag::Null => Item::Null,
             Tag::False => Item::Bool(false),
             Tag::True => Item::Bool(true),
             Tag::String => Item::String(self.spelling(leaf)),
-            Tag::Escaped => Item::String(self.strings.content(self.tape, leaf)),
+            Tag::Escaped => Item::String(self.store.content(self.tape, leaf)),
             Tag::Integer | Tag::Fraction | Tag::Scientific => match self.tape.number(leaf) {
                 Number::Int(int) => Item::Int(int),
                 Number::Float(float) => Item::Float(float),
@@ -68,29 +81,103 @@ impl<'a> Value<'a> {
     }
 
     /// The value's key, if it is a member of an object.
+    #[inline]
     pub fn key(self) -> Option<&'a str> {
         self.tape.buffer.paths.name(self.path)
     }
 
     /// An object's members or an array's elements. Other values have none.
+    #[inline]
     pub fn children(self) -> Values<'a> {
         let entries = if self.leaf().is_some() { &[] } else { self.entries };
-        Values { tape: self.tape, entries, depth: self.tape.buffer.paths.depth(self.path) + 1, strings: self.strings }
+        Values { tape: self.tape, entries, depth: self.tape.buffer.paths.depth(self.path) + 1, store: self.store }
     }
 
-    /// The last member with this key, if the value is an object that has one.
-    pub fn get(self, key: &str) -> Option<Self> {
-        self.children().filter(|member| member.key() == Some(key)).last()
+    /// How many [children](Self::children) it has.
+    pub fn len(self) -> usize {
+        self.children().count()
+    }
+
+    /// Whether it has no [children](Self::children).
+    pub fn is_empty(self) -> bool {
+        self.leaf().is_some()
+    }
+
+    /// Whether it is `null`.
+    pub fn is_null(self) -> bool {
+        self.tag() == Some(Tag::Null)
+    }
+
+    /// Whether it is `true` or `false`.
+    pub fn is_boolean(self) -> bool {
+        self.as_bool().is_some()
+    }
+
+    /// Whether it is a number, of any size.
+    pub fn is_number(self) -> bool {
+        self.tag().is_some_and(Tag::is_number)
+    }
+
+    /// Whether it is a string.
+    pub fn is_string(self) -> bool {
+        self.tag().is_some_and(Tag::is_string)
+    }
+
+    /// Whether it is an array.
+    #[inline]
+    pub fn is_array(self) -> bool {
+        self.tag().map_or_else(|| !self.is_object(), |tag| tag == Tag::EmptyList)
+    }
+
+    /// Whether it is an object.
+    #[inline]
+    pub fn is_object(self) -> bool {
+        let paths = &self.tape.buffer.paths;
+        match self.tag() {
+            Some(tag) => tag == Tag::EmptyObject,
+            None => paths.is_member(paths.ancestor(self.entries[0].path, paths.depth(self.path) + 1)),
+        }
+    }
+
+    /// The value of `true` or `false`.
+    pub fn as_bool(self) -> Option<bool> {
+        self.tag().filter(|tag| matches!(tag, Tag::True | Tag::False)).map(|tag| tag == Tag::True)
     }
 
     /// The content of a string.
     pub fn as_str(self) -> Option<&'a str> {
-        if let Item::String(text) = self.leaf().map(|_| self.item())? { Some(text) } else { None }
+        if let Item::String(text) = self.is_string().then(|| self.item())? { Some(text) } else { None }
     }
 
     /// The value of an integer that fits.
     pub fn as_i64(self) -> Option<i64> {
-        if let Item::Int(int) = self.leaf().map(|_| self.item())? { Some(int) } else { None }
+        let leaf = self.leaf().filter(|leaf| leaf.tag() == Tag::Integer)?;
+        if let Number::Int(int) = self.tape.number(leaf) { Some(int) } else { None }
+    }
+
+    /// The value of an integer that fits.
+    pub fn as_u64(self) -> Option<u64> {
+        self.as_i64().map_or_else(|| self.number_text()?.parse().ok(), |int| int.try_into().ok())
+    }
+
+    /// The double nearest to a number, unless that is beyond the largest.
+    pub fn as_f64(self) -> Option<f64> {
+        let leaf = self.leaf().filter(|leaf| leaf.tag().is_number())?;
+        match self.tape.number(leaf) {
+            Number::Int(int) => Some(int as f64),
+            Number::Float(float) => Some(float),
+            _ => Some(number::nearest_double(self.tape.spelling(leaf))).filter(|float| float.is_finite()),
+        }
+    }
+
+    /// An array's elements.
+    pub fn as_array(self) -> Option<Values<'a>> {
+        self.is_array().then(|| self.children())
+    }
+
+    /// An object's keys and values in input order, repeated keys included.
+    pub fn as_object(self) -> Option<impl DoubleEndedIterator<Item = (&'a str, Self)> + Clone> {
+        self.is_object().then(|| self.children().map(|member| (member.key().unwrap_or_default(), member)))
     }
 
     /// A number exactly as it was written.
@@ -98,10 +185,35 @@ impl<'a> Value<'a> {
         self.leaf().filter(|leaf| leaf.tag().is_number()).map(|leaf| self.spelling(leaf))
     }
 
+    /// The value exactly as it was written, with its white space and escapes.
+    ///
+    /// There is no such text for a record that a transform has changed or that was read from Ion, and there may be none
+    /// where [`Rules::replace_invalid`](crate::Rules) has mended a string. `to_string` always gives JSON.
+    pub fn raw(self) -> Option<&'a str> {
+        let range = self.range_in_text().filter(|_| self.store.role != TextRole::Storage)?;
+        simdutf8::basic::from_utf8(&self.tape.text[range]).ok()
+    }
+
+    /// Where [`Value::raw`] is in the text that a [`Parser`](crate::Parser) or a [`Tape`](crate::Tape) was given.
+    /// Streamed records have no such text.
+    pub fn byte_range(self) -> Option<Range<usize>> {
+        self.range_in_text().filter(|_| self.store.role == TextRole::Document)
+    }
+
+    fn range_in_text(self) -> Option<Range<usize>> {
+        let (first, last) = (self.entries.first()?, self.entries.last()?);
+        Some(self.tape.start_of(first, self.path)?..self.tape.end_of(last, self.path)?)
+    }
+
     /// The value's entry, unless it is a container with something in it.
     #[inline]
     pub(crate) fn leaf(self) -> Option<&'a Entry> {
         self.entries.first().filter(|first| first.path == self.path)
+    }
+
+    #[inline]
+    fn tag(self) -> Option<Tag> {
+        self.leaf().map(Entry::tag)
     }
 
     fn spelling(self, leaf: &Entry) -> &'a str {
@@ -112,11 +224,19 @@ impl<'a> Value<'a> {
 /// An iterator over the records of a tape, or the children of a container.
 #[derive(Clone)]
 pub struct Values<'a> {
-    tape: TapeRef<'a>,
-    entries: &'a [Entry],
+    pub(super) tape: TapeRef<'a>,
+    pub(super) entries: &'a [Entry],
     /// How many containers are around each.
-    depth: usize,
-    strings: &'a DecodedStrings,
+    pub(super) depth: usize,
+    pub(super) store: &'a ValueStore,
+}
+
+impl<'a> Values<'a> {
+    #[inline]
+    fn value(&self, entries: &'a [Entry]) -> Value<'a> {
+        let path = self.tape.buffer.paths.ancestor(entries[0].path, self.depth);
+        Value { tape: self.tape, entries, path, store: self.store }
+    }
 }
 
 impl<'a> Iterator for Values<'a> {
@@ -124,12 +244,39 @@ impl<'a> Iterator for Values<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Value<'a>> {
+        self.nth(0)
+    }
+
+    #[inline]
+    fn nth(&mut self, n: usize) -> Option<Value<'a>> {
+        for _ in 0..n {
+            self.entries = &self.entries[split_values(self.entries, self.depth).next()?.len()..];
+        }
         let entries = split_values(self.entries, self.depth).next()?;
         self.entries = &self.entries[entries.len()..];
-        let path = self.tape.buffer.paths.ancestor(entries[0].path, self.depth);
-        Some(Value { tape: self.tape, entries, path, strings: self.strings })
+        Some(self.value(entries))
+    }
+
+    #[inline]
+    fn count(self) -> usize {
+        self.entries.iter().filter(|entry| entry.kept() <= self.depth).count()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.entries.len().min(1), Some(self.entries.len()))
     }
 }
+
+impl DoubleEndedIterator for Values<'_> {
+    #[inline]
+    fn next_back(&mut self) -> Option<Self::Item> {
+        let start = self.entries.iter().rposition(|entry| entry.kept() <= self.depth)?;
+        let last = self.entries.split_off(start..)?;
+        Some(self.value(last))
+    }
+}
+
+impl FusedIterator for Values<'_> {}
 
 impl std::fmt::Debug for Values<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -143,43 +290,5 @@ impl std::fmt::Debug for Value<'_> {
             write!(f, "{key:?}: ")?;
         }
         self.item().fmt(f)
-    }
-}
-
-/// A home for the content of strings with escapes, so that a [`Value`] can lend it. All are decoded when the first is
-/// asked for.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct DecodedStrings {
-    /// It serves the entries from this one on.
-    first_entry: usize,
-    /// The contents, and for each the index of its entry and its range.
-    decoded: OnceLock<(String, Vec<Decoded>)>,
-}
-
-type Decoded = (usize, Range<usize>);
-
-impl DecodedStrings {
-    pub fn from_entry(first_entry: usize) -> Self {
-        Self { first_entry, decoded: OnceLock::new() }
-    }
-
-    /// The records of `tape` that it serves. It must be used for no other.
-    pub fn values<'a>(&'a self, tape: TapeRef<'a>) -> Values<'a> {
-        Values { tape, entries: &tape.buffer.entries[self.first_entry..], depth: 0, strings: self }
-    }
-
-    fn content(&self, tape: TapeRef<'_>, entry: &Entry) -> &str {
-        let entries = &tape.buffer.entries[self.first_entry..];
-        let (contents, ranges) = self.decoded.get_or_init(|| {
-            let (mut contents, mut ranges, mut scratch) = (String::new(), Vec::new(), Vec::new());
-            for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.tag() == Tag::Escaped) {
-                let start = contents.len();
-                contents += simdutf8::basic::from_utf8(tape.content(entry, &mut scratch)).unwrap_or("\u{FFFD}");
-                ranges.push((index, start..contents.len()));
-            }
-            (contents, ranges)
-        });
-        let index = (std::ptr::from_ref(entry).addr() - entries.as_ptr().addr()) / size_of::<Entry>();
-        &contents[ranges[ranges.partition_point(|&(other, _)| other < index)].1.clone()]
     }
 }
