@@ -53,10 +53,10 @@ impl Backend {
     /// The backend itself, or the one that [`Backend::Auto`] takes here.
     pub fn resolve(self) -> Self {
         match self {
-            Self::Auto => [Self::Avx512, Self::Avx2, Self::Neon]
-                .into_iter()
-                .find(|cpu| cpu.is_available())
-                .unwrap_or(Self::Scalar),
+            Self::Auto if Isa::avx512().is_some() => Self::Avx512,
+            Self::Auto if Isa::avx2().is_some() => Self::Avx2,
+            Self::Auto if Isa::neon().is_some() => Self::Neon,
+            Self::Auto => Self::Scalar,
             chosen => chosen,
         }
     }

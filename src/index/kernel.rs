@@ -56,25 +56,18 @@ impl Kernel for Index<'_> {
     fn run<V: U8x64>(mut self, cpu: Cpu<V>) -> Option<usize> {
         let text = self.text;
         let words = text.len().div_ceil(64);
-        let mut copy;
         for first in (0..words).step_by(STRETCH) {
             let (mut word, mut broken) = (first, None);
             while word < words.min(first + STRETCH) && broken.is_none() {
-                let (before, rest) = text.split_at(word * 64);
                 let count = GROUP.min(words - word);
-                let found = match before.len().checked_sub(3).and_then(|from| text[from..].first_chunk()) {
-                    Some(group) => self.classify(cpu, group, word, GROUP),
+                let found = match (word * 64).checked_sub(3).and_then(|from| text[from..].first_chunk()) {
+                    Some(group) => self.classify_group(cpu, group, word),
                     None => {
                         cold_path();
-                        // The first group has no bytes before it and the last may be short, so they are read from a copy.
-                        let len = rest.len().min(GROUP * 64);
-                        copy = [b' '; _];
-                        copy[..3].copy_from_slice(before.last_chunk().unwrap_or(&self.state.last_bytes));
-                        copy[3..][..len].copy_from_slice(&rest[..len]);
-                        self.classify(cpu, &copy, word, count)
+                        self.classify_edge(cpu, word, count)
                     }
                 };
-                (broken, word) = (found.map(|at| word * 64 + at), word + count);
+                (broken, word) = (found, word + count);
             }
             if let Some(bad) = self.resolve(first..word).into_iter().chain(broken).min() {
                 return Some(bad).filter(|&at| at < text.len());
@@ -100,47 +93,97 @@ impl Index<'_> {
         Some((words.start + first) * 64 + controls[first].trailing_zeros() as usize)
     }
 
-    /// Marks the characters of `count` blocks in the words from `word` on, whether or not they are in strings. `group`
-    /// starts three bytes before the blocks. Gives the offset of the first byte that is not UTF-8.
+    /// Marks the characters of a group of blocks in the words from `word` on. `group` starts three bytes before the
+    /// blocks. Gives the offset of the first byte that is not UTF-8.
     #[inline(always)]
-    fn classify<V: U8x64>(
-        &mut self,
-        cpu: Cpu<V>,
-        group: &[u8; 3 + GROUP * 64],
-        word: usize,
-        count: usize,
-    ) -> Option<usize> {
-        // Setting bit 5 turns brackets into braces. It also turns two control characters into `,` and `:`.
-        const BY_LOW_NIBBLE: [u8; 16] = *b"\0\0\0\0\0\0\0\0\0\0:{,}\0\0";
-        let (Words { quotes, escapes, structurals }, count) = (&mut self.out, count.min(GROUP));
-        let [quotes, backslashes, marks] = [quotes, escapes, structurals].map(|words| &mut words[word..][..count]);
-        let controls = &mut self.state.controls[word % STRETCH..][..count];
-        let mut seen = cpu.load_at(group, 0);
-        for n in 0..count {
-            prefetch::<true>(group.as_ptr().wrapping_add(n * 64 + PREFETCH_DISTANCE));
-            let block = cpu.load_at(group, 3 + n * 64);
-            quotes[n] = block.simd_eq(cpu.splat(b'"'));
-            backslashes[n] = block.simd_eq(cpu.splat(b'\\'));
-            controls[n] = block.simd_le(cpu.splat(0x1F));
-            marks[n] = cpu.table(&BY_LOW_NIBBLE).swizzle(block & cpu.splat(0x0F)).simd_eq(block | cpu.splat(0x20));
-            seen = seen | block;
-        }
-        if seen.is_ascii() {
+    fn classify_group<V: U8x64>(&mut self, cpu: Cpu<V>, group: &[u8; 3 + GROUP * 64], word: usize) -> Option<usize> {
+        let seen = self.mark(
+            cpu,
+            word..word + GROUP,
+            #[inline(always)]
+            |n| {
+                prefetch::<true>(group.as_ptr().wrapping_add(n * 64 + PREFETCH_DISTANCE));
+                (cpu.load_at(group, 3 + n * 64), 0)
+            },
+        );
+        if (seen | cpu.load_at(group, 0)).is_ascii() {
             return None;
         }
-        let block = |n: usize| group[n * 64..].first_chunk().expect("the group has this block");
-        let mut errors = cpu.splat(0);
-        for n in 0..count {
-            errors = errors | utf8::errors(cpu, block(n));
-        }
-        for n in if errors.is_zero() { 0..0 } else { 0..count } {
-            let good = utf8::errors(cpu, block(n)).simd_eq(cpu.splat(0)).trailing_ones() as usize;
-            if good < 64 {
-                return Some(n * 64 + good);
-            }
-        }
-        None
+        first_non_utf8(cpu, GROUP, |n| ((word + n) * 64, group[n * 64..].first_chunk().expect(HAS_BLOCK)))
     }
+
+    /// The same for the first group, which has no bytes before it, and the last, which may be short. A short document
+    /// has no others, so they are not copied. The last block is instead read from where it ends with the text.
+    #[inline(always)]
+    fn classify_edge<V: U8x64>(&mut self, cpu: Cpu<V>, word: usize, count: usize) -> Option<usize> {
+        let (mut text, mut padded) = (self.text, [b' '; 128]);
+        if text.len() < 3 + 64 {
+            padded[..text.len()].copy_from_slice(text);
+            text = &padded;
+        }
+        let start = |n: usize| ((word + n) * 64).min(text.len() - 64);
+        let seen = self.mark(
+            cpu,
+            word..word + count,
+            #[inline(always)]
+            |n| (cpu.load_at(text, start(n)), (word + n) * 64 - start(n)),
+        );
+        let before = *text[..word * 64].last_chunk().unwrap_or(&self.state.last_bytes);
+        if seen.is_ascii() && before.is_ascii() {
+            return None;
+        }
+        let mut first = [0; 3 + 64];
+        first[..3].copy_from_slice(&before);
+        first[3..].copy_from_slice(&text[..64]);
+        let block = |start: usize| start.checked_sub(3).map_or(Some(&first), |from| text[from..].first_chunk());
+        first_non_utf8(cpu, count, |n| (start(n), block(start(n)).expect(HAS_BLOCK)))
+    }
+
+    /// Marks the characters of some blocks in `words`, whether or not they are in strings, and gives all their bytes
+    /// ORed. `load` gives each block, and how many of its first bytes to leave out.
+    #[inline(always)]
+    fn mark<V: U8x64>(&mut self, cpu: Cpu<V>, words: Range<usize>, load: impl Fn(usize) -> (V, usize)) -> V {
+        // Setting bit 5 turns brackets into braces. It also turns two control characters into `,` and `:`.
+        const BY_LOW_NIBBLE: [u8; 16] = *b"\0\0\0\0\0\0\0\0\0\0:{,}\0\0";
+        let (Words { quotes, escapes, structurals }, count) = (&mut self.out, words.end - words.start);
+        let [quotes, backslashes, marks] = [quotes, escapes, structurals].map(|all| &mut all[words.start..][..count]);
+        let controls = &mut self.state.controls[words.start % STRETCH..][..count];
+        let mut seen = cpu.splat(0);
+        for n in 0..count {
+            let (block, skip) = load(n);
+            quotes[n] = block.simd_eq(cpu.splat(b'"')) >> skip;
+            backslashes[n] = block.simd_eq(cpu.splat(b'\\')) >> skip;
+            controls[n] = block.simd_le(cpu.splat(0x1F)) >> skip;
+            let by_low_nibble = cpu.table(&BY_LOW_NIBBLE).swizzle(block & cpu.splat(0x0F));
+            marks[n] = by_low_nibble.simd_eq(block | cpu.splat(0x20)) >> skip;
+            seen = seen | block;
+        }
+        seen
+    }
+}
+
+const HAS_BLOCK: &str = "the text has this block";
+
+/// The offset of the first byte of `count` blocks that is not UTF-8. `block` gives the offset of each, and its bytes
+/// after the three before it.
+#[inline(always)]
+fn first_non_utf8<'t, V: U8x64>(
+    cpu: Cpu<V>,
+    count: usize,
+    block: impl Fn(usize) -> (usize, &'t [u8; 3 + 64]),
+) -> Option<usize> {
+    let mut errors = cpu.splat(0);
+    for n in 0..count {
+        errors = errors | utf8::errors(cpu, block(n).1);
+    }
+    for n in if errors.is_zero() { 0..0 } else { 0..count } {
+        let (start, bytes) = block(n);
+        let good = utf8::errors(cpu, bytes).simd_eq(cpu.splat(0)).trailing_ones() as usize;
+        if good < 64 {
+            return Some(start + good);
+        }
+    }
+    None
 }
 
 struct Summarize<'a> {

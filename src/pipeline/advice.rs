@@ -2,7 +2,7 @@
 
 use crate::key_path::KeyPath;
 use crate::option_names::{MEMBERS, RECORDS};
-use crate::tape::{ValueStore, Item, TapeRef, Value};
+use crate::tape::{Item, TapeRef, Value, ValueStore};
 
 /// How the first record on `tape` could be taken apart, if it looks like a wrapper around the real ones.
 pub(super) fn better_framing(tape: TapeRef<'_>) -> Option<String> {

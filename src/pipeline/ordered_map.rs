@@ -137,7 +137,7 @@ pub(super) struct Typed<'a, T, F> {
 #[cfg(feature = "serde")]
 impl<'a, T, F> Typed<'a, T, F> {
     pub fn new(map: &'a F) -> Self {
-        Self { records: Vec::new(), tools: crate::tape::Tools::new(crate::simd::Isa::best()), map }
+        Self { records: Vec::new(), tools: Default::default(), map }
     }
 }
 

@@ -5,9 +5,12 @@ use std::sync::{Mutex, PoisonError};
 use super::buffer::{TapeBuffer, TapeRef};
 use super::paths::ROOT;
 use super::store::{TextRole, ValueStore};
-use super::{Rules, Successors, Value, expected, first_value, parser, pointer, skip_space};
+use super::{Rules, Successors, Value, expected, first_value, parser, pointer, reference, skip_space};
 use crate::error::{Error, Fault, Position, Result};
 use crate::index::{Backend, Engine};
+
+/// The reference parses a first document of up to this size sooner than the fast path could be set up for it.
+const SMALL_FIRST: usize = 320;
 
 /// Parses one document after another, and keeps its buffers and what it has learned of their keys. Documents that look
 /// alike go several times faster than the first.
@@ -29,8 +32,9 @@ use crate::index::{Backend, Engine};
 /// A document is exactly one value. White space may surround it, and a UTF-8 byte-order mark may come first. An error
 /// leaves the parser ready for the next. It holds memory for the largest document so far, and a few MiB for keys.
 pub struct Parser {
-    /// Never locked. It makes the parser `Sync`.
-    stages: Mutex<parser::Parser>,
+    /// Made when it is first needed. The lock is never taken, and makes the parser `Sync`.
+    fast_path: Option<Mutex<Box<parser::Parser>>>,
+    rules: Rules,
     pub(super) buffer: TapeBuffer,
     store: ValueStore,
     #[cfg(feature = "serde")]
@@ -40,19 +44,19 @@ pub struct Parser {
 impl Parser {
     /// A parser with the fastest backend and the default [`Rules`].
     pub fn new() -> Self {
-        Self::with(Backend::Auto, Rules::default()).expect("one of the CPU's backends is always there")
+        Self {
+            fast_path: None,
+            rules: Rules::default(),
+            buffer: TapeBuffer { entries: Vec::with_capacity(32), ..TapeBuffer::default() },
+            store: ValueStore::default(),
+            #[cfg(feature = "serde")]
+            tools: super::de::Tools::default(),
+        }
     }
 
     /// A parser with a choice of backend and rules. Fails if the backend is not available.
     pub fn with(backend: Backend, rules: Rules) -> Result<Self> {
-        let engine = Engine::new(backend)?;
-        Ok(Self {
-            stages: Mutex::new(parser::Parser::new(&engine, rules)?),
-            buffer: TapeBuffer::default(),
-            store: ValueStore::default(),
-            #[cfg(feature = "serde")]
-            tools: super::de::Tools::new(engine.isa),
-        })
+        Ok(Self { fast_path: Some(fast_path(backend, rules)?), rules, ..Self::new() })
     }
 
     /// Checks all of a document, and gives its value. Numbers and escapes are decoded when they are asked for.
@@ -73,24 +77,40 @@ impl Parser {
 
     /// Parses `text`, and gives it as a string unless something invalid in it was replaced.
     pub(super) fn fill_tape<'a>(&mut self, text: &'a [u8]) -> Result<Option<&'a str>> {
-        let stages = self.stages.get_mut().unwrap_or_else(PoisonError::into_inner);
-        self.buffer.clear();
-        stages.begin([].into_iter());
-        stages.replaced = 0;
         let start = first_value(text).map_err(|fault| fault.locate(NAME, text, Position::START))?;
-        let parsed = stages.parse(text, start..text.len(), Successors::NONE, &mut self.buffer);
-        let fault = match parsed.map(|end| skip_space(text, end)) {
-            Ok(end) if end == text.len() => {
-                let is_utf8 = stages.replaced == 0;
-                debug_assert!(!is_utf8 || str::from_utf8(text).is_ok());
+        let fault = match self.parse_value(text, start).map(|(end, is_mended)| (skip_space(text, end), is_mended)) {
+            Ok((end, is_mended)) if end == text.len() => {
+                debug_assert!(is_mended || str::from_utf8(text).is_ok());
                 // SAFETY: a value that was parsed with no replacement is UTF-8, as is what may stand around it.
-                return Ok(is_utf8.then(|| unsafe { str::from_utf8_unchecked(text) }));
+                return Ok((!is_mended).then(|| unsafe { str::from_utf8_unchecked(text) }));
             }
-            Ok(more) => expected("the end of the text", text, more),
+            Ok((more, _)) => expected("the end of the text", text, more),
             Err(fault) => fault,
         };
-        Err(locate(fault, text, start, &stages.rules))
+        Err(locate(fault, text, start, &self.rules))
     }
+
+    /// Gives the end of the value at `start`, and whether anything in it was replaced.
+    #[inline(always)]
+    fn parse_value(&mut self, text: &[u8], start: usize) -> Result<(usize, bool), Fault> {
+        let is_small_first = self.fast_path.is_none() && self.buffer.records.is_empty() && text.len() <= SMALL_FIRST;
+        self.buffer.clear();
+        if is_small_first {
+            let parsed = reference::parse(text, start, &self.rules, &mut self.buffer)?;
+            return Ok((parsed.end, parsed.replaced > 0));
+        }
+        let set_up = || fast_path(Backend::Auto, self.rules).expect("one of the CPU's backends is always there");
+        let parser = self.fast_path.get_or_insert_with(set_up).get_mut().unwrap_or_else(PoisonError::into_inner);
+        parser.begin([].into_iter());
+        parser.replaced = 0;
+        let end = parser.parse(text, start..text.len(), Successors::NONE, &mut self.buffer)?;
+        Ok((end, parser.replaced > 0))
+    }
+}
+
+#[cold]
+fn fast_path(backend: Backend, rules: Rules) -> Result<Mutex<Box<parser::Parser>>> {
+    Ok(Mutex::new(Box::new(parser::Parser::new(&Engine::new(backend)?, rules)?)))
 }
 
 /// What errors call a text that the caller has in memory.

@@ -28,7 +28,7 @@ struct Key {
     usual: KeyId,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(super) struct Keys {
     all: Vec<Key>,
     text: String,
@@ -37,6 +37,11 @@ pub(super) struct Keys {
 }
 
 impl Keys {
+    pub fn with_room(count: usize) -> Self {
+        let (all, text) = (Vec::with_capacity(count), String::with_capacity(16 * count));
+        Self { all, text, by_spelling: HashTable::with_capacity(count) }
+    }
+
     /// Leaves only [`NO_KEY`], and room for `room` more at most.
     pub fn reset(&mut self, room: usize) {
         self.all.clear();
@@ -52,12 +57,13 @@ impl Keys {
     }
 
     /// The decoded key.
-    #[inline]
+    #[inline(always)]
     pub fn name(&self, key: KeyId) -> &str {
         let key = &self.all[key as usize];
         // Every escape is longer than what it stands for.
         let start = key.start + if key.name_len == key.spelling_len { 0 } else { key.spelling_len as usize };
-        &self.text[start..start + key.name_len as usize]
+        // SAFETY: a name was appended to the text as a whole string, and stays there for as long as its key.
+        unsafe { self.text.get_unchecked(start..start + key.name_len as usize) }
     }
 
     /// The key as JSON text, without its quotes.
@@ -84,9 +90,14 @@ impl Keys {
         if let Some(known) = self.find(name, hash) {
             return Some(known);
         }
+        Some(self.add_plain(str::from_utf8(name).ok()?, hash))
+    }
+
+    #[inline(always)]
+    fn add_plain(&mut self, name: &str, hash: u32) -> KeyId {
         let (start, len, usual) = (self.text.len(), name.len() as u32, self.all.len() as KeyId);
-        self.text.push_str(str::from_utf8(name).ok()?);
-        Some(self.add(Key { start, spelling_len: len, name_len: len, name_hash: hash, usual }, hash))
+        self.text.push_str(name);
+        self.add(Key { start, spelling_len: len, name_len: len, name_hash: hash, usual }, hash)
     }
 
     /// The id of a key in the usual spelling.
@@ -99,11 +110,11 @@ impl Keys {
 
     /// The id of a key whose JSON text is known.
     pub fn spelled(&mut self, spelling: &[u8], name: &str) -> KeyId {
-        if spelling.len() == name.len() {
-            return self.plain(name.as_bytes()).expect("a name is UTF-8");
-        }
         let hash = hash(spelling);
         self.find(spelling, hash).unwrap_or_else(|| {
+            if spelling.len() == name.len() {
+                return self.add_plain(name, hash);
+            }
             let usual = (usual_spelling(name) != spelling).then(|| self.named(name));
             let key = Key {
                 start: self.text.len(),

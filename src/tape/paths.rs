@@ -48,8 +48,10 @@ pub(crate) struct Paths {
 
 impl Default for Paths {
     fn default() -> Self {
-        let (links, keys, first_members, other_members) = Default::default();
-        let mut paths = Self { links, keys, first_members, other_members, epoch: 0 };
+        // Growing in steps would take a good part of a small document's time.
+        const ROOM: usize = 28;
+        let (links, keys, first_members) = (Vec::with_capacity(ROOM), Keys::with_room(ROOM), Vec::with_capacity(ROOM));
+        let mut paths = Self { links, keys, first_members, other_members: HashMap::default(), epoch: 0 };
         paths.reset();
         paths
     }
@@ -123,9 +125,9 @@ impl Paths {
     }
 
     /// The decoded key, if this is a member's path.
-    #[inline]
+    #[inline(always)]
     pub fn name(&self, path: PathId) -> Option<&str> {
-        self.key(path).map(|key| self.keys.name(key))
+        Some(self.keys.name(self.key(path)?))
     }
 
     /// The key as JSON text without its quotes, if this is a member's path.

@@ -56,7 +56,7 @@ struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     fn new(text: &'a [u8], start: usize, rules: &'a Rules) -> Self {
-        Self { text, start, at: start, rules, content: Vec::new(), replaced: 0 }
+        Self { text, start, at: start, rules, content: Vec::with_capacity(64), replaced: 0 }
     }
 
     fn record(&mut self, tape: &mut TapeBuffer) -> Result<(), Fault> {

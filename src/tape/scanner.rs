@@ -15,6 +15,8 @@ const MARGIN: usize = 320;
 /// Words kept from the last slice, the slice, and zeros after the end of the text.
 const WORDS: usize = SPARE + SLICE / 64 + SPARE;
 const SPARE: usize = MARGIN / 64 + 3;
+/// Copying this much text costs less than the walker's stop at the margin of a view in place.
+const SHORT_TEXT: usize = 2048;
 /// The bits that one unaligned load of a bitmap is sure to give.
 pub(super) const REACH: usize = 56;
 /// How far ahead memory is asked for, so that stage one finds the next slice in cache.
@@ -39,8 +41,9 @@ pub(super) struct Scanner {
     /// The first byte that stage one found bad, and the first bad byte or bad escape; or `usize::MAX`.
     bad_byte: usize,
     sound_until: usize,
-    /// The end of the text, with zeros after it.
-    padded: [u8; 2 * MARGIN + 128],
+    /// The last of the indexed text with zeros after it, and where that starts; or `usize::MAX` if it is out of date.
+    padded: Vec<u8>,
+    padded_from: usize,
     audit: Option<Audit>,
     /// Why the last view was refused, if the text is not to blame.
     pub failure: Option<Fault>,
@@ -55,9 +58,9 @@ struct Audit {
 
 impl Scanner {
     pub fn new(indexer: Box<dyn Indexer>, backend: Backend, isa: Option<Isa>) -> Self {
-        let (bitmaps, padded) = (Box::new([[0; WORDS]; 3]), [0; _]);
+        let (bitmaps, padded, padded_from) = (Box::new([[0; WORDS]; 3]), Vec::new(), usize::MAX);
         let (start, end, bad_byte, sound_until, audit, failure) = Default::default();
-        Self { indexer, backend, isa, bitmaps, start, end, bad_byte, sound_until, padded, audit, failure }
+        Self { indexer, backend, isa, bitmaps, start, end, bad_byte, sound_until, padded, padded_from, audit, failure }
     }
 
     pub fn indexer(&mut self) -> &mut dyn Indexer {
@@ -82,6 +85,7 @@ impl Scanner {
         // What a declined record left unindexed may hold a bad byte.
         if at >= self.sound_until || at < self.start || at > self.end {
             self.indexer.reset();
+            self.padded_from = usize::MAX;
             (self.start, self.end, self.bad_byte, self.sound_until) = (at, at, usize::MAX, usize::MAX);
             if let Some(audit) = &mut self.audit {
                 (audit.scalar, audit.at) = (Scalar::default(), at);
@@ -110,7 +114,9 @@ impl Scanner {
     fn advance<'a>(&'a mut self, text: &'a [u8], at: usize) -> Option<View<'a>> {
         while at + MARGIN >= self.end && self.end < text.len() && self.sound_until == usize::MAX {
             let kept = (at.min(self.end) - self.start) / 64..(self.end - self.start) / 64;
-            self.bitmaps.iter_mut().for_each(|words| words.copy_within(kept.clone(), 0));
+            if kept.start > 0 {
+                self.bitmaps.iter_mut().for_each(|words| words.copy_within(kept.clone(), 0));
+            }
             self.start += 64 * kept.start;
             self.index(text);
         }
@@ -118,15 +124,18 @@ impl Scanner {
         if at > last || self.failure.is_some() {
             return None;
         }
-        if at + MARGIN < self.end {
+        if at + MARGIN < self.end && at + SHORT_TEXT < text.len() {
             let sound = (self.start, self.sound_until);
             return Some(View::new(&text[self.start..self.end], &self.bitmaps, 0, sound, last + 1 - self.start));
         }
-        let word = (at - self.start) / 64;
-        let origin = self.start + 64 * word;
-        let (copy, zeros) = self.padded.split_at_mut(self.end - origin);
-        copy.copy_from_slice(&text[origin..self.end]);
-        zeros.fill(0);
+        if at < self.padded_from {
+            self.padded_from = at - (at - self.start) % 64;
+            self.padded.clear();
+            self.padded.reserve(self.end - self.padded_from + MARGIN + 1);
+            self.padded.extend_from_slice(&text[self.padded_from..self.end]);
+            self.padded.extend_from_slice(&[0; MARGIN + 1]);
+        }
+        let (origin, word) = (self.padded_from, (self.padded_from - self.start) / 64);
         Some(View::new(&self.padded, &self.bitmaps, word, (origin, self.sound_until), last + 1 - origin))
     }
 
@@ -134,19 +143,25 @@ impl Scanner {
     fn index(&mut self, text: &[u8]) {
         let (rest, first) = (&text[self.end..], (self.end - self.start) / 64);
         let len = rest.len().min(SLICE);
-        let [structurals, quotes, escapes] = self.bitmaps.each_mut().map(|words| {
-            let (filled, after) = words[first..].split_at_mut(len.div_ceil(64));
-            after[..SPARE].fill(0);
-            filled
-        });
+        let words = first..first + len.div_ceil(64);
+        for bitmap in &mut *self.bitmaps {
+            bitmap[words.end..words.end + SPARE].fill(0);
+        }
+        let [structurals, quotes, escapes] = &mut *self.bitmaps;
+        let (structurals, quotes) = (&mut structurals[words.clone()], &mut quotes[words.clone()]);
+        let escapes = &mut escapes[words];
         match self.indexer.index(rest, Words { quotes, escapes, structurals }) {
             Ok(bad) => self.bad_byte = bad.map_or(usize::MAX, |at| self.end + at.min(len)),
             Err(error) => return self.fail(Fault::new(FaultKind::Backend, self.end, error.to_string())),
         }
-        let bad_escape = self.isa.and_then(|isa| first_bad_escape(isa, text, self.end, escapes));
+        let may_have_escapes = len > SHORT_TEXT || escapes.iter().any(|&word| word != 0);
+        let bad_escape =
+            self.isa.filter(|_| may_have_escapes).and_then(|isa| first_bad_escape(isa, text, self.end, escapes));
         self.sound_until = self.bad_byte.min(bad_escape.unwrap_or(usize::MAX));
-        self.end += len;
-        self.run_audit(text);
+        (self.end, self.padded_from) = (self.end + len, usize::MAX);
+        if self.audit.is_some() {
+            self.run_audit(text);
+        }
     }
 
     fn run_audit(&mut self, text: &[u8]) {

@@ -1,97 +1,98 @@
 //! Takes a visitor through an array, an object, or the one member that holds an enum's variant.
 
+use std::marker::PhantomData;
+
 use serde::de::{
-    Deserialize, DeserializeSeed, Deserializer, EnumAccess, Error, Expected, MapAccess, SeqAccess, Unexpected,
-    VariantAccess, Visitor,
+    Deserialize, DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, Unexpected, VariantAccess,
+    Visitor,
 };
 
 use super::key::Key;
 use super::misfit::Misfit;
-use super::reader::{DEEPEST, Reader};
+use super::reader::{DEEPEST, Kind, Reader};
 use crate::error::FaultKind;
-use crate::tape::{PathId, Tag};
+use crate::tape::{Entry, PathId};
 
 /// The children of the container that a reader has opened. With `ARE_FIELDS`, it was asked for as a struct.
 pub(super) struct Children<'r, 'de, 't, const ARE_FIELDS: bool> {
     reader: &'r mut Reader<'de, 't>,
-    pub are_members: bool,
-    container: PathId,
-    /// The path of the first child, until that has been visited.
-    first: Option<PathId>,
-    /// How many containers are around each.
-    depth: usize,
+    level: Level,
+    is_before_first: bool,
 }
 
-impl<'r, 'de, 't, const ARE_FIELDS: bool> Children<'r, 'de, 't, ARE_FIELDS> {
-    /// Fails unless the reader's value is a container.
+/// A container's path, and how many containers are around its children.
+#[derive(Clone, Copy)]
+struct Level {
+    container: PathId,
+    depth: u32,
+}
+
+impl<'de, 't> Reader<'de, 't> {
+    /// Takes `visit` through the children of the value, which is a container. It fails if it leaves some out.
     #[inline(always)]
-    pub fn open(reader: &'r mut Reader<'de, 't>, expected: &dyn Expected) -> Result<Self, Misfit> {
-        let (container, (first, depth)) = (reader.path, reader.first_child());
-        let (first, are_members) = match reader.tag() {
-            None => (Some(first), reader.buffer.paths.is_member(first)),
-            Some(tag @ (Tag::EmptyObject | Tag::EmptyList)) => (None, tag == Tag::EmptyObject),
-            Some(_) => return Err(reader.misfit(expected)),
-        };
-        if depth > reader.too_deep {
+    pub fn descend<T, const ARE_FIELDS: bool>(
+        &mut self,
+        visit: impl FnOnce(Children<'_, 'de, 't, ARE_FIELDS>) -> Result<T, Misfit>,
+    ) -> Result<T, Misfit> {
+        let level = Level { container: self.path, depth: self.buffer.paths.depth(self.path) as u32 + 1 };
+        if level.depth as usize > self.too_deep {
             return Err(too_deep());
         }
-        Ok(Self { reader, are_members, container, first, depth })
-    }
-
-    /// The error of a container of the wrong sort.
-    #[inline(always)]
-    pub fn misfit(self, expected: &dyn Expected) -> Misfit {
-        self.reader.misfit(expected)
-    }
-
-    /// Moves the reader to the next child, past what is left of the last. After them all it is back at the container.
-    #[inline(always)]
-    fn advance(&mut self) -> bool {
-        let reader = &mut *self.reader;
-        if let Some(first) = self.first.take() {
-            reader.path = first;
-            return true;
+        let is_before_first = self.leaf.path != self.path;
+        let mut made = visit(Children { reader: self, level, is_before_first });
+        let is_at_container = self.path == level.container;
+        let is_closed = is_at_container && self.kind == Kind::CLOSED;
+        if !is_closed && made.is_ok() && self.advance(level, is_before_first && is_at_container) {
+            made = Err(self.left_over());
         }
-        while let [leaf, rest @ ..] = reader.rest
-            && leaf.kept() >= self.depth
-        {
-            (reader.leaf, reader.rest) = (leaf, rest);
-            if leaf.kept() == self.depth {
-                reader.path = reader.buffer.paths.ancestor(leaf.path, self.depth);
-                return true;
+        made
+    }
+
+    /// Moves to the next child, past what is left of the last. After them all it is back at the container.
+    #[inline(always)]
+    fn advance(&mut self, Level { container, depth }: Level, is_before_first: bool) -> bool {
+        let leaf = if is_before_first { Some(self.leaf) } else { self.next_start(depth as usize) };
+        match leaf {
+            Some(leaf) => self.enter(leaf, depth as usize),
+            None => (self.path, self.kind) = (container, Kind::CLOSED),
+        }
+        leaf.is_some()
+    }
+
+    /// The first leaf of the next value that is `depth` containers deep, unless the innermost of them ends first.
+    #[inline(always)]
+    fn next_start(&mut self, depth: usize) -> Option<&'t Entry> {
+        loop {
+            let leaf = self.rest.as_slice().first().filter(|leaf| leaf.kept() >= depth)?;
+            self.rest.next();
+            if leaf.kept() == depth {
+                return Some(leaf);
             }
         }
-        reader.path = self.container;
-        false
+    }
+
+    #[cold]
+    fn left_over(&mut self) -> Misfit {
+        self.is_at_key = self.buffer.paths.is_member(self.path);
+        Misfit::custom(match self.is_at_key {
+            true => "the object has more members than were expected",
+            false => "the array has more elements than were expected",
+        })
+    }
+}
+
+impl<'de, const ARE_FIELDS: bool> Children<'_, 'de, '_, ARE_FIELDS> {
+    #[inline(always)]
+    fn advance(&mut self) -> bool {
+        self.reader.advance(self.level, std::mem::take(&mut self.is_before_first))
     }
 
     /// How many have not been visited.
     #[inline]
     fn left(&self) -> usize {
-        let kept = self.reader.rest.iter().map(|leaf| leaf.kept()).take_while(|&kept| kept >= self.depth);
-        usize::from(self.first.is_some()) + kept.filter(|&kept| kept == self.depth).count()
-    }
-
-    /// Gives what a visitor has made, unless it has left children out.
-    #[inline(always)]
-    fn finish<T>(&mut self, mut made: Result<T, Misfit>) -> Result<T, Misfit> {
-        if made.is_ok() && self.advance() {
-            self.reader.is_at_key = self.are_members;
-            made = Err(left_over(self.are_members));
-        }
-        made
-    }
-
-    #[inline(always)]
-    pub fn visit_seq<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, Misfit> {
-        let made = visitor.visit_seq(&mut self);
-        self.finish(made)
-    }
-
-    #[inline(always)]
-    pub fn visit_map<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, Misfit> {
-        let made = visitor.visit_map(&mut self);
-        self.finish(made)
+        let depth = self.level.depth as usize;
+        let kept = self.reader.rest.clone().map(|leaf| leaf.kept()).take_while(|&kept| kept >= depth);
+        usize::from(self.is_before_first) + kept.filter(|&kept| kept == depth).count()
     }
 
     #[inline(always)]
@@ -99,8 +100,7 @@ impl<'r, 'de, 't, const ARE_FIELDS: bool> Children<'r, 'de, 't, ARE_FIELDS> {
         if !self.advance() {
             return Err(Misfit::invalid_value(Unexpected::Other("an empty object"), &visitor));
         }
-        let made = visitor.visit_enum(&mut *self.reader);
-        self.finish(made)
+        visitor.visit_enum(self.reader)
     }
 }
 
@@ -109,18 +109,15 @@ fn too_deep() -> Misfit {
     Misfit::new(FaultKind::Limit, format!("nesting deeper than {DEEPEST} can be read as a Value, but not deserialized"))
 }
 
-#[cold]
-fn left_over(are_members: bool) -> Misfit {
-    Misfit::custom(match are_members {
-        true => "the object has more members than were expected",
-        false => "the array has more elements than were expected",
-    })
-}
-
 impl<'de, const ARE_FIELDS: bool> SeqAccess<'de> for Children<'_, 'de, '_, ARE_FIELDS> {
     type Error = Misfit;
 
-    #[inline]
+    #[inline(always)]
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Misfit> {
+        self.next_element_seed(PhantomData)
+    }
+
+    #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Misfit> {
         if self.advance() { seed.deserialize(&mut *self.reader).map(Some) } else { Ok(None) }
     }
@@ -134,13 +131,23 @@ impl<'de, const ARE_FIELDS: bool> SeqAccess<'de> for Children<'_, 'de, '_, ARE_F
 impl<'de, const ARE_FIELDS: bool> MapAccess<'de> for Children<'_, 'de, '_, ARE_FIELDS> {
     type Error = Misfit;
 
-    #[inline]
+    #[inline(always)]
+    fn next_key<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Misfit> {
+        self.next_key_seed(PhantomData)
+    }
+
+    #[inline(always)]
+    fn next_value<T: Deserialize<'de>>(&mut self) -> Result<T, Misfit> {
+        self.next_value_seed(PhantomData)
+    }
+
+    #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Misfit> {
         self.reader.is_at_key = self.advance();
         if self.reader.is_at_key { seed.deserialize(Key::<ARE_FIELDS>(self.reader)).map(Some) } else { Ok(None) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Misfit> {
         self.reader.is_at_key = false;
         seed.deserialize(&mut *self.reader)

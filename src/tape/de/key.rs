@@ -31,7 +31,7 @@ impl<'de, const IS_DECLARED: bool> Deserializer<'de> for Key<'_, 'de, '_, IS_DEC
     }
 
     /// A declared name is only compared, which saves finding it in the text.
-    #[inline]
+    #[inline(always)]
     fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         if IS_DECLARED { visitor.visit_str(self.0.name()) } else { self.deserialize_any(visitor) }
     }

@@ -17,7 +17,6 @@ pub(crate) use self::reader::Tools;
 use super::document::{NAME, Parser};
 use super::{TextRole, Value};
 use crate::error::{Error, Fault, Position, Result};
-use crate::simd::Isa;
 
 /// Deserializes one JSON document. Strings without escapes can be borrowed from it.
 ///
@@ -87,8 +86,7 @@ impl<'a> Value<'a> {
     /// An error's path starts at the record that the value is in. So do its line and column, if that record was
     /// streamed.
     pub fn deserialize<T: Deserialize<'a>>(self) -> Result<T> {
-        self.deserialize_in_batch(&mut Tools::new(Isa::best()))
-            .map_err(|(fault, path)| self.locate(fault).in_path(path))
+        self.deserialize_in_batch(&mut Tools::default()).map_err(|(fault, path)| self.locate(fault).in_path(path))
     }
 
     /// Fails with a fault in the tape's text, and its path.

@@ -18,10 +18,23 @@ pub(crate) struct Tools {
     content: Vec<u8>,
 }
 
-impl Tools {
-    pub fn new(isa: Option<Isa>) -> Self {
-        Self { isa, content: Vec::new() }
+impl Default for Tools {
+    #[inline]
+    fn default() -> Self {
+        Self { isa: Isa::best(), content: Vec::new() }
     }
+}
+
+/// What a value is, for one comparison to tell: a leaf's tag with its flags, or one of the constants.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Kind(u8);
+
+impl Kind {
+    /// Containers with something in them. No leaf has these tags.
+    const OBJECT: Self = Self(Tag::EmptyList as u8 + 1);
+    const ARRAY: Self = Self(Tag::EmptyList as u8 + 2);
+    /// A container whose children have all been passed.
+    pub const CLOSED: Self = Self(Tag::EmptyList as u8 + 3);
 }
 
 /// Stands at one value. The result may borrow for `'de`, and the tape is there for `'t`.
@@ -31,10 +44,11 @@ pub(super) struct Reader<'de, 't> {
     /// The value's path, and its first leaf until something inside it has been read.
     pub path: PathId,
     pub leaf: &'t Entry,
+    pub kind: Kind,
     /// The value is a member of which only the key has been read.
     pub is_at_key: bool,
     /// The leaves after `leaf`.
-    pub rest: &'t [Entry],
+    pub rest: std::slice::Iter<'t, Entry>,
     /// The depth at which no container may be opened.
     pub too_deep: usize,
     pub buffer: &'t TapeBuffer,
@@ -43,7 +57,7 @@ pub(super) struct Reader<'de, 't> {
     text: &'de [u8],
     /// A part of the text that is known to be UTF-8, and where it starts.
     checked: &'de str,
-    checked_from: usize,
+    checked_from: u32,
     tools: &'t mut Tools,
 }
 
@@ -57,9 +71,13 @@ impl<'de, 't> Reader<'de, 't> {
     /// For a tape with one record. `checked` is all of `text`, or empty.
     #[inline]
     pub fn of_document(text: &'de [u8], checked: &'de str, buffer: &'t TapeBuffer, tools: &'t mut Tools) -> Self {
-        let (leaf, rest) = buffer.entries.split_first().expect("a value has a leaf");
-        let (path, is_at_key, too_deep, lasting, checked_from) = (ROOT, false, DEEPEST, None, 0);
-        Self { path, leaf, is_at_key, rest, too_deep, buffer, lasting, text, checked, checked_from, tools }
+        let mut rest = buffer.entries.iter();
+        let leaf = rest.next().expect("a value has a leaf");
+        let (path, kind, is_at_key, too_deep, lasting, checked_from) = (ROOT, Kind::CLOSED, false, DEEPEST, None, 0);
+        let mut reader =
+            Self { path, leaf, kind, is_at_key, rest, too_deep, buffer, lasting, text, checked, checked_from, tools };
+        reader.enter(leaf, 0);
+        reader
     }
 
     #[inline]
@@ -67,20 +85,37 @@ impl<'de, 't> Reader<'de, 't> {
     where
         'de: 't,
     {
-        let (leaf, rest) = entries.split_first().expect("a value has a leaf");
+        let ((leaf, rest), depth) = (entries.split_first().expect("a value has a leaf"), tape.buffer.paths.depth(path));
         let span = leaf.start as usize..rest.last().unwrap_or(leaf).end as usize;
         // One check of all leaves costs less than one for each. Those of a changed record may lie far apart.
         let is_near = span.len() <= 4096 * entries.len() && !leaf.has(flag::MADE);
         let checked = tape.text.get(span.clone()).filter(|_| is_near).map(simdutf8::basic::from_utf8);
-        Self {
+        let mut reader = Self {
             path,
             leaf,
-            rest,
-            too_deep: tape.buffer.paths.depth(path) + DEEPEST,
+            kind: Kind::CLOSED,
+            is_at_key: false,
+            rest: rest.iter(),
+            too_deep: depth + DEEPEST,
+            buffer: tape.buffer,
             lasting: Some(tape.buffer),
-            checked_from: span.start,
-            ..Self::of_document(tape.text, checked.and_then(Result::ok).unwrap_or_default(), tape.buffer, tools)
+            text: tape.text,
+            checked: checked.and_then(Result::ok).unwrap_or_default(),
+            checked_from: span.start as u32,
+            tools,
+        };
+        reader.enter(leaf, depth);
+        reader
+    }
+
+    /// Moves to the value that starts with `leaf`, and has `depth` containers around it.
+    #[inline(always)]
+    pub fn enter(&mut self, leaf: &'t Entry, depth: usize) {
+        let (paths, mut path, mut kind) = (&self.buffer.paths, leaf.path, Kind(leaf.tag_and_flags()));
+        while paths.depth(path) > depth {
+            (path, kind) = (paths.parent(path), if paths.is_member(path) { Kind::OBJECT } else { Kind::ARRAY });
         }
+        (self.leaf, self.path, self.kind) = (leaf, path, kind);
     }
 
     pub fn spot(&self) -> Spot {
@@ -96,40 +131,54 @@ impl<'de, 't> Reader<'de, 't> {
     /// The value's tag, unless it is a container with something in it.
     #[inline(always)]
     pub fn tag(&self) -> Option<Tag> {
-        (self.leaf.path == self.path).then(|| self.leaf.tag())
+        (self.kind.0 % 16 < Kind::OBJECT.0).then(|| self.leaf.tag())
     }
 
     /// Whether the value is a leaf with this tag.
     #[inline(always)]
     pub fn is(&self, tag: Tag) -> bool {
-        self.leaf.path == self.path && self.leaf.tag_number() == tag as usize
+        self.kind.0 % 16 == tag as u8
     }
 
     /// Whether it is also as the parser left it.
     #[inline(always)]
     fn is_plain(&self, tag: Tag) -> bool {
-        self.leaf.path == self.path && self.leaf.is_plain(tag)
+        self.kind.0 == tag as u8
     }
 
     #[inline(always)]
-    fn checked(&self, start: usize, end: usize) -> Option<&'de str> {
-        self.checked.get(start.wrapping_sub(self.checked_from)..end.wrapping_sub(self.checked_from))
+    pub fn is_object(&self) -> bool {
+        self.kind == Kind::OBJECT || self.is(Tag::EmptyObject)
     }
 
-    /// The value, if it is a string.
     #[inline(always)]
+    pub fn is_array(&self) -> bool {
+        self.kind == Kind::ARRAY || self.is(Tag::EmptyList)
+    }
+
+    /// The text of the leaf, which is a string and not in the side buffer, if that is in the checked part.
+    #[inline(always)]
+    fn checked_string(&self) -> Option<&'de str> {
+        let offset = |at: u32| at.wrapping_sub(self.checked_from) as usize;
+        let bytes = self.checked.as_bytes().get(offset(self.leaf.start)..offset(self.leaf.end))?;
+        debug_assert!(str::from_utf8(bytes).is_ok());
+        // SAFETY: they are part of a `str`, and a string on a tape neither starts nor ends inside a character.
+        Some(unsafe { str::from_utf8_unchecked(bytes) })
+    }
+
+    /// The value, if it is the usual sort of string.
+    #[inline(always)]
+    pub fn quick_string(&self) -> Option<&'de str> {
+        if self.is_plain(Tag::String) { self.checked_string() } else { None }
+    }
+
+    /// The value, if it is any string.
     pub fn string(&mut self) -> Option<Text<'de, '_>> {
-        if self.is_plain(Tag::String)
-            && let Some(text) = self.checked(self.leaf.start as usize, self.leaf.end as usize)
-        {
+        if let Some(text) = self.quick_string() {
             return Some(Text::Lasting(text));
         }
-        self.other_string()
-    }
-
-    fn other_string(&mut self) -> Option<Text<'de, '_>> {
         let (leaf, tape) = (self.leaf, TapeRef { text: self.text, buffer: self.buffer });
-        if self.is_plain(Tag::Escaped) && self.checked(leaf.start as usize, leaf.end as usize).is_some() {
+        if self.is_plain(Tag::Escaped) && self.checked_string().is_some() {
             let content = &mut self.tools.content;
             content.clear();
             with_isa(
@@ -163,7 +212,8 @@ impl<'de, 't> Reader<'de, 't> {
         let in_text = || {
             let tape = self.tape();
             let start = tape.key_before(tape.start_of(self.leaf, self.path)?, self.path)? + 1;
-            self.checked(start, start + name.len())
+            self.checked
+                .get(start..start + name.len())
                 .filter(|_| tape.buffer.paths.spelling(self.path) == Some(name.as_bytes()))
         };
         let lasting = self.lasting.map_or_else(in_text, |buffer| buffer.paths.name(self.path));
@@ -176,31 +226,33 @@ impl<'de, 't> Reader<'de, 't> {
         number::quick_int(Some(self.text).filter(|_| self.is_plain(Tag::Integer))?, self.leaf.range())
     }
 
-    /// The nearest double to nearly any number that is not an integer.
+    /// The nearest double to nearly any number with a point and no exponent.
     #[inline(always)]
-    pub fn quick_float(&self) -> Option<f64> {
-        #[inline(never)]
-        fn decode(isa: Option<Isa>, text: &[u8], leaf: &Entry) -> Option<f64> {
-            with_isa(
-                isa,
-                #[inline(always)]
-                || number::quick_float(leaf.tag(), text, leaf.range()),
-            )
-        }
-        let is_float = self.is_plain(Tag::Fraction) || self.is_plain(Tag::Scientific);
-        is_float.then(|| decode(self.tools.isa, self.text, self.leaf))?
+    pub fn quick_fraction(&self) -> Option<f64> {
+        if self.is_plain(Tag::Fraction) { self.quick_float::<false>() } else { None }
+    }
+
+    /// The same for one with an exponent.
+    #[inline(always)]
+    pub fn quick_scientific(&self) -> Option<f64> {
+        if self.is_plain(Tag::Scientific) { self.quick_float::<true>() } else { None }
+    }
+
+    #[inline(always)]
+    fn quick_float<const HAS_EXPONENT: bool>(&self) -> Option<f64> {
+        with_isa(
+            self.tools.isa,
+            #[inline(always)]
+            move || {
+                let tag = if HAS_EXPONENT { Tag::Scientific } else { Tag::Fraction };
+                number::quick_float(tag, self.text, self.leaf.range())
+            },
+        )
     }
 
     /// The value's text, if it is a number.
     pub fn number_text(&self) -> Option<&str> {
         self.tag().filter(|tag| tag.is_number()).and_then(|_| str::from_utf8(self.tape().spelling(self.leaf)).ok())
-    }
-
-    /// The path of the value's first child, unless it is a leaf, and that child's depth.
-    #[inline(always)]
-    pub fn first_child(&self) -> (PathId, usize) {
-        let depth = self.buffer.paths.depth(self.path) + 1;
-        (self.buffer.paths.ancestor(self.leaf.path, depth), depth)
     }
 
     /// The error of a value that is not what was `expected`.
@@ -209,8 +261,7 @@ impl<'de, 't> Reader<'de, 't> {
         let found = match self.tag() {
             Some(Tag::Null) => Unexpected::Unit,
             Some(tag @ (Tag::True | Tag::False)) => Unexpected::Bool(tag == Tag::True),
-            Some(Tag::EmptyObject) => Unexpected::Map,
-            None if self.buffer.paths.is_member(self.first_child().0) => Unexpected::Map,
+            _ if self.is_object() => Unexpected::Map,
             Some(Tag::EmptyList) | None => Unexpected::Seq,
             Some(tag) if tag.is_number() => return unfit_number(self.number_text().unwrap_or_default(), expected),
             Some(_) => Unexpected::Str(self.string().map_or("", Text::into_str)),

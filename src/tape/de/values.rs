@@ -2,29 +2,50 @@
 
 use serde::de::{Deserializer, Visitor};
 
-use super::children::Children;
 use super::misfit::Misfit;
 use super::numbers::{self, Wanted};
 use super::reader::Reader;
 use crate::tape::Tag;
 
+/// The rarer cases are functions of their own, which keeps the usual ones small enough to be inlined.
 impl<'de> Reader<'de, '_> {
-    /// For any number that the quick decoders have declined.
-    #[inline]
-    fn visit_number<V: Visitor<'de>>(&mut self, wanted: Wanted, visitor: V) -> Result<V::Value, Misfit> {
+    #[inline(never)]
+    fn visit_any_string<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+        match self.string() {
+            Some(text) => text.visit(visitor),
+            None => Err(self.misfit(&visitor)),
+        }
+    }
+
+    #[inline(never)]
+    fn visit_any_number<V: Visitor<'de>>(&mut self, wanted: Wanted, visitor: V) -> Result<V::Value, Misfit> {
         match self.number_text() {
             Some(text) => numbers::visit(text, wanted, visitor),
             None => Err(self.misfit(&visitor)),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit_integer<V: Visitor<'de>>(&mut self, wanted: Wanted, visitor: V) -> Result<V::Value, Misfit> {
         match self.quick_int() {
             Some(int @ 0..) => visitor.visit_u64(int as u64),
             Some(int) => visitor.visit_i64(int),
-            None => self.visit_number(wanted, visitor),
+            None => self.visit_any_number(wanted, visitor),
         }
+    }
+
+    #[inline(never)]
+    fn visit_other_double<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+        match self.quick_scientific() {
+            Some(float) => visitor.visit_f64(float),
+            None => self.visit_integer(Wanted::F64, visitor),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn visit_struct_as_array<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+        self.deserialize_seq(visitor)
     }
 }
 
@@ -44,15 +65,16 @@ impl<'de> Deserializer<'de> for &mut Reader<'de, '_> {
 
     #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+        if let Some(text) = self.quick_string() {
+            return visitor.visit_borrowed_str(text);
+        }
         match self.tag() {
-            Some(Tag::String | Tag::Escaped) => self.deserialize_str(visitor),
+            Some(Tag::String | Tag::Escaped) => self.visit_any_string(visitor),
             Some(Tag::Integer | Tag::Fraction | Tag::Scientific) => self.deserialize_f64(visitor),
             Some(Tag::Null) => visitor.visit_unit(),
             Some(tag @ (Tag::False | Tag::True)) => visitor.visit_bool(tag == Tag::True),
-            Some(Tag::EmptyObject | Tag::EmptyList) | None => {
-                let children = Children::<false>::open(self, &visitor)?;
-                if children.are_members { children.visit_map(visitor) } else { children.visit_seq(visitor) }
-            }
+            _ if self.is_object() => self.deserialize_map(visitor),
+            _ => self.deserialize_seq(visitor),
         }
     }
 
@@ -71,16 +93,16 @@ impl<'de> Deserializer<'de> for &mut Reader<'de, '_> {
     same_as!(deserialize_i64: deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64());
 
     fn deserialize_i128<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        self.visit_number(Wanted::I128, visitor)
+        self.visit_any_number(Wanted::I128, visitor)
     }
 
     fn deserialize_u128<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        self.visit_number(Wanted::U128, visitor)
+        self.visit_any_number(Wanted::U128, visitor)
     }
 
     #[inline]
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        match self.quick_float().and_then(numbers::narrow) {
+        match self.quick_fraction().or_else(|| self.quick_scientific()).and_then(numbers::narrow) {
             Some(float) => visitor.visit_f32(float),
             None => self.visit_integer(Wanted::F32, visitor),
         }
@@ -88,17 +110,17 @@ impl<'de> Deserializer<'de> for &mut Reader<'de, '_> {
 
     #[inline]
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        match self.quick_float() {
+        match self.quick_fraction() {
             Some(float) => visitor.visit_f64(float),
-            None => self.visit_integer(Wanted::F64, visitor),
+            None => self.visit_other_double(visitor),
         }
     }
 
     #[inline]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        match self.string() {
-            Some(text) => text.visit(visitor),
-            None => Err(self.misfit(&visitor)),
+        match self.quick_string() {
+            Some(text) => visitor.visit_borrowed_str(text),
+            None => self.visit_any_string(visitor),
         }
     }
 
@@ -132,16 +154,22 @@ impl<'de> Deserializer<'de> for &mut Reader<'de, '_> {
 
     #[inline]
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        let children = Children::<false>::open(self, &visitor)?;
-        if children.are_members { Err(children.misfit(&visitor)) } else { children.visit_seq(visitor) }
+        if self.is_array() {
+            self.descend::<_, false>(|elements| visitor.visit_seq(elements))
+        } else {
+            Err(self.misfit(&visitor))
+        }
     }
 
     same_as!(deserialize_seq: deserialize_tuple(usize) deserialize_tuple_struct(&'static str, usize));
 
     #[inline]
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        let children = Children::<false>::open(self, &visitor)?;
-        if children.are_members { children.visit_map(visitor) } else { Err(children.misfit(&visitor)) }
+        if self.is_object() {
+            self.descend::<_, false>(|members| visitor.visit_map(members))
+        } else {
+            Err(self.misfit(&visitor))
+        }
     }
 
     #[inline]
@@ -151,8 +179,11 @@ impl<'de> Deserializer<'de> for &mut Reader<'de, '_> {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Misfit> {
-        let children = Children::<true>::open(self, &visitor)?;
-        if children.are_members { children.visit_map(visitor) } else { children.visit_seq(visitor) }
+        if self.is_object() {
+            self.descend::<_, true>(|members| visitor.visit_map(members))
+        } else {
+            self.visit_struct_as_array(visitor)
+        }
     }
 
     #[inline]
@@ -165,8 +196,11 @@ impl<'de> Deserializer<'de> for &mut Reader<'de, '_> {
         if let Some(name) = self.string() {
             return name.visit_unit_variant(visitor);
         }
-        let children = Children::<false>::open(self, &visitor)?;
-        if children.are_members { children.visit_enum(visitor) } else { Err(children.misfit(&visitor)) }
+        if self.is_object() {
+            self.descend::<_, false>(|member| member.visit_enum(visitor))
+        } else {
+            Err(self.misfit(&visitor))
+        }
     }
 
     #[inline]
