@@ -31,7 +31,7 @@ impl RecordStreamer {
     /// let mut counts = Vec::new();
     /// tapemill::RecordStreamer::default().map(
     ///     lines,
-    ///     |_, record| tapemill::Result::Ok(record["tags"].len()),
+    ///     |_, record| Ok::<_, tapemill::Error>(record["tags"].len()),
     ///     |count| {
     ///         counts.push(count);
     ///         Ok(if count == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })

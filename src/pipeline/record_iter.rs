@@ -44,7 +44,7 @@ impl RecordStreamer {
     ///
     /// ```
     /// let names = tapemill::RecordStreamer::default().iter_map(br#"[{"name": "a"}, {}]"#, |_, record| {
-    ///     tapemill::Result::Ok(record["name"].as_str().map(str::to_uppercase))
+    ///     Ok::<_, tapemill::Error>(record["name"].as_str().map(str::to_uppercase))
     /// });
     /// assert_eq!(names.collect::<Result<Vec<_>, _>>()?, [Some("A".to_owned()), None]);
     /// # Ok::<(), tapemill::Error>(())

@@ -179,3 +179,12 @@ fn a_broken_character_at_the_size_limit_is_a_syntax_error_on_every_backend() {
         }
     }
 }
+
+#[test]
+fn a_parser_forgets_keys_that_are_ids() {
+    let mut parser = super::document::Parser::new();
+    for id in 0..200_000 {
+        assert_eq!(parser.parse(&format!(r#"{{"user{id}":{{"n":{id}}}}}"#)).unwrap()[&format!("user{id}")]["n"], id);
+        assert!(parser.buffer.paths.count() < 50_000);
+    }
+}

@@ -12,16 +12,21 @@ mod cancel;
 mod chunks;
 mod cut_streams;
 mod damage;
+#[cfg(feature = "serde")]
+mod deserialize;
+mod document;
 mod encoder;
 
 mod framing;
 mod model;
 mod nested_model;
 mod numbers;
+mod ordered_map;
 mod run;
 mod same_bytes;
 #[cfg(feature = "arrow")]
 mod stray_rows;
+mod stream_indexer;
 mod streamer;
 mod streams;
 mod tape;
@@ -42,6 +47,11 @@ fn the_backends_that_are_not_tested_are_named() {
     // The test harness does not capture this way of writing.
     let line = format!("backends tested: {tested:?}; not on this CPU: {lacking:?}\n");
     std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+}
+
+#[test]
+fn windows_of_any_size_give_the_whole_index() {
+    backends().into_iter().for_each(|backend| stream_indexer::windows_of_any_size_give_the_whole_index(backend, 1000));
 }
 
 /// Where there is NEON, the differential tests must not be comparing the reference with itself.

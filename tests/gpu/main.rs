@@ -4,6 +4,8 @@
 mod bitmaps;
 #[cfg(feature = "cli")]
 mod cli;
+#[path = "../core/stream_indexer.rs"]
+mod stream_indexer;
 
 use std::io::Write;
 use std::ops::Range;
@@ -17,6 +19,13 @@ fn adapters() -> Range<usize> {
         std::io::stderr().write_all(b"no adapter: the GPU was not tested\n").unwrap();
     }
     0..count
+}
+
+#[test]
+fn windows_of_any_size_give_the_whole_index() {
+    for adapter in adapters() {
+        stream_indexer::windows_of_any_size_give_the_whole_index(tapemill::Backend::Gpu { adapter: Some(adapter) }, 40);
+    }
 }
 
 /// At least `len` bytes of records, joined by `separator`, with strings that look like structure.
