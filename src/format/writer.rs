@@ -42,7 +42,7 @@ pub(crate) trait Writer {
     /// Writes to the destination, or places bytes in it. Runs for one window at a time, in input order.
     fn commit(&mut self, last: bool) -> Result<()>;
 
-    /// Whether a window that fails the run still goes through the last three steps, with the records before its fault.
+    /// Whether a window that fails the run still gets `arrange`, `pack` and `commit`, for what precedes its fault.
     fn takes_records_before_a_fault(&self) -> bool {
         false
     }

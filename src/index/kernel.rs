@@ -32,9 +32,9 @@ impl Indexer for Simd {
         (self.strings, self.last_bytes) = Default::default();
     }
 
-    fn index(&mut self, rest: &[u8], out: Words<'_>) -> Result<Option<usize>> {
+    fn index(&mut self, rest: &[u8], mut out: Words<'_>) -> Result<Option<usize>> {
         let text = &rest[..rest.len().min(out.quotes.len() * 64)];
-        Ok(self.isa.run(Index { text, out, state: self }))
+        Ok(self.isa.run(Index { text, out: &mut out, state: self }))
     }
 
     fn summarize(&mut self, text: &[u8], out: &mut Vec<Summary>) -> Result<()> {
@@ -43,13 +43,13 @@ impl Indexer for Simd {
     }
 }
 
-struct Index<'a> {
+struct Index<'a, 'w> {
     text: &'a [u8],
-    out: Words<'a>,
+    out: &'a mut Words<'w>,
     state: &'a mut Simd,
 }
 
-impl Kernel for Index<'_> {
+impl Kernel for Index<'_, '_> {
     type Output = Option<usize>;
 
     #[inline(always)]
@@ -78,12 +78,12 @@ impl Kernel for Index<'_> {
     }
 }
 
-impl Index<'_> {
+impl Index<'_, '_> {
     /// Takes the strings out of a stretch of marks, and gives the offset of the first control character in one.
     #[inline(always)]
     fn resolve(&mut self, words: Range<usize>) -> Option<usize> {
         let (Words { quotes, escapes, structurals }, Simd { strings, scratch, controls, .. }) =
-            (&mut self.out, &mut *self.state);
+            (&mut *self.out, &mut *self.state);
         let (inside, mut any) = (strings.find(&mut quotes[words.clone()], &mut escapes[words.clone()], scratch), 0);
         for ((marks, controls), inside) in structurals[words.clone()].iter_mut().zip(&mut *controls).zip(inside) {
             (*marks, *controls) = (*marks & !(inside | *controls), *controls & inside);
@@ -145,8 +145,9 @@ impl Index<'_> {
     fn mark<V: U8x64>(&mut self, cpu: Cpu<V>, words: Range<usize>, load: impl Fn(usize) -> (V, usize)) -> V {
         // Setting bit 5 turns brackets into braces. It also turns two control characters into `,` and `:`.
         const BY_LOW_NIBBLE: [u8; 16] = *b"\0\0\0\0\0\0\0\0\0\0:{,}\0\0";
-        let (Words { quotes, escapes, structurals }, count) = (&mut self.out, words.end - words.start);
-        let [quotes, backslashes, marks] = [quotes, escapes, structurals].map(|all| &mut all[words.start..][..count]);
+        let (Words { quotes, escapes, structurals }, count) = (&mut *self.out, words.end - words.start);
+        let (quotes, backslashes) = (&mut quotes[words.start..][..count], &mut escapes[words.start..][..count]);
+        let marks = &mut structurals[words.start..][..count];
         let controls = &mut self.state.controls[words.start % STRETCH..][..count];
         let mut seen = cpu.splat(0);
         for n in 0..count {

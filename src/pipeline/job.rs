@@ -249,8 +249,9 @@ impl<'a> Pass<'a, '_, '_> {
                 .map(|made| unmade.insert(made)),
             };
             match worker.and_then(|worker| {
-                self.process(&seat, worker, window, buffer.as_deref_mut().unwrap_or_default())
-                    .or_else(|error| self.deliver_before_fault(&seat, &mut *worker.steps.writer, ticket).and(Err(error)))
+                self.process(&seat, worker, window, buffer.as_deref_mut().unwrap_or_default()).or_else(|error| {
+                    self.deliver_before_fault(&seat, &mut *worker.steps.writer, ticket).and(Err(error))
+                })
             }) {
                 Ok(true) => seat.rest(),
                 Ok(false) => return self.stop_at(ticket + 1),

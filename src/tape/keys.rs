@@ -19,7 +19,7 @@ static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Key {
-    /// Where its JSON text starts in [`Keys::text`]. The name is the same bytes, or follows them.
+    /// Where its name starts in [`Keys::text`]. Its JSON text is the same bytes, or follows them.
     start: usize,
     spelling_len: u32,
     name_len: u32,
@@ -60,17 +60,17 @@ impl Keys {
     #[inline(always)]
     pub fn name(&self, key: KeyId) -> &str {
         let key = &self.all[key as usize];
-        // Every escape is longer than what it stands for.
-        let start = key.start + if key.name_len == key.spelling_len { 0 } else { key.spelling_len as usize };
         // SAFETY: a name was appended to the text as a whole string, and stays there for as long as its key.
-        unsafe { self.text.get_unchecked(start..start + key.name_len as usize) }
+        unsafe { self.text.get_unchecked(key.start..key.start + key.name_len as usize) }
     }
 
     /// The key as JSON text, without its quotes.
     #[inline(always)]
     pub fn spelling(&self, key: KeyId) -> &[u8] {
         let key = &self.all[key as usize];
-        &self.text.as_bytes()[key.start..key.start + key.spelling_len as usize]
+        // Every escape is longer than what it stands for.
+        let start = key.start + if key.name_len == key.spelling_len { 0 } else { key.name_len as usize };
+        &self.text.as_bytes()[start..start + key.spelling_len as usize]
     }
 
     #[inline]
@@ -123,7 +123,7 @@ impl Keys {
                 name_hash: self::hash(name.as_bytes()),
                 usual: usual.unwrap_or(self.all.len() as KeyId),
             };
-            self.text.extend([&*String::from_utf8_lossy(spelling), name]);
+            self.text.extend([name, &*String::from_utf8_lossy(spelling)]);
             self.add(key, hash)
         })
     }

@@ -130,6 +130,13 @@ impl Paths {
         Some(self.keys.name(self.key(path)?))
     }
 
+    /// The same, or nothing for any other path.
+    #[cfg(feature = "serde")]
+    #[inline(always)]
+    pub fn name_or_empty(&self, path: PathId) -> &str {
+        self.keys.name(self.links[path as usize].key)
+    }
+
     /// The key as JSON text without its quotes, if this is a member's path.
     #[inline]
     pub fn spelling(&self, path: PathId) -> Option<&[u8]> {

@@ -159,9 +159,10 @@ impl<'a> Reference<'a> {
                     return Ok(());
                 }
                 Some(b'\\') => self.escape()?,
-                Some(byte @ ..0x80) => {
-                    self.at += 1;
-                    self.content.push(byte);
+                Some(..0x80) => {
+                    let is_plain = |byte: &&u8| matches!(byte, 0x20..0x80) && !matches!(byte, b'"' | b'\\');
+                    self.at += self.text[start..].iter().take(4096).take_while(is_plain).count();
+                    self.content.extend_from_slice(&self.text[start..self.at]);
                     continue;
                 }
                 Some(_) => self.multibyte()?,

@@ -107,26 +107,30 @@ impl Scanner {
             let sound = (self.start, self.sound_until);
             return Some(View::new(&text[self.start..self.end], &self.bitmaps, 0, sound, usize::MAX));
         }
-        self.advance(text, at)
+        let (bytes, origin) = match self.advance(text, at)? {
+            false => (&text[self.start..self.end], self.start),
+            true => (&self.padded[..], self.padded_from),
+        };
+        let most = self.sound_until.min(text.len()) + 1 - origin;
+        Some(View::new(bytes, &self.bitmaps, (origin - self.start) / 64, (origin, self.sound_until), most))
     }
 
+    /// Gets a view at `at` ready, and tells whether it is of the padded copy.
     #[inline(never)]
-    fn advance<'a>(&'a mut self, text: &'a [u8], at: usize) -> Option<View<'a>> {
+    fn advance(&mut self, text: &[u8], at: usize) -> Option<bool> {
         while at + MARGIN >= self.end && self.end < text.len() && self.sound_until == usize::MAX {
             let kept = (at.min(self.end) - self.start) / 64..(self.end - self.start) / 64;
-            if kept.start > 0 {
-                self.bitmaps.iter_mut().for_each(|words| words.copy_within(kept.clone(), 0));
+            for words in self.bitmaps.iter_mut().filter(|_| kept.start > 0) {
+                words.copy_within(kept.clone(), 0);
             }
             self.start += 64 * kept.start;
             self.index(text);
         }
-        let last = self.sound_until.min(text.len());
-        if at > last || self.failure.is_some() {
+        if at > self.sound_until.min(text.len()) || self.failure.is_some() {
             return None;
         }
         if at + MARGIN < self.end && at + SHORT_TEXT < text.len() {
-            let sound = (self.start, self.sound_until);
-            return Some(View::new(&text[self.start..self.end], &self.bitmaps, 0, sound, last + 1 - self.start));
+            return Some(false);
         }
         if at < self.padded_from {
             self.padded_from = at - (at - self.start) % 64;
@@ -135,8 +139,7 @@ impl Scanner {
             self.padded.extend_from_slice(&text[self.padded_from..self.end]);
             self.padded.extend_from_slice(&[0; MARGIN + 1]);
         }
-        let (origin, word) = (self.padded_from, (self.padded_from - self.start) / 64);
-        Some(View::new(&self.padded, &self.bitmaps, word, (origin, self.sound_until), last + 1 - origin))
+        Some(true)
     }
 
     /// Appends the bitmaps of the next slice.

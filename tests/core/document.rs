@@ -97,7 +97,7 @@ fn values_are_found_by_key_position_and_pointer() {
 }
 
 #[test]
-fn an_index_outlasts_no_move_of_its_tape() {
+fn a_tape_may_move_after_it_was_indexed() {
     let tape = Tape::parse(br#"{"a":["x\n"]}"#).unwrap();
     assert_eq!(tape.values().next().unwrap()["a"][0], "x\n");
     for moved in [Box::new(tape.clone()), Box::new(tape)] {

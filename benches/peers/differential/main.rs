@@ -60,6 +60,13 @@ fn floats_are_the_nearest() {
     }
 }
 
+/// Here and not among the other tests, because this is built without optimisation, where stack frames are largest.
+#[test]
+fn the_deepest_nesting_fits_a_threads_stack() {
+    let json = r#"{"a":["#.repeat(128) + &"]}".repeat(128);
+    assert_eq!(tapemill::from_str::<serde_json::Value>(&json).unwrap().to_string(), json);
+}
+
 fn random_number(rng: &mut Rng) -> String {
     let (sign, digits) = (["", "-"][rng.usize(..2)], rng.u128(..) >> rng.u32(..128));
     match rng.u8(..3) {

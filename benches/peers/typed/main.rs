@@ -74,7 +74,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let cases = cases!("canada": Canada, "cloudtrail": CloudTrail, "countries": Country, "gsm8k": Gsm8k,
         "quakes": Quake, "tweets": Tweet, "zeek-dns": ZeekDns);
-    println!("\n{:22}{} {:>12} {:>12}", "GB/s", PARSERS.map(|name| format!("{name:>11}")).concat(), "/serde_json", "/best other");
+    println!(
+        "\n{:22}{} {:>12} {:>12}",
+        "GB/s",
+        PARSERS.map(|name| format!("{name:>11}")).concat(),
+        "/serde_json",
+        "/best other"
+    );
     for (strings, files) in cases {
         let mut rows = Vec::new();
         for (file, (timer, check)) in files {
@@ -88,7 +94,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
         }
         if rows.len() > 1 {
-            let mean = |column: usize| rows.iter().map(|row| row[column]).product::<f64>().powf(1.0 / rows.len() as f64);
+            let mean =
+                |column: usize| rows.iter().map(|row| row[column]).product::<f64>().powf(1.0 / rows.len() as f64);
             print_row("geometric mean", std::array::from_fn(mean));
         }
     }
@@ -96,7 +103,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Box<dyn Error>> {
-    let file = std::fs::File::open(path).map_err(|error| format!("{}: {error} (DATA names the folder)", path.display()))?;
+    let file =
+        std::fs::File::open(path).map_err(|error| format!("{}: {error} (DATA names the folder)", path.display()))?;
     let mut text = Vec::new();
     std::io::copy(&mut flate2::read::MultiGzDecoder::new(file), &mut text)?;
     Ok(text)

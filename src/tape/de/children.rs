@@ -42,21 +42,25 @@ impl<'de, 't> Reader<'de, 't> {
         let mut made = visit(Children { reader: self, level, is_before_first });
         let is_at_container = self.path == level.container;
         let is_closed = is_at_container && self.kind == Kind::CLOSED;
-        if !is_closed && made.is_ok() && self.advance(level, is_before_first && is_at_container) {
+        if !is_closed && made.is_ok() && self.advance::<false>(level, is_before_first && is_at_container).is_some() {
             made = Err(self.left_over());
         }
         made
     }
 
-    /// Moves to the next child, past what is left of the last. After them all it is back at the container.
+    /// Moves to the next child, past what is left of the last, and gives its key if asked. After them all it is back at the
+    /// container.
     #[inline(always)]
-    fn advance(&mut self, Level { container, depth }: Level, is_before_first: bool) -> bool {
-        let leaf = if is_before_first { Some(self.leaf) } else { self.next_start(depth as usize) };
-        match leaf {
-            Some(leaf) => self.enter(leaf, depth as usize),
-            None => (self.path, self.kind) = (container, Kind::CLOSED),
-        }
-        leaf.is_some()
+    fn advance<const GIVES_KEY: bool>(
+        &mut self,
+        Level { container, depth }: Level,
+        is_before_first: bool,
+    ) -> Option<&'t str> {
+        let Some(leaf) = (if is_before_first { Some(self.leaf) } else { self.next_start(depth as usize) }) else {
+            (self.path, self.kind) = (container, Kind::CLOSED);
+            return None;
+        };
+        Some(self.enter::<GIVES_KEY>(leaf, depth as usize))
     }
 
     /// The first leaf of the next value that is `depth` containers deep, unless the innermost of them ends first.
@@ -81,10 +85,10 @@ impl<'de, 't> Reader<'de, 't> {
     }
 }
 
-impl<'de, const ARE_FIELDS: bool> Children<'_, 'de, '_, ARE_FIELDS> {
+impl<'de, 't, const ARE_FIELDS: bool> Children<'_, 'de, 't, ARE_FIELDS> {
     #[inline(always)]
-    fn advance(&mut self) -> bool {
-        self.reader.advance(self.level, std::mem::take(&mut self.is_before_first))
+    fn advance<const GIVES_KEY: bool>(&mut self) -> Option<&'t str> {
+        self.reader.advance::<GIVES_KEY>(self.level, std::mem::take(&mut self.is_before_first))
     }
 
     /// How many have not been visited.
@@ -97,7 +101,7 @@ impl<'de, const ARE_FIELDS: bool> Children<'_, 'de, '_, ARE_FIELDS> {
 
     #[inline(always)]
     pub fn visit_enum<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, Misfit> {
-        if !self.advance() {
+        if self.advance::<false>().is_none() {
             return Err(Misfit::invalid_value(Unexpected::Other("an empty object"), &visitor));
         }
         visitor.visit_enum(self.reader)
@@ -119,7 +123,7 @@ impl<'de, const ARE_FIELDS: bool> SeqAccess<'de> for Children<'_, 'de, '_, ARE_F
 
     #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Misfit> {
-        if self.advance() { seed.deserialize(&mut *self.reader).map(Some) } else { Ok(None) }
+        if self.advance::<false>().is_some() { seed.deserialize(&mut *self.reader).map(Some) } else { Ok(None) }
     }
 
     #[inline]
@@ -143,8 +147,10 @@ impl<'de, const ARE_FIELDS: bool> MapAccess<'de> for Children<'_, 'de, '_, ARE_F
 
     #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Misfit> {
-        self.reader.is_at_key = self.advance();
-        if self.reader.is_at_key { seed.deserialize(Key::<ARE_FIELDS>(self.reader)).map(Some) } else { Ok(None) }
+        let name = self.advance::<true>();
+        self.reader.is_at_key = name.is_some();
+        let Some(name) = name else { return Ok(None) };
+        seed.deserialize(Key::<ARE_FIELDS> { reader: self.reader, name }).map(Some)
     }
 
     #[inline(always)]
@@ -167,7 +173,7 @@ impl<'de> EnumAccess<'de> for &mut Reader<'de, '_> {
     #[inline]
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Misfit> {
         self.is_at_key = true;
-        let variant = seed.deserialize(Key::<true>(self))?;
+        let variant = seed.deserialize(Key::<true> { reader: self, name: self.name() })?;
         self.is_at_key = false;
         Ok((variant, self))
     }

@@ -9,12 +9,15 @@ use super::values::same_as;
 use crate::tape::number;
 
 /// The key of the member that the reader is at. With `IS_DECLARED`, it names a field or a variant.
-pub(super) struct Key<'r, 'de, 't, const IS_DECLARED: bool>(pub &'r Reader<'de, 't>);
+pub(super) struct Key<'r, 'de, 't, const IS_DECLARED: bool> {
+    pub reader: &'r Reader<'de, 't>,
+    pub name: &'t str,
+}
 
 macro_rules! number_keys {
     ($($request:ident: $wanted:ident,)+) => {$(
         fn $request<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-            match self.0.name() {
+            match self.name {
                 name if number::tag_of(name.as_bytes()).is_some() => numbers::visit(name, Wanted::$wanted, visitor),
                 name => Err(Misfit::invalid_type(Unexpected::Str(name), &visitor)),
             }
@@ -27,13 +30,13 @@ impl<'de, const IS_DECLARED: bool> Deserializer<'de> for Key<'_, 'de, '_, IS_DEC
 
     #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        self.0.key().visit(visitor)
+        self.reader.key().visit(visitor)
     }
 
     /// A declared name is only compared, which saves finding it in the text.
     #[inline(always)]
     fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        if IS_DECLARED { visitor.visit_str(self.0.name()) } else { self.deserialize_any(visitor) }
+        if IS_DECLARED { visitor.visit_str(self.name) } else { self.deserialize_any(visitor) }
     }
 
     number_keys! {
@@ -48,14 +51,14 @@ impl<'de, const IS_DECLARED: bool> Deserializer<'de> for Key<'_, 'de, '_, IS_DEC
     same_as!(deserialize_i64: deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64());
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        match self.0.name().parse() {
+        match self.name.parse() {
             Ok(value) => visitor.visit_bool(value),
-            Err(_) => Err(Misfit::invalid_type(Unexpected::Str(self.0.name()), &visitor)),
+            Err(_) => Err(Misfit::invalid_type(Unexpected::Str(self.name), &visitor)),
         }
     }
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        self.0.key().visit_bytes(visitor)
+        self.reader.key().visit_bytes(visitor)
     }
 
     same_as!(deserialize_bytes: deserialize_byte_buf());
@@ -74,7 +77,7 @@ impl<'de, const IS_DECLARED: bool> Deserializer<'de> for Key<'_, 'de, '_, IS_DEC
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Misfit> {
-        self.0.key().visit_unit_variant(visitor)
+        self.reader.key().visit_unit_variant(visitor)
     }
 
     serde::forward_to_deserialize_any!(char str string unit unit_struct seq tuple tuple_struct map struct ignored_any);

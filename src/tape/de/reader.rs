@@ -76,7 +76,7 @@ impl<'de, 't> Reader<'de, 't> {
         let (path, kind, is_at_key, too_deep, lasting, checked_from) = (ROOT, Kind::CLOSED, false, DEEPEST, None, 0);
         let mut reader =
             Self { path, leaf, kind, is_at_key, rest, too_deep, buffer, lasting, text, checked, checked_from, tools };
-        reader.enter(leaf, 0);
+        reader.enter::<false>(leaf, 0);
         reader
     }
 
@@ -104,18 +104,20 @@ impl<'de, 't> Reader<'de, 't> {
             checked_from: span.start as u32,
             tools,
         };
-        reader.enter(leaf, depth);
+        reader.enter::<false>(leaf, depth);
         reader
     }
 
-    /// Moves to the value that starts with `leaf`, and has `depth` containers around it.
+    /// Moves to the value that starts with `leaf`, and has `depth` containers around it. Gives its key, if asked.
     #[inline(always)]
-    pub fn enter(&mut self, leaf: &'t Entry, depth: usize) {
+    pub fn enter<const GIVES_KEY: bool>(&mut self, leaf: &'t Entry, depth: usize) -> &'t str {
         let (paths, mut path, mut kind) = (&self.buffer.paths, leaf.path, Kind(leaf.tag_and_flags()));
         while paths.depth(path) > depth {
             (path, kind) = (paths.parent(path), if paths.is_member(path) { Kind::OBJECT } else { Kind::ARRAY });
         }
+        let name = if GIVES_KEY { paths.name_or_empty(path) } else { "" };
         (self.leaf, self.path, self.kind) = (leaf, path, kind);
+        name
     }
 
     pub fn spot(&self) -> Spot {
@@ -203,7 +205,7 @@ impl<'de, 't> Reader<'de, 't> {
     /// The key of the member that is the value.
     #[inline(always)]
     pub fn name(&self) -> &'t str {
-        self.buffer.paths.name(self.path).unwrap_or_default()
+        self.buffer.paths.name_or_empty(self.path)
     }
 
     /// The same, for the result to borrow if it can.
