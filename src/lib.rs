@@ -17,7 +17,7 @@
 //!
 //! # Types
 //!
-//! `from_slice`, `from_str` and `Parser::deserialize` read any type that serde_json reads. Strings without escapes can be
+//! `from_slice`, `from_str` and `Parser::deserialize` read types as serde_json does. Strings without escapes can be
 //! borrowed. An [`Error`] gives the path, line and column.
 //!
 //! ```

@@ -33,8 +33,18 @@ type Seen = Vec<(u64, String, Option<String>)>;
 fn seen(options: Options, source: &dyn ByteSource) -> (Seen, Result<u64>) {
     let look = |ordinal, record: tapemill::Value<'_>| (ordinal, format!("{record:?}"), record.raw().map(str::to_owned));
     let (streamer, mut mapped, mut streamed) = (on_threads(options), Seen::new(), Seen::new());
-    let report = streamer.map(source, |n, record| Ok(look(n, record)), |one| Ok(Continue(mapped.push(one))));
-    let expected = streamer.stream(source, |n, record| Continue(streamed.push(look(n, record))));
+    let report = streamer.map(
+        source,
+        |n, record| Ok(look(n, record)),
+        |one| {
+            mapped.push(one);
+            Ok(Continue(()))
+        },
+    );
+    let expected = streamer.stream(source, |n, record| {
+        streamed.push(look(n, record));
+        Continue(())
+    });
     assert!(mapped == streamed, "{} records and {}", mapped.len(), streamed.len());
     let [report, expected] = [report, expected].map(|report| report.map(|report| report.records));
     assert_eq!(format!("{report:?}"), format!("{expected:?}"));
@@ -114,7 +124,10 @@ fn a_record_that_does_not_fit_its_type_is_placed_in_the_input() {
     }
 
     let (streamer, mut sum) = (on_threads(Options::default()), 0);
-    let add = |id| Ok::<_, Error>(Continue(sum += id));
+    let add = |id| {
+        sum += id;
+        Ok::<_, Error>(Continue(()))
+    };
     streamer.map_typed(&joined("\n", record).into_bytes(), |_, record: Typed| Ok(record.id), add).unwrap();
     assert_eq!(sum, (0..COUNT).sum::<u64>());
 
