@@ -1,7 +1,7 @@
 //! Typed records a line at a time: a reused `tapemill::Parser` beside serde_json, sonic-rs and simd-json.
 //!
 //! ```text
-//! RUSTFLAGS="-C target-cpu=native" cargo bench --manifest-path benches/peers/Cargo.toml [-- FILTER]
+//! RUSTFLAGS=-Ctarget-cpu=native cargo bench --manifest-path benches/peers/Cargo.toml [-- FILTER]
 //! ```
 //!
 //! sonic-rs needs that flag for its SIMD. `DATA` names the folder of files, and `MEGABYTES` how far each is repeated.
