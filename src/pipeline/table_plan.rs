@@ -1,5 +1,6 @@
 //! A table whose columns are settled, and whose rows can then be streamed any number of times.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatch;
@@ -19,6 +20,8 @@ use crate::source::ByteSource;
 
 /// The most bytes of batches that are kept from the first reading, so that a second is not needed.
 const MOST_KEPT: usize = 256 << 20;
+/// The same for a stream, where nothing foretells that they will be too many.
+const MOST_KEPT_OF_A_STREAM: usize = 64 << 20;
 
 pub(crate) struct TablePlan {
     layout: Arc<Layout>,
@@ -40,12 +43,12 @@ impl TablePlan {
         options: &Options,
         is_wanted_whole: bool,
     ) -> Result<Self> {
-        let share_read = Arc::new(Mutex::new(1.0));
+        let allowance = Arc::new(AtomicUsize::new(0));
         let options =
-            Options { progress: Some(noting(share_read.clone(), options.progress.clone())), ..options.clone() };
+            Options { progress: Some(allowing(allowance.clone(), options.progress.clone())), ..options.clone() };
         let mut job = Job::new(source, &options)?;
         let tries = is_wanted_whole && may_guess(&job, table);
-        let guessed = if tries { with_guess(&mut job, |job, _, layout| keep(job, layout, &share_read))? } else { None };
+        let guessed = if tries { with_guess(&mut job, |job, _, layout| keep(job, layout, &allowance))? } else { None };
         let (layout, report, kept) = match guessed.flatten() {
             Some((layout, report, batches)) => (layout, Some(report), Some(batches)),
             None => prepare(&mut job, table).map(|(layout, report)| (layout, report, None))?,
@@ -111,10 +114,11 @@ impl TablePlan {
     }
 }
 
-/// Progress that also notes the share of the input that has been read, if that is known.
-fn noting(share_read: Arc<Mutex<f64>>, progress: Option<Arc<OnProgress>>) -> Arc<OnProgress> {
+/// Progress that also sets how many bytes may be kept by now, in proportion to the input that has been read.
+fn allowing(allowance: Arc<AtomicUsize>, progress: Option<Arc<OnProgress>>) -> Arc<OnProgress> {
     Arc::new(move |done, total| {
-        *lock(&share_read) = total.map_or(1.0, |total| (done + 1) as f64 / (total + 1) as f64);
+        let share = |total: u64| (MOST_KEPT as f64 * (done as f64 / total as f64).min(1.0)) as usize;
+        allowance.store(total.map_or(MOST_KEPT_OF_A_STREAM, share), Ordering::Relaxed);
         progress.iter().for_each(|progress| progress(done, total));
     })
 }
@@ -122,7 +126,7 @@ fn noting(share_read: Arc<Mutex<f64>>, progress: Option<Arc<OnProgress>>) -> Arc
 type Kept = (Arc<Layout>, Report, Vec<RecordBatch>);
 
 /// Reads all rows into memory. Gives up as soon as those so far foretell too many.
-fn keep(job: &mut Job<'_>, layout: Arc<Layout>, share_read: &Mutex<f64>) -> Result<Option<Kept>> {
+fn keep(job: &mut Job<'_>, layout: Arc<Layout>, allowance: &AtomicUsize) -> Result<Option<Kept>> {
     let (schema, kept) = (without_json_marks(&layout.arrow()), Mutex::new(Some((Vec::new(), 0))));
     let send = |batch: RecordBatch| {
         let mut kept = lock(&kept);
@@ -134,7 +138,7 @@ fn keep(job: &mut Job<'_>, layout: Arc<Layout>, share_read: &Mutex<f64>) -> Resu
                 .sum::<usize>();
             batches.push(batch);
         }
-        kept.take_if(|(_, size)| *size as f64 > MOST_KEPT as f64 * lock(share_read).min(1.0));
+        kept.take_if(|(_, size)| *size > allowance.load(Ordering::Relaxed));
         kept.is_some()
     };
     let report = job.run(true, &|| Box::new(BatchSender::new(layout.clone(), schema.clone(), &send)))?;
