@@ -180,11 +180,6 @@ impl<'a> Windows<'a> {
                 if buffer.is_none() {
                     let mapping = MmapMut::map_anon(HEADROOM + self.size);
                     *buffer = Some(mapping.map_err(|error| Error::io("the read buffer", error))?);
-                    // After the first window, the input is known not to be small.
-                    #[cfg(target_os = "linux")]
-                    if let (Some(buffer), 1..) = (&buffer, window.ticket) {
-                        let _ = buffer.advise(memmap2::Advice::HugePage);
-                    }
                 }
                 let buffer = buffer.as_deref_mut().unwrap_or_default();
                 let start = HEADROOM + window.len;
