@@ -5,8 +5,6 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use crate::tape::escape::quoted;
-
 /// What a program's users call its options, if it is not a Rust program.
 #[allow(dead_code, reason = "only the `cli` feature has such programs")]
 #[derive(Clone, Copy)]
@@ -40,7 +38,7 @@ impl OptionName {
     pub fn with(self, value: impl fmt::Display) -> String {
         match SPELLING.get() {
             Some(Spelling::Flags) => format!("{} {value}", self.flag),
-            Some(Spelling::Keywords) => format!("`{}={}`", keyword(self.flag), quoted(&value.to_string())),
+            Some(Spelling::Keywords) => format!("`{}={:?}`", keyword(self.flag), value.to_string()),
             None => format!("`{}({value})`", self.item),
         }
     }

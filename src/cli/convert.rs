@@ -4,7 +4,7 @@ use clap::ValueEnum;
 
 use super::outputs::OutputArgs;
 use super::pick_args::PickArgs;
-use super::read_args::{Job, ReadArgs};
+use super::read_args::{ReadArgs, Reading};
 use super::{settings, usage};
 use crate::ion::{Dialect, IonOptions};
 use crate::source::ByteSource;
@@ -80,7 +80,7 @@ impl FormatName {
 }
 
 impl Args {
-    pub fn plan(&self) -> Result<(Options, impl Job)> {
+    pub fn plan(&self) -> Result<(Options, impl Reading)> {
         let (format, extension) = self.format()?;
         let options = self.pick.apply(self.read.options()?)?;
         #[cfg(feature = "arrow")]

@@ -200,7 +200,7 @@ impl ReadArgs {
     }
 
     /// As [`Self::run`], for a job with an output, which is committed last of all.
-    pub fn run_into(&self, mut options: Options, job: impl Job) -> Result<()> {
+    pub fn run_into(&self, mut options: Options, job: impl Reading) -> Result<()> {
         self.check_outputs(None, None)?;
         let source = self.inputs.source()?;
         let progress = Progress::start(&self.report, &mut options);
@@ -211,7 +211,12 @@ impl ReadArgs {
     }
 
     /// Runs `job`, and writes what it set aside and the envelope where the flags say.
-    pub fn with_side_files(&self, source: &dyn ByteSource, mut options: Options, job: impl Job) -> Result<Uncommitted> {
+    pub fn with_side_files(
+        &self,
+        source: &dyn ByteSource,
+        mut options: Options,
+        job: impl Reading,
+    ) -> Result<Uncommitted> {
         let open = |path: &Option<PathBuf>| path.as_ref().map(|path| self.inputs.side_output(path, source)).transpose();
         let (mut envelope, rejects) = (open(&self.envelope)?, Arc::new(Mutex::new(open(&self.rejects)?)));
         if let Some(recover) = options.recover.as_mut().filter(|_| self.rejects.is_some()) {
@@ -231,9 +236,9 @@ impl ReadArgs {
 }
 
 /// Reads a source, and gives the output that is left to commit.
-pub trait Job: FnOnce(&dyn ByteSource, &Options) -> Result<(Report, Option<Output<'static>>)> {}
+pub trait Reading: FnOnce(&dyn ByteSource, &Options) -> Result<(Report, Option<Output<'static>>)> {}
 
-impl<F: FnOnce(&dyn ByteSource, &Options) -> Result<(Report, Option<Output<'static>>)>> Job for F {}
+impl<F: FnOnce(&dyn ByteSource, &Options) -> Result<(Report, Option<Output<'static>>)>> Reading for F {}
 
 /// A run that has succeeded. If this is dropped, its outputs never appear.
 #[derive(Default)]

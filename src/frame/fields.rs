@@ -13,7 +13,7 @@ use crate::key_path::spell;
 use crate::option_names::{HIVE, KEY_NAME, PARENT, SOURCE_FIELD};
 use crate::tape::escape::quoted;
 use crate::tape::{
-    ByPath, Entry, Parser, PathId, ROOT, Record, Rules, Successors, TapeBuffer, TapeRef, flag, split_values,
+    ByPath, Entry, PathId, ROOT, Record, RecordParser, Rules, Successors, TapeBuffer, TapeRef, flag, split_values,
 };
 
 /// A field that each record gets after its own. The record must be an object in which the name is free.
@@ -53,7 +53,7 @@ pub(crate) struct FieldAdder<'a> {
     /// The name of the first field that `--members` has put in each record.
     key_name: Option<&'a str>,
     /// Reads the added fields, which are first put together as the JSON text of one object.
-    parser: Parser,
+    parser: RecordParser,
     /// For each path, the record's member that it starts with, by the path that stands for all spellings of its key.
     members: ByPath<PathId>,
     spare_entries: Vec<Entry>,
@@ -80,7 +80,7 @@ impl<'a> FieldAdder<'a> {
         }
         // The values have been checked against the user's rules where they stood.
         let rules = Rules { allow_nan: true, max_depth: usize::MAX, max_record_size: usize::MAX, ..Rules::default() };
-        let parser = Parser::new(&Engine::new(Backend::Scalar)?, rules)?;
+        let parser = RecordParser::new(&Engine::new(Backend::Scalar)?, rules)?;
         Ok(Some(Self { fields, key_name, parser, members: ByPath::default(), spare_entries: Vec::new() }))
     }
 

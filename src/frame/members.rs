@@ -29,8 +29,6 @@ impl<'a> Members<'a> {
         stop: usize,
         batches: bool,
     ) -> Result<usize, Halt> {
-        // A member is no record as it stands.
-        reader.parser.has_met_loose_text = true;
         loop {
             if batches {
                 reader.flush_if_due(at)?;

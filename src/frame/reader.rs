@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::parents::ParentValues;
 use crate::error::{Fault, FaultKind};
-use crate::tape::{Parser, TapeBuffer};
+use crate::tape::{RecordParser, TapeBuffer};
 
 /// The bytes of JSON whose tape is handed on at a time, so that text, tape and output stay in cache.
 const BATCH: usize = 64 * 1024;
@@ -42,7 +42,7 @@ impl From<Fault> for Halt {
 
 pub(crate) struct Reader<'a> {
     pub text: &'a [u8],
-    pub parser: &'a mut Parser,
+    pub parser: &'a mut RecordParser,
     pub tape: &'a mut TapeBuffer,
     pub consumer: &'a mut dyn Consumer,
     pub parents: ParentValues<'a>,
@@ -53,7 +53,7 @@ pub(crate) struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(
         text: &'a [u8],
-        parser: &'a mut Parser,
+        parser: &'a mut RecordParser,
         tape: &'a mut TapeBuffer,
         consumer: &'a mut dyn Consumer,
     ) -> Self {

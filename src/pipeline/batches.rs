@@ -46,6 +46,8 @@ pub(super) struct Steps<'w> {
     pub writer: Box<dyn Writer + 'w>,
     pub warnings: Tally,
     pub recovers: bool,
+    /// The writer may get a record that differs from its text in the input.
+    pub changes_records: bool,
 }
 
 pub(super) struct Batches<'a, 'w> {
@@ -64,12 +66,6 @@ impl<'w> Steps<'w> {
     /// Whether the picker gets the records as they were read.
     pub fn are_unchanged(&self) -> bool {
         self.fields.is_none() && self.transforms.is_empty()
-    }
-
-    /// Whether the writer gets records as they were read, if it gets them at all.
-    fn keep_text(&self) -> bool {
-        let is_selecting = self.picker.as_ref().is_some_and(Picker::is_selecting);
-        self.are_unchanged() && !is_selecting && self.last_stages.is_empty() && self.last_key_wins.is_none()
     }
 
     /// What takes the tapes over `text`.
@@ -95,7 +91,6 @@ impl Consumer for Batches<'_, '_> {
 
     fn flush(&mut self, tape: &mut TapeBuffer, parents: &mut ParentValues<'_>) -> Result<(), Fault> {
         let Self { text, steps, outcome, failed, sources, .. } = self;
-        let keeps_text = steps.keep_text();
         let Steps {
             fields,
             transforms,
@@ -107,6 +102,7 @@ impl Consumer for Batches<'_, '_> {
             writer,
             warnings,
             recovers,
+            changes_records,
         } = steps;
         if std::mem::take(&mut self.is_first) {
             outcome.better_framing = advice::better_framing(TapeRef { text, buffer: tape });
@@ -128,7 +124,7 @@ impl Consumer for Batches<'_, '_> {
         }
         last_stages.iter_mut().for_each(|stage| stage.apply(text, tape, warnings, failed));
         last_key_wins.iter_mut().for_each(|stage| stage.apply(text, tape, warnings, failed));
-        tape.is_verbatim &= keeps_text;
+        tape.is_verbatim &= !*changes_records;
         outcome.records += tape.records.len() as u64;
         *wanted -= tape.records.len() as u64;
         if let Some(fault) = failed.iter().map(|fault| fault.at).min().filter(|_| !*recovers) {

@@ -49,7 +49,7 @@ impl RecordStreamer {
         map: impl Fn(u64, Value<'_>) -> Result<R, E> + Sync,
         each: impl FnMut(R) -> Result<ControlFlow<()>, E> + Send,
     ) -> Result<Report, E> {
-        one_by_one(each, |sink| run(source, &self.options, &|| Values::new(&map), sink, &AtomicBool::default()))
+        one_by_one(each, |sink| run(source, &self.options, &|| HeldRecords::new(&map), sink, &AtomicBool::default()))
     }
 
     /// As [`Self::map`], with each record deserialized. One that does not fit `T` ends the run, with an error that gives
@@ -66,11 +66,11 @@ impl RecordStreamer {
 }
 
 /// Takes all results of a window out of the vector, unless it ends the run.
-pub(super) type Sink<'a, R, E> = dyn FnMut(&mut Vec<R>) -> Result<ControlFlow<()>, E> + Send + 'a;
+pub(super) type TakeResults<'a, R, E> = dyn FnMut(&mut Vec<R>) -> Result<ControlFlow<()>, E> + Send + 'a;
 
 fn one_by_one<R, E>(
     mut each: impl FnMut(R) -> Result<ControlFlow<()>, E> + Send,
-    run: impl FnOnce(&mut Sink<'_, R, E>) -> Result<Report, E>,
+    run: impl FnOnce(&mut TakeResults<'_, R, E>) -> Result<Report, E>,
 ) -> Result<Report, E> {
     let mut records = 0;
     let report = run(&mut |results| {
@@ -95,18 +95,18 @@ pub(super) trait Pending<R, E> {
     fn clear(&mut self);
 }
 
-pub(super) struct Values<'a, F> {
+pub(super) struct HeldRecords<'a, F> {
     tapes: HeldTapes,
     map: &'a F,
 }
 
-impl<'a, F> Values<'a, F> {
+impl<'a, F> HeldRecords<'a, F> {
     pub fn new(map: &'a F) -> Self {
         Self { tapes: HeldTapes::default(), map }
     }
 }
 
-impl<R, E, F: Fn(u64, Value<'_>) -> Result<R, E>> Pending<R, E> for Values<'_, F> {
+impl<R, E, F: Fn(u64, Value<'_>) -> Result<R, E>> Pending<R, E> for HeldRecords<'_, F> {
     fn push(&mut self, tape: TapeRef<'_>, options: &Options) -> Result<(), (Fault, Option<String>)> {
         self.tapes.push(tape, text_role(options, tape)).map_err(|fault| (fault, None))
     }
@@ -169,7 +169,7 @@ pub(super) fn run<R, E: From<Error> + Send, W: Pending<R, E>>(
     source: &dyn ByteSource,
     options: &Options,
     make_records: &(dyn Fn() -> W + Sync),
-    sink: &mut Sink<'_, R, E>,
+    sink: &mut TakeResults<'_, R, E>,
     is_stopped: &AtomicBool,
 ) -> Result<Report, E> {
     let mut job = Job::new(source, options)?;
@@ -178,7 +178,7 @@ pub(super) fn run<R, E: From<Error> + Send, W: Pending<R, E>>(
     let report = job.run(false, &|| {
         let (first_ordinal, results, failure, fault_path) = Default::default();
         let (records, caller, next_ordinal) = (make_records(), &caller, &next_ordinal);
-        Box::new(Mapper {
+        Box::new(MapWriter {
             options,
             caller,
             next_ordinal,
@@ -193,21 +193,20 @@ pub(super) fn run<R, E: From<Error> + Send, W: Pending<R, E>>(
     let mut caller = lock(&caller);
     match (caller.failure.take(), report, caller.fault_path.take()) {
         (Some(failure), ..) => Err(failure),
-        // A fault after the last record that was wanted is no concern of the caller's.
-        (None, report, _) if is_stopped.load(Ordering::Relaxed) => Ok(report.unwrap_or_default()),
+        (None, report, _) if is_stopped.load(Ordering::Relaxed) => Ok(super::streamer::after_stop(report)?),
         (None, Err(error), Some(path)) => Err(error.in_path(path).into()),
         (None, report, _) => Ok(report?),
     }
 }
 
 struct Caller<'a, R, E> {
-    sink: &'a mut Sink<'a, R, E>,
+    sink: &'a mut TakeResults<'a, R, E>,
     failure: Option<E>,
     fault_path: Option<String>,
 }
 
 /// One worker's writer.
-struct Mapper<'a, 'c, R, E, W> {
+struct MapWriter<'a, 'c, R, E, W> {
     options: &'a Options,
     caller: &'a Mutex<Caller<'c, R, E>>,
     next_ordinal: &'a AtomicU64,
@@ -220,7 +219,7 @@ struct Mapper<'a, 'c, R, E, W> {
     fault_path: Option<String>,
 }
 
-impl<R, E, W: Pending<R, E>> Writer for Mapper<'_, '_, R, E, W> {
+impl<R, E, W: Pending<R, E>> Writer for MapWriter<'_, '_, R, E, W> {
     fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
         self.records.push(tape, self.options).map_err(|(fault, path)| {
             self.fault_path = path;

@@ -7,8 +7,8 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::JoinHandle;
 
 use super::job::STACK_SIZE;
-use super::ordered_map::{Sink, Values, run};
-use super::{RecordStreamer, Report};
+use super::ordered_map::{HeldRecords, TakeResults, run};
+use super::{Options, RecordStreamer, Report};
 use crate::error::{Error, Result};
 use crate::source::ByteSource;
 use crate::tape::Value;
@@ -34,9 +34,9 @@ impl RecordStreamer {
     where
         T: serde::de::DeserializeOwned + Send + 'static,
     {
-        let (options, keep) = (self.options.clone(), |_, record: T| Ok(record));
-        RecordIter::start(move |sink, is_stopped| {
-            run(&source, &options, &|| super::ordered_map::Typed::new(&keep), sink, is_stopped)
+        let keep = |_, record: T| Ok(record);
+        RecordIter::start(self.options.clone(), move |options, sink, is_stopped| {
+            run(&source, options, &|| super::ordered_map::Typed::new(&keep), sink, is_stopped)
         })
     }
 
@@ -54,8 +54,9 @@ impl RecordStreamer {
         source: impl ByteSource + 'static,
         map: impl Fn(u64, Value<'_>) -> Result<R, E> + Send + Sync + 'static,
     ) -> RecordIter<R, E> {
-        let options = self.options.clone();
-        RecordIter::start(move |sink, is_stopped| run(&source, &options, &|| Values::new(&map), sink, is_stopped))
+        RecordIter::start(self.options.clone(), move |options, sink, is_stopped| {
+            run(&source, options, &|| HeldRecords::new(&map), sink, is_stopped)
+        })
     }
 }
 
@@ -73,14 +74,20 @@ pub struct RecordIter<T, E = Error> {
 }
 
 impl<T: Send + 'static, E: Send + 'static> RecordIter<T, E> {
-    fn start(read: impl FnOnce(&mut Sink<'_, T, E>, &AtomicBool) -> Result<Report, E> + Send + 'static) -> Self {
+    fn start(
+        mut options: Options,
+        read: impl FnOnce(&Options, &mut TakeResults<'_, T, E>, &AtomicBool) -> Result<Report, E> + Send + 'static,
+    ) -> Self {
         let ((sender, windows), is_stopped) = (sync_channel(1), Arc::<AtomicBool>::default());
         let mut send = move |results: &mut Vec<T>| {
             let sent = sender.send(std::mem::replace(results, Vec::with_capacity(results.len())));
             Ok(if sent.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         };
         let shared = is_stopped.clone();
-        let reading = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || read(&mut send, &shared));
+        // Only a cancelled job stops waiting for a pipe.
+        options.cancel.get_or_insert_with(|| is_stopped.clone());
+        let reading =
+            std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || read(&options, &mut send, &shared));
         let reading = Some(reading.map_err(|error| Error::io("the reading thread", error)));
         Self { window: Default::default(), windows, reading, is_stopped, report: None }
     }

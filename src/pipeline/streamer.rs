@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use super::job::Job;
 use super::{Options, Report};
-use crate::error::{Fault, Result};
+use crate::error::{Error, Fault, Result};
 use crate::format::Writer;
 use crate::format::ion::VERSION_MARKER;
 use crate::sequencer::lock;
@@ -57,13 +57,14 @@ impl RecordStreamer {
         let caller = Mutex::new(Caller { each: &mut each, options: &options, records: 0, has_had_enough: false });
         let report = Job::new(source, &options)?.run(false, &|| Box::new(&caller));
         let caller = lock(&caller);
-        match report {
-            // A fault after the last record that was wanted is no concern of the caller's.
-            Err(error) if caller.has_had_enough && error.data().is_some() => Ok(Report::default()),
-            report => report,
-        }
-        .map(|report| Report { records: caller.records, ..report })
+        let report = if caller.has_had_enough { after_stop(report) } else { report };
+        report.map(|report| Report { records: caller.records, ..report })
     }
+}
+
+/// A fault after the last record that was wanted is no concern of the caller's, unless it casts doubt on those before.
+pub(super) fn after_stop(report: Result<Report>) -> Result<Report> {
+    report.or_else(|error| if let Error::Mismatch(_) = error { Err(error) } else { Ok(Report::default()) })
 }
 
 pub(super) fn text_role(options: &Options, tape: TapeRef<'_>) -> TextRole {

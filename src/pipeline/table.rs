@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 
-use super::job::{Job, WINDOW};
+use super::job::{Job, STACK_SIZE, WINDOW};
 use super::{Options, Report, Verify};
 use crate::error::{Error, Fault, Result};
 use crate::format::Writer;
@@ -120,7 +120,7 @@ impl RecordBatches {
             let report = job.run(false, &|| Box::new(BatchSender::new(layout.clone(), schema.clone(), &send)))?;
             Ok(with_warnings(report, &layout))
         };
-        let reading = std::thread::Builder::new().stack_size(8 << 20).spawn(read);
+        let reading = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(read);
         let reading = reading.map_err(|error| Error::io("the reading thread", error))?;
         match schemas.recv() {
             Ok(schema) => Ok(Self { schema, batches, reading: Some(reading), report: None }),
@@ -180,7 +180,7 @@ pub(super) fn write_arrow(
     write(job, table, to, |job, again, layout, to| {
         let output = IpcOutput::new(layout, options.clone(), is_stream, job.options.verify == Verify::Full, to)?;
         let report = job.run(again, &|| Box::new(output.writer()))?;
-        Ok(with_warnings(report, &*output.finish(job.threads)?))
+        Ok(with_warnings(report, &*output.finish(job.threads, &job.inputs.cancel)?))
     })
 }
 

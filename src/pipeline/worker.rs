@@ -14,7 +14,7 @@ use crate::option_names::NDJSON_NO;
 use crate::source::CutShort;
 use crate::tally::Tally;
 use crate::tape::number::MAX_LEN;
-use crate::tape::{LastKeyWins, Parser, TapeBuffer, is_space};
+use crate::tape::{LastKeyWins, RecordParser, TapeBuffer, is_space};
 use crate::transform::{Picker, Stage};
 
 /// The bytes that are cross-checked at the start of the run, at the start of each window, and somewhere in each window.
@@ -27,7 +27,7 @@ pub(super) struct Worker<'a> {
     parents: Option<&'a ParentTable>,
     /// Where an earlier window really started, to guess from.
     pub earlier_start: Place,
-    pub parser: Parser,
+    pub parser: RecordParser,
     pub decoder: Decoder,
     pub tape: TapeBuffer,
     pub steps: Steps<'a>,
@@ -44,6 +44,7 @@ impl<'a> Worker<'a> {
         objects_only: bool,
     ) -> Result<Self> {
         let steps = Steps {
+            changes_records: options.changes_records() || !last_stages.is_empty() || writer.needs_unique_keys(),
             fields: FieldAdder::new(&options.added_fields, framing)?,
             transforms: options.stages()?,
             picker: Picker::new(&options.filters, options.select.as_ref()),
@@ -55,7 +56,7 @@ impl<'a> Worker<'a> {
             warnings: Tally::default(),
             recovers: options.recover.is_some(),
         };
-        let (parser, decoder) = (Parser::new(engine, options.rules)?, Decoder::new(options.rules, engine.isa));
+        let (parser, decoder) = (RecordParser::new(engine, options.rules)?, Decoder::new(options.rules, engine.isa));
         Ok(Self {
             options,
             framing,

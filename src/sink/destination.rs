@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use super::mapped::Room;
+use super::mapped::Reservation;
 use crate::error::{Error, Result};
 
 /// Where a format's bytes go: one file, or a series of part files that are each complete.
@@ -52,7 +52,7 @@ pub(crate) trait Destination: Write + Send {
 /// What is left to do for bytes that were [placed](Destination::place): a room to fill, with its destination's name.
 #[derive(Default)]
 #[must_use]
-pub(crate) struct Placed(pub(super) Option<(Room, String)>);
+pub(crate) struct Placed(pub(super) Option<(Reservation, String)>);
 
 impl Placed {
     #[cfg(feature = "arrow")]

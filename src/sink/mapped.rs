@@ -51,7 +51,7 @@ struct Extent {
 }
 
 /// A part of a file that has been set aside for certain bytes, and that any thread may fill.
-pub(crate) struct Room {
+pub(crate) struct Reservation {
     extent: Arc<Extent>,
     range: Range<u64>,
     /// So many of the bytes come before `range`, and have been written.
@@ -69,7 +69,7 @@ impl Mapper {
     }
 
     /// As [`Destination::place`](super::Destination::place).
-    pub fn place(&mut self, mut file: &File, slices: &[&[u8]]) -> io::Result<Option<Room>> {
+    pub fn place(&mut self, mut file: &File, slices: &[&[u8]]) -> io::Result<Option<Reservation>> {
         let start = file.stream_position()?;
         let range = start.max(PAGE)..start + slices.iter().map(|slice| slice.len() as u64).sum::<u64>();
         self.is_wanted &= self.shared.as_ref().is_none_or(|(shared, _)| shared.faults_left.load(Relaxed) >= 0);
@@ -79,7 +79,7 @@ impl Mapper {
         let written = (range.start - start) as usize;
         write_gathered(file, &cut(slices, 0..written).collect::<Vec<_>>())?;
         file.seek(SeekFrom::Start(range.end))?;
-        Ok(Some(Room { extent, range, written }))
+        Ok(Some(Reservation { extent, range, written }))
     }
 
     /// Waits until every room has been filled or dropped, and cuts off what was allocated beyond the cursor.
@@ -127,7 +127,7 @@ impl Mapper {
     }
 }
 
-impl Room {
+impl Reservation {
     /// `slices` must be the ones that were placed.
     pub fn fill(self, slices: &[&[u8]]) -> io::Result<()> {
         let (Self { extent, range, written }, faults) = (&self, page_faults());

@@ -9,7 +9,7 @@ pub(super) struct Mapper {
     pub is_wanted: bool,
 }
 
-pub(crate) enum Room {}
+pub(crate) enum Reservation {}
 
 impl Mapper {
     pub fn new(_writes_back: bool) -> Self {
@@ -20,7 +20,7 @@ impl Mapper {
         false
     }
 
-    pub fn place(&mut self, file: &File, slices: &[&[u8]]) -> io::Result<Option<Room>> {
+    pub fn place(&mut self, file: &File, slices: &[&[u8]]) -> io::Result<Option<Reservation>> {
         write_gathered(file, slices).map(|()| None)
     }
 
@@ -29,7 +29,7 @@ impl Mapper {
     }
 }
 
-impl Room {
+impl Reservation {
     pub fn fill(self, _: &[&[u8]]) -> io::Result<()> {
         match self {}
     }

@@ -37,24 +37,32 @@ fn widen(_file: &File) {
 }
 
 /// Gives `Interrupted` if nothing comes for a while, so that the caller can decide whether to go on waiting.
-///
-/// Not `poll`, which on macOS never reports that a named pipe's writer has closed it.
 #[cfg(unix)]
 fn wait_briefly(file: &File) -> io::Result<()> {
-    let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
-    if descriptor as usize >= libc::FD_SETSIZE {
-        return Ok(());
-    }
-    let (mut patience, none) = (libc::timeval { tv_sec: 0, tv_usec: 100_000 }, std::ptr::null_mut());
-    // SAFETY: a set of zeros is empty, it has room for this descriptor, and the pointers outlive the call.
-    let ready = unsafe {
-        let mut wanted = std::mem::zeroed();
-        libc::FD_SET(descriptor, &mut wanted);
-        libc::select(descriptor + 1, &mut wanted, none, none, &mut patience)
-    };
-    match ready {
+    match count_ready(std::os::fd::AsRawFd::as_raw_fd(file), 100) {
         -1 => Err(io::Error::last_os_error()),
         0 => Err(io::ErrorKind::Interrupted.into()),
         _ => Ok(()),
+    }
+}
+
+#[cfg(all(unix, not(target_vendor = "apple")))]
+fn count_ready(descriptor: i32, milliseconds: i32) -> i32 {
+    // SAFETY: the pointer is to one `pollfd`, as the count says.
+    unsafe { libc::poll(&mut libc::pollfd { fd: descriptor, events: libc::POLLIN, revents: 0 }, 1, milliseconds) }
+}
+
+/// Here `poll` never reports that a named pipe's writer has closed it. A descriptor beyond `select` is not waited for.
+#[cfg(target_vendor = "apple")]
+fn count_ready(descriptor: i32, milliseconds: i32) -> i32 {
+    if descriptor as usize >= libc::FD_SETSIZE {
+        return 1;
+    }
+    let (mut patience, none) = (libc::timeval { tv_sec: 0, tv_usec: 1000 * milliseconds }, std::ptr::null_mut());
+    // SAFETY: a set of zeros is empty, it has room for this descriptor, and the pointers outlive the call.
+    unsafe {
+        let mut wanted = std::mem::zeroed();
+        libc::FD_SET(descriptor, &mut wanted);
+        libc::select(descriptor + 1, &mut wanted, none, none, &mut patience)
     }
 }

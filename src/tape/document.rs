@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use super::buffer::{TapeBuffer, TapeRef};
 use super::paths::ROOT;
 use super::store::{TextRole, ValueStore};
-use super::{Rules, Successors, Value, expected, first_value, parser, pointer, reference, skip_space};
+use super::{RecordParser, Rules, Successors, Value, expected, first_value, pointer, reference, skip_space};
 use crate::error::{Error, Fault, Position, Result};
 use crate::index::{Backend, Engine};
 
@@ -33,7 +33,7 @@ const SMALL_FIRST: usize = 320;
 /// leaves the parser ready for the next. It holds memory for the largest document so far, and a few MiB for keys.
 pub struct Parser {
     /// Made when it is first needed. The lock is never taken, and makes the parser `Sync`.
-    fast_path: Option<Mutex<Box<parser::Parser>>>,
+    fast_path: Option<Mutex<Box<RecordParser>>>,
     rules: Rules,
     pub(super) buffer: TapeBuffer,
     store: ValueStore,
@@ -42,11 +42,11 @@ pub struct Parser {
 }
 
 impl Parser {
-    /// A parser with the fastest backend and the default [`Rules`].
+    /// A parser with the fastest backend and the default [`Rules`], but for documents of up to 3 GiB.
     pub fn new() -> Self {
         Self {
             fast_path: None,
-            rules: Rules::default(),
+            rules: Rules { max_record_size: Rules::LARGEST_RECORD, ..Rules::default() },
             buffer: TapeBuffer { entries: Vec::with_capacity(32), ..TapeBuffer::default() },
             store: ValueStore::default(),
             #[cfg(feature = "serde")]
@@ -109,8 +109,8 @@ impl Parser {
 }
 
 #[cold]
-fn fast_path(backend: Backend, rules: Rules) -> Result<Mutex<Box<parser::Parser>>> {
-    Ok(Mutex::new(Box::new(parser::Parser::new(&Engine::new(backend)?, rules)?)))
+fn fast_path(backend: Backend, rules: Rules) -> Result<Mutex<Box<RecordParser>>> {
+    Ok(Mutex::new(Box::new(RecordParser::new(&Engine::new(backend)?, rules)?)))
 }
 
 /// What errors call a text that the caller has in memory.

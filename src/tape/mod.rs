@@ -51,7 +51,7 @@ pub(crate) use hinted::ColumnHint;
 pub(crate) use keys::spread;
 pub use lookup::Index;
 pub(crate) use number::Number;
-pub(crate) use parser::{Parser, Reach};
+pub(crate) use parser::{Reach, RecordParser};
 pub(crate) use paths::{PathId, Paths, ROOT};
 pub(crate) use printer::Printer;
 #[cfg(feature = "arrow")]
@@ -120,7 +120,7 @@ impl<'a> Tape<'a> {
     fn parse_named(name: &str, text: &'a [u8], backend: Backend, rules: Rules) -> Result<Self> {
         let locate = |fault: Fault| fault.locate(name, text, Position::START);
         let mut at = first_value(text).map_err(locate)?;
-        let mut parser = Parser::new(&Engine::new(backend)?, rules)?;
+        let mut parser = RecordParser::new(&Engine::new(backend)?, rules)?;
         let mut buffer = TapeBuffer::default();
         while at < text.len() {
             let successors = Successors::new(b"\n{", 1, text.len());

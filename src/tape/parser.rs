@@ -17,7 +17,7 @@ use crate::index::{Backend, Engine, Indexer};
 use crate::simd::Isa;
 
 /// One worker's parser.
-pub(crate) struct Parser {
+pub(crate) struct RecordParser {
     pub rules: Rules,
     /// More text will follow, so a refusal near the end is expected and not worth the reference's time.
     pub text_is_partial: bool,
@@ -49,7 +49,7 @@ pub(crate) enum Reach {
     Declined(Range<usize>),
 }
 
-impl Parser {
+impl RecordParser {
     pub fn new(engine: &Engine, rules: Rules) -> Result<Self> {
         Ok(Self {
             rules: rules.clamped(),
@@ -135,7 +135,7 @@ impl Parser {
                 at: start,
                 rules: &self.rules,
                 scanner: &mut self.scanner,
-                has_met_space: &mut self.has_met_loose_text,
+                has_met_loose_text: &mut self.has_met_loose_text,
             },
             transitions: &mut self.transitions,
             tape,

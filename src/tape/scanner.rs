@@ -129,7 +129,8 @@ impl Scanner {
         if at > self.sound_until.min(text.len()) || self.failure.is_some() {
             return None;
         }
-        if at + MARGIN < self.end && at + SHORT_TEXT < text.len() {
+        // Zeros may only follow the end of the text, or a bad byte.
+        if at + MARGIN < self.end && (self.end < text.len() || at + SHORT_TEXT < text.len()) {
             return Some(false);
         }
         if at < self.padded_from {

@@ -20,7 +20,7 @@ pub(super) struct Tokenizer<'a> {
     pub rules: &'a Rules,
     pub scanner: &'a mut Scanner,
     /// Is set at the first white space outside a string.
-    pub has_met_space: &'a mut bool,
+    pub has_met_loose_text: &'a mut bool,
 }
 
 impl Tokenizer<'_> {
@@ -72,7 +72,7 @@ impl Tokenizer<'_> {
     /// Goes past one character and any white space around it, which end at `end`.
     #[inline(always)]
     fn pass_punctuation(&mut self, end: usize) {
-        *self.has_met_space |= end != self.at + 1;
+        *self.has_met_loose_text |= end != self.at + 1;
         self.at = end;
     }
 
@@ -95,7 +95,7 @@ impl Tokenizer<'_> {
     fn rare_leaf(&mut self, text: &[u8]) -> Option<(Tag, usize)> {
         if let Some(container) = Container::opened_by(*text.first()?) {
             let Next::Closer(at) = container.first(text, 1) else { return None };
-            *self.has_met_space |= at > 1;
+            *self.has_met_loose_text |= at > 1;
             return Some((if container == Container::Object { Tag::EmptyObject } else { Tag::EmptyList }, at + 1));
         }
         let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| text.starts_with(word.as_bytes()))?;

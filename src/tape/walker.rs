@@ -124,7 +124,7 @@ impl Walker<'_> {
             let known_paths = paths.count();
             let (kept, path) = self.tokenizer.glue(last_path, paths)?;
             let glue = &self.tokenizer.text[start..self.tokenizer.at];
-            if self.by_lines && *self.tokenizer.has_met_space && glue.contains(&b'\n') {
+            if self.by_lines && *self.tokenizer.has_met_loose_text && glue.contains(&b'\n') {
                 return None;
             }
             // A new path may never come again, as when keys are ids, and nothing is known of what follows it.

@@ -134,3 +134,14 @@ fn parsers_and_values_cross_threads() {
         }
     });
 }
+
+#[test]
+fn a_long_string_may_end_just_after_a_slice_and_just_before_the_text() {
+    let mut parser = Parser::new();
+    for len in 1260..1290 {
+        let text = format!(r#"[{}"{}","{}"]"#, " ".repeat(31_499), "a".repeat(len), "b".repeat(100));
+        let lengths: Vec<_> =
+            parser.parse(&text).unwrap().children().map(|item| item.as_str().unwrap().len()).collect();
+        assert_eq!(lengths, [len, 100]);
+    }
+}

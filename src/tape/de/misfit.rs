@@ -14,7 +14,7 @@ pub(super) struct Misfit(Box<Fault>);
 
 /// Where a reader stands.
 #[derive(Clone, Copy)]
-pub(super) struct Spot {
+pub(super) struct Cursor {
     /// The index of a leaf of the value, and the value's path.
     pub leaf: usize,
     pub path: PathId,
@@ -29,7 +29,7 @@ impl Misfit {
 
     /// The fault at `spot`, which is in `record`, with its JSON Pointer.
     #[cold]
-    pub fn at(self, spot: Spot, record: Value<'_>) -> (Fault, String) {
+    pub fn at(self, spot: Cursor, record: Value<'_>) -> (Fault, String) {
         let (tape, mut value, mut path) = (record.tape, record, String::new());
         let holds_leaf = |value: Value<'_>| value.entries.element_offset(&tape.buffer.entries[spot.leaf]).is_some();
         for _ in 0..tape.buffer.paths.depth(spot.path) {

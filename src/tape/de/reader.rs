@@ -3,7 +3,7 @@
 use serde::de::value::{BorrowedStrDeserializer, StrDeserializer};
 use serde::de::{Error, Expected, Unexpected, Visitor};
 
-use super::misfit::{Misfit, Spot};
+use super::misfit::{Cursor, Misfit};
 use crate::append::Appender;
 use crate::simd::{Isa, with_isa};
 use crate::tape::{Entry, PathId, ROOT, Tag, TapeBuffer, TapeRef, Value, flag, number, unescape};
@@ -120,9 +120,9 @@ impl<'de, 't> Reader<'de, 't> {
         name
     }
 
-    pub fn spot(&self) -> Spot {
+    pub fn spot(&self) -> Cursor {
         let leaf = self.buffer.entries.element_offset(self.leaf).expect("the leaf is on the tape");
-        Spot { leaf, path: self.path, is_at_key: self.is_at_key }
+        Cursor { leaf, path: self.path, is_at_key: self.is_at_key }
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use crate::error::{Fault, FaultKind, Result};
 use crate::index::{Backend, Engine};
 use crate::option_names::RECORDS;
 use crate::tally::Tally;
-use crate::tape::{Entry, Parser, PathId, Paths, ROOT, Record, Rules, Successors, TapeBuffer, TapeRef};
+use crate::tape::{Entry, PathId, Paths, ROOT, Record, RecordParser, Rules, Successors, TapeBuffer, TapeRef};
 use crate::tape::{Tag, flag, skip_space};
 use crate::transform::path_counts::PathCounts;
 use crate::transform::relocate::Relocator;
@@ -12,7 +12,7 @@ use crate::transform::relocate::Relocator;
 /// One worker's parser for strings. It writes to the batch's own tape, as if each string were a record, and the leaves
 /// then move to their place.
 pub(super) struct StringParser {
-    parser: Parser,
+    parser: RecordParser,
     relocator: Relocator,
     /// The epoch of the paths that `relocator` knows.
     epoch: u64,
@@ -29,7 +29,7 @@ impl StringParser {
         // A string is too short to be worth a trip to the GPU.
         let backend = if matches!(backend, Backend::Gpu { .. }) { Backend::Auto } else { backend };
         let (relocator, epoch, input, pending, content, misfits) = Default::default();
-        let parser = Parser::new(&Engine::new(backend)?, rules)?;
+        let parser = RecordParser::new(&Engine::new(backend)?, rules)?;
         Ok(Self { parser, relocator, epoch, input, pending, content, misfits })
     }
 

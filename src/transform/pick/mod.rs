@@ -84,10 +84,6 @@ impl<'a> Picker<'a> {
         }
     }
 
-    pub fn is_selecting(&self) -> bool {
-        self.is_selecting
-    }
-
     pub fn has_tests(&self) -> bool {
         !self.filters.is_empty()
     }

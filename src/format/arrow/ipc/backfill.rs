@@ -11,6 +11,7 @@ use super::stream::{Encoder, MOST_AHEAD, Message, Stream};
 use crate::error::{Error, Result};
 use crate::format::arrow::restore;
 use crate::format::arrow::shred::Shredder;
+use crate::source::Cancel;
 
 /// A window in the file.
 pub(super) struct Written {
@@ -20,9 +21,16 @@ pub(super) struct Written {
     pub batches: Vec<(usize, usize)>,
 }
 
-pub(super) fn rewrite(file: &mut File<'_>, windows: &[Written], stream: &Arc<Stream>, threads: usize) -> Result<()> {
+pub(super) fn rewrite(
+    file: &mut File<'_>,
+    windows: &[Written],
+    stream: &Arc<Stream>,
+    threads: usize,
+    cancel: &Cancel,
+) -> Result<()> {
     let mut old = file.restart()?;
     for group in windows.chunks(threads) {
+        cancel.check()?;
         thread::scope(|scope| {
             let mut start = |window: &Written| {
                 if window.batches.iter().map(|&(len, _)| len).sum::<usize>() > 2 * MOST_AHEAD {

@@ -22,6 +22,7 @@ use crate::format::Writer;
 use crate::option_names::tables::COMPRESSION_ZSTD;
 use crate::sequencer::lock;
 use crate::sink::Destination;
+use crate::source::Cancel;
 use crate::tally::Tally;
 use crate::tape::TapeRef;
 
@@ -70,10 +71,10 @@ impl<'a> IpcOutput<'a> {
     }
 
     /// Ends the output after the last window. Gives the layout, with the columns that have turned up.
-    pub fn finish(&self, threads: usize) -> Result<Arc<Layout>> {
+    pub fn finish(&self, threads: usize, cancel: &Cancel) -> Result<Arc<Layout>> {
         let (stream, file, windows) = (&*lock(&self.stream), &mut *lock(&self.file), &*lock(&self.windows));
         if windows.first().is_some_and(|first| !Arc::ptr_eq(&first.stream, stream)) {
-            backfill::rewrite(file, windows, stream, threads)?;
+            backfill::rewrite(file, windows, stream, threads, cancel)?;
         }
         file.finish_if_due(stream, true).map(|()| stream.layout.clone())
     }
