@@ -42,6 +42,7 @@ fn features() -> Outcome<Vec<Feature>> {
     let sneller = IonOptions { dialect: Dialect::Sneller, ..IonOptions::default() };
     let (hints, jolt) = (Some(Hints::parse(HINTS.as_bytes())?), Some(Jolt::compile(SHIFT.as_bytes())?));
     let records = Records::Path("data.items".parse()?);
+    let (select, filters) = (Some("id,actor.login".parse()?), vec!["actor.id<1000000".parse()?]);
     Ok(vec![
         ("validate", "lines", "validate", Box::new(move |json| tapemill::validate(&json, &one()).map(drop))),
         ("Ion", "lines", "convert", ion_with(one())),
@@ -56,6 +57,8 @@ fn features() -> Outcome<Vec<Feature>> {
         ("hints", "lines", "convert --hints hints", ion_with(Options { hints, ..one() })),
         ("Jolt", "lines", "convert --jolt shift", ion_with(Options { jolt, ..one() })),
         ("`--flatten`", "lines", "convert --flatten", ion_with(Options { flatten: Some(Flatten::default()), ..one() })),
+        ("`--select`", "lines", "convert --select id,actor.login", ion_with(Options { select, ..one() })),
+        ("`--where`", "lines", "convert --where actor.id<1000000", ion_with(Options { filters, ..one() })),
         ("`cat`", "ion", "cat", cat(&[])?),
         ("`cat --where`", "ion", "cat --where actor.id<1000000", cat(&["actor.id<1000000"])?),
     ])

@@ -150,3 +150,9 @@ pub mod ion {
 pub mod gpu {
     pub use crate::index::gpu::*;
 }
+
+/// Runs the manual's Rust examples as tests.
+#[cfg(all(doctest, feature = "serde"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

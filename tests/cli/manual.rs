@@ -35,13 +35,6 @@ const TOOLS: &[&str] = &["bash", "cat", "gzip", "head", "ls", "mkdir", "sed", "t
 /// Languages of blocks that hold no shell commands.
 const OTHER_LANGUAGES: &[&str] = &["json", "python", "rust", "text", "toml"];
 
-/// The reader's own files, as the README imagines them.
-const STAND_INS: &str = r#"
-    mkdir -p logs/2026
-    echo '{"Records":[{"eventName":"GetObject"}]}' | gzip > logs/2026/a.json.gz
-    echo '{"data":{"items":[{"id":1,"created":"2026-06-02T00:00:00Z"}]}}' > export.json
-"#;
-
 #[test]
 fn every_command_does_what_its_page_shows() {
     let mut faults = Vec::new();
@@ -215,7 +208,6 @@ impl Shell {
         for sample in samples.filter(|path| path.is_file()) {
             fs::copy(&sample, corpus.join(sample.file_name().unwrap())).unwrap();
         }
-        assert_eq!(shell.run(STAND_INS), (true, String::new()));
         shell
     }
 
