@@ -40,7 +40,8 @@ fn compare_with_serde_json(text: &[u8]) {
         return;
     }
     let only_value = tape.as_ref().ok().filter(|tape| tape.values().count() == 1).and_then(|tape| tape.values().next());
-    match (only_value, serde_json::from_slice::<Oracle>(text)) {
+    let without_mark = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text);
+    match (only_value, serde_json::from_slice::<Oracle>(without_mark)) {
         (Some(value), Ok(oracle)) => assert!(same(value, &oracle), "{value:?} is not {oracle}"),
         (None, Err(_)) => {}
         (value, oracle) => panic!("tapemill gives {value:?} ({:?}), serde_json {oracle:?}", tape.as_ref().err()),
