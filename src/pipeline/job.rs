@@ -208,14 +208,18 @@ impl<'a> Pass<'a, '_, '_> {
             return self.work(seat, first, buffer, make_writer);
         }
         let spares = if self.job.has_spare_workers { threads.min(MOST_SPARE_WORKERS) } else { 0 };
-        // The pool is the pass's own, so a process may fork between jobs.
-        match rayon::ThreadPoolBuilder::new().num_threads(threads - 1 + spares).stack_size(STACK_SIZE).build() {
-            Ok(pool) => pool.in_place_scope(|scope| {
-                scope.spawn_broadcast(|_, _| self.work(crew.join(), None, None, make_writer));
-                self.work(seat, first, buffer, make_writer);
-            }),
-            Err(error) => self.fail(0, Error::io("the worker threads", std::io::Error::other(error))),
-        }
+        // The threads end with the pass, so a process may fork between jobs.
+        std::thread::scope(|scope| {
+            let work = || self.work(crew.join(), None, None, make_writer);
+            let start = |_| {
+                let started = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
+                started.map_err(|error| self.fail(0, Error::io("the worker threads", error))).ok()
+            };
+            let others: Vec<_> = (1..threads + spares).map_while(start).collect();
+            self.work(seat, first, buffer, make_writer);
+            // The scope alone would not wait for a thread to give back its own memory.
+            others.into_iter().for_each(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        });
     }
 
     fn next_window(&self, buffer: &mut Buffer) -> Option<Window<'a>> {
