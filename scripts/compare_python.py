@@ -6,9 +6,9 @@
     scripts/compare_python.py --stream big.ndjson
     scripts/compare_python.py --small
 
-Each run is a process of its own, in which the tool has first read a tiny file. tapemill fills a polars frame, and each
-peer its own kind of table. `polars` has its default inference, from 100 records; `polars-all` infers
-from every record, as tapemill does. Only row counts are checked.
+Each run is a process of its own, in which the tool has first read a tiny file. tapemill's `read_polars` fills a polars
+frame, and each peer its own kind of table. `read` is `polars.DataFrame(tapemill.read(FILE))`. `polars` has its default
+inference, from 100 records; `polars-all` infers from every record, as tapemill does. Only row counts are checked.
 """
 
 import argparse
@@ -26,7 +26,7 @@ from itertools import takewhile
 from pathlib import Path
 
 OURS = "tapemill"
-TOOLS = [OURS, "polars", "polars-all", "pyarrow", "duckdb", "pandas"]
+TOOLS = [OURS, "read", "polars", "polars-all", "pyarrow", "duckdb", "pandas"]
 
 
 def reader(tool: str, threads: int) -> Callable[[str], Sized]:
@@ -49,6 +49,8 @@ def reader(tool: str, threads: int) -> Callable[[str], Sized]:
     import tapemill
 
     if tool == OURS:
+        return lambda file: tapemill.read_polars(file, threads=threads)
+    if tool == "read":
         return lambda file: polars.DataFrame(tapemill.read(file, threads=threads))
     return lambda file: polars.read_ndjson(file, infer_schema_length=100 if tool == "polars" else None)
 
@@ -126,7 +128,6 @@ def stream(file: Path, threads: int) -> None:
 
 
 def small() -> None:
-    import polars
     import tapemill
 
     timed_import = "import time; start = time.perf_counter(); import tapemill; print(time.perf_counter() - start)"
@@ -139,8 +140,8 @@ def small() -> None:
         calls: dict[str, Callable[[], object]] = {
             "validate": lambda: tapemill.validate(data),
             "schema": lambda: tapemill.schema(data),
-            "bytes to polars": lambda: polars.DataFrame(tapemill.read(data)),
-            "a file to polars": lambda: polars.DataFrame(tapemill.read(file)),
+            "bytes to polars": lambda: tapemill.read_polars(data),
+            "a file to polars": lambda: tapemill.read_polars(file),
             "convert to Parquet": lambda: tapemill.convert(file, os.devnull, format="parquet"),
         }
         for name, call in calls.items():

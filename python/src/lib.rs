@@ -20,7 +20,7 @@ mod _native {
     use pyo3::prelude::*;
     use pyo3::types::PyCapsule;
     use tapemill::arrow::Schema;
-    use tapemill::cli::embedded::{self, Keyword};
+    use tapemill::cli::embedded::{self, ArrayTypes, Keep, Keyword};
 
     use crate::errors::raised;
     use crate::host::Host;
@@ -65,9 +65,11 @@ mod _native {
     }
 
     #[pyfunction]
-    fn read(caller: &Bound<'_, PyAny>, is_wanted_whole: bool) -> PyResult<Table> {
+    fn read(caller: &Bound<'_, PyAny>, is_wanted_whole: Option<bool>, is_for_polars: bool) -> PyResult<Table> {
+        let keep = is_wanted_whole.map_or(Keep::Few, |is_wanted| if is_wanted { Keep::All } else { Keep::Nothing });
+        let types = if is_for_polars { ArrayTypes::Polars } else { ArrayTypes::Common };
         let (py, (host, call)) = (caller.py(), Host::new(caller)?);
-        let table = host.run(py, move |control| call.read(is_wanted_whole, control))?;
+        let table = host.run(py, move |control| call.read(keep, types, control))?;
         table.inference().map_or(Ok(()), |report| host.finish(py, report.into()))?;
         Ok(Table::new(host, table))
     }
@@ -75,6 +77,6 @@ mod _native {
     #[pyfunction]
     fn arrow_schema<'py>(py: Python<'py>, saved: &str) -> PyResult<Bound<'py, PyCapsule>> {
         let schema = Schema::parse(saved.as_bytes()).map_err(|error| raised(py, error))?;
-        crate::table::schema_capsule(py, &embedded::without_json_marks(&schema.to_arrow()))
+        crate::table::schema_capsule(py, &ArrayTypes::Common.schema(&schema.to_arrow()))
     }
 }

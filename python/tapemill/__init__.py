@@ -1,13 +1,13 @@
 """Reads any JSON into polars, DuckDB or pandas, or converts it to Parquet, Arrow, Ion or NDJSON.
 
-    polars.DataFrame(tapemill.read("logs/**/*.json.gz", records="Records"))
+    tapemill.read_polars("logs/**/*.json.gz", records="Records")
     tapemill.convert("export.json", "export.parquet", select=["id", "user.name"]).records
 
 With default options no value is lost or changed, or the call fails and says where. Keywords are the flags of the
 `tapemill` command, with `_` for `-`; `help(tapemill.read)` lists them.
 """
 
-from ._functions import convert, read, scan_polars, schema, validate
+from ._functions import convert, read, read_polars, scan_polars, schema, validate
 from ._native import VERSION, Batch
 from ._results import (
     DataError,
@@ -37,6 +37,7 @@ __all__ = [
     "UsageError",
     "convert",
     "read",
+    "read_polars",
     "scan_polars",
     "schema",
     "validate",

@@ -17,7 +17,7 @@ READ_SIZE = 1 << 20
 
 class Caller:
     def __init__(self, function: str, source: Source, progress: Progress, keywords: Mapping[str, object]) -> None:
-        known = _arguments.keywords_of("read" if function == "scan_polars" else function)
+        known = _arguments.keywords_of("read" if function.endswith("_polars") else function)
         self.keywords = _arguments.flags(function, keywords, known)
         if not isinstance(progress, bool) and not callable(progress):
             raise TypeError(f"`progress` must be a bool or a function, not {type(progress).__name__}")

@@ -19,13 +19,30 @@ if TYPE_CHECKING:
     from ._keywords import ConvertKeywords, ReadKeywords, SchemaKeywords, ValidateKeywords
 
 
-def read(source: Source, *, progress: Progress = False, **keywords: Unpack[ReadKeywords]) -> Table:
+def read(
+    source: Source, *, whole: bool | None = None, progress: Progress = False, **keywords: Unpack[ReadKeywords]
+) -> Table:
     """Gives the records of `source` as a table for polars, DuckDB, pandas or pyarrow.
 
     The types are inferred here, from every record, so this is also where bad input fails. With `schema=` nothing is
     read yet. The rows are streamed when the table is used, in bounded memory.
+
+    A small table keeps its rows for its first use, which saves a second reading. `whole=True` does that at any size,
+    for a reader that will hold them all anyway, and `whole=False` never.
     """
-    return Table(Caller("read", source, progress, keywords), is_wanted_whole=True)
+    if not isinstance(whole, bool | None):
+        raise TypeError(f"`whole` must be a bool, not {type(whole).__name__}")
+    return Table(Caller("read", source, progress, keywords), is_wanted_whole=whole, is_for_polars=False)
+
+
+def read_polars(source: Source, *, progress: Progress = False, **keywords: Unpack[ReadKeywords]) -> polars.DataFrame:
+    """As `polars.DataFrame(read(source, whole=True))`, but faster, since the columns are made in polars' own layout."""
+    import polars
+
+    table = Table(Caller("read_polars", source, progress, keywords), is_wanted_whole=True, is_for_polars=True)
+    # A fault in mid-stream is then our exception, and not polars'.
+    frames = [polars.DataFrame(batch) for batch in table.batches()]
+    return polars.concat(frames, rechunk=False) if frames else polars.DataFrame(schema=polars.Schema(table))
 
 
 def scan_polars(source: Source, *, progress: Progress = False, **keywords: Unpack[ReadKeywords]) -> polars.LazyFrame:
@@ -33,7 +50,7 @@ def scan_polars(source: Source, *, progress: Progress = False, **keywords: Unpac
     import polars
     from polars.io.plugins import register_io_source
 
-    table = Table(Caller("scan_polars", source, progress, keywords), is_wanted_whole=False)
+    table = Table(Caller("scan_polars", source, progress, keywords), is_wanted_whole=False, is_for_polars=True)
 
     def frames(
         columns: list[str] | None, predicate: polars.Expr | None, limit: int | None, _batch_size: int | None

@@ -18,9 +18,9 @@ class Table:
     name it in a DuckDB query. `tapemill.read` makes one.
     """
 
-    def __init__(self, caller: Caller, is_wanted_whole: bool) -> None:
+    def __init__(self, caller: Caller, is_wanted_whole: bool | None, is_for_polars: bool) -> None:
         self._caller = caller
-        self._native = _native.read(caller, is_wanted_whole)
+        self._native = _native.read(caller, is_wanted_whole, is_for_polars)
 
     @property
     def columns(self) -> list[str]:

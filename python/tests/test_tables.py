@@ -19,7 +19,24 @@ def test_values_reach_polars_unchanged() -> None:
     data = b'{"n": 18446744073709551615, "price": 99999999999999.99, "at": "2030-01-02T03:04:05Z", "l": [{"x": null}]}'
     at = datetime.datetime(2030, 1, 2, 3, 4, 5, tzinfo=datetime.timezone.utc)
     wanted = {"n": 2**64 - 1, "price": decimal.Decimal("99999999999999.99"), "at": at, "l": [{"x": None}]}
-    assert polars.DataFrame(tapemill.read(data)).to_dicts() == [wanted]
+    assert polars.DataFrame(tapemill.read(data)).to_dicts() == tapemill.read_polars(data).to_dicts() == [wanted]
+
+
+@pytest.mark.filterwarnings("ignore::tapemill.DataWarning")
+@pytest.mark.parametrize("keywords", [{}, {"portable": True}, {"hints": {"m": "map"}}, {"where": "n < 0"}], ids=str)
+def test_polars_own_layout_holds_the_same_values(keywords: dict[str, Any]) -> None:
+    """Strings of up to 12 bytes lie in their views."""
+    texts = [None if n % 7 == 3 else "é" * (n % 2) + "x" * (n % 15) for n in range(60)]
+    records = (
+        {"n": n, "s": s, "short": s and s[:5], "l": s and [[s, None]], "m": {"k" * n: s}} for n, s in enumerate(texts)
+    )
+    for data in [lines(records), (ROOT / "corpus/awkward.ndjson").read_bytes(), b""]:
+        assert_frame_equal(tapemill.read_polars(data, **keywords), polars.DataFrame(tapemill.read(data, **keywords)))
+
+
+def test_read_polars_raises_our_errors_under_a_schema() -> None:
+    with pytest.raises(tapemill.UnfitError, match="<bytes>:2:"):
+        tapemill.read_polars(b'{"id": 1}\n{"id": "x"}', schema=tapemill.schema(many(1)))
 
 
 @pytest.mark.filterwarnings("ignore::tapemill.DataWarning")
@@ -44,14 +61,33 @@ def test_a_table_has_what_a_conversion_writes(last: bytes) -> None:
 def test_rows_are_kept_from_inference_only_if_they_are_few() -> None:
     """Arrow gives room to each null, so the wide table takes 400 MB."""
     wide = lines([{f"k{n}": n for n in range(1000)}]) + b"{}\n" * 50_000
-    for data, is_kept in [(many(), True), (wide, False)]:
+    for data, whole, is_kept in [(many(), None, True), (wide, None, False), (many(), False, False), (wide, True, True)]:
         Path("a.json").write_bytes(data)
-        table = tapemill.read("a.json")
+        table = tapemill.read("a.json", whole=whole)
         Path("a.json").unlink()
         if is_kept:
-            assert sum(map(len, table.batches())) == 30_000
+            assert sum(map(len, table.batches())) == data.count(b"\n")
         with pytest.raises(FileNotFoundError):
             next(table.batches())
+
+
+@pytest.mark.filterwarnings("ignore::tapemill.DataWarning")
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("is_list", [False, True])
+def test_late_keys_cost_no_second_reading(threads: int, is_list: bool) -> None:
+    none = {"null": None, "hinted": None, "empty": {}, "list": [], "items": [{"a": 1}, None], "m": {"k": {"a": 1}}}
+    some = {"null": [1], "hinted": "x", "empty": {"a": "b"}, "list": ["c"], "items": [{"b": "c"}], "m": {"l": {"b": 2}}}
+    last = {"inner": {"list": [{"deep": None}]}, "null": None, "empty": {"z": [[2.5]]}}
+    filler: list[Any] = [{"text": "x" * 100_000}] * 100
+    records = [none, *filler, some, *filler[:50], none, last]
+    Path("a.json").write_bytes(lines([record] if is_list else record for record in records))
+    keywords: dict[str, Any] = {"threads": threads, "records": "none", "hints": {"m": "map", "hinted": "int"}}
+    wanted = pyarrow.table(tapemill.read("a.json", whole=False, **keywords))
+    assert_frame_equal(tapemill.read_polars("a.json", **keywords), polars.DataFrame(wanted))
+    table = tapemill.read("a.json", **keywords)
+    Path("a.json").unlink()
+    found = pyarrow.table(table)
+    assert (found.schema, rows(found)) == (wanted.schema, rows(wanted))
 
 
 def test_duckdb_can_join_a_table_with_itself() -> None:

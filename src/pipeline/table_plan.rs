@@ -12,20 +12,30 @@ use super::table::{may_guess, prepare, with_guess, with_warnings};
 use super::{Options, Report, TableOptions};
 use crate::KeyPath;
 use crate::error::{Error, Result, printable};
-use crate::format::arrow::views::without_json_marks;
-use crate::format::arrow::{BatchSender, Layout, SendBatch};
+use crate::format::arrow::views::ArrayTypes;
+use crate::format::arrow::{BatchSender, Keeper, Layout, SendBatch};
 use crate::option_names::SELECT;
 use crate::sequencer::lock;
 use crate::source::ByteSource;
 
-/// The most bytes of batches that are kept from the first reading, so that a second is not needed.
+/// Which rows are kept from the first reading, so that a second is not needed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    /// For a reader that may want only some rows or columns.
+    Nothing,
+    /// All, if they are few. The reader may be one that streams.
+    Few,
+    /// For a reader that will hold them all anyway.
+    All,
+}
+
+/// The most bytes of batches that are few.
 const MOST_KEPT: usize = 256 << 20;
 /// The same for a stream, where nothing foretells that they will be too many.
 const MOST_KEPT_OF_A_STREAM: usize = 64 << 20;
 
 pub(crate) struct TablePlan {
     layout: Arc<Layout>,
-    /// JSON text is not marked as such, since polars would then refuse to treat it as a string.
     pub schema: SchemaRef,
     /// Of the reading that settled the columns, unless they were pinned.
     pub inference: Option<Report>,
@@ -36,25 +46,30 @@ pub(crate) struct TablePlan {
 }
 
 impl TablePlan {
-    /// Reads all records, unless the schema is pinned. `is_wanted_whole` says that all rows and columns will be asked for.
+    /// Reads all records, unless the schema is pinned.
     pub fn new(
         source: &dyn ByteSource,
         table: &TableOptions,
         options: &Options,
-        is_wanted_whole: bool,
+        keep: Keep,
+        types: ArrayTypes,
     ) -> Result<Self> {
         let allowance = Arc::new(AtomicUsize::new(0));
         let options =
-            Options { progress: Some(allowing(allowance.clone(), options.progress.clone())), ..options.clone() };
+            Options { progress: Some(allowing(keep, allowance.clone(), options.progress.clone())), ..options.clone() };
         let mut job = Job::new(source, &options)?;
-        let tries = is_wanted_whole && may_guess(&job, table);
-        let guessed = if tries { with_guess(&mut job, |job, _, layout| keep(job, layout, &allowance))? } else { None };
+        let tries = keep != Keep::Nothing && may_guess(&job, table);
+        let guessed = if tries {
+            with_guess(&mut job, |job, _, layout| read_all(job, Keeper::new(layout, types, &allowance)))?
+        } else {
+            None
+        };
         let (layout, report, kept) = match guessed.flatten() {
             Some((layout, report, batches)) => (layout, Some(report), Some(batches)),
             None => prepare(&mut job, table).map(|(layout, report)| (layout, report, None))?,
         };
         Ok(Self {
-            schema: without_json_marks(&layout.arrow()),
+            schema: types.schema(&layout.arrow()),
             inference: report.map(|report| with_warnings(report, &layout)),
             layout,
             objects_only: job.objects_only,
@@ -115,10 +130,11 @@ impl TablePlan {
 }
 
 /// Progress that also sets how many bytes may be kept by now, in proportion to the input that has been read.
-fn allowing(allowance: Arc<AtomicUsize>, progress: Option<Arc<OnProgress>>) -> Arc<OnProgress> {
+fn allowing(keep: Keep, allowance: Arc<AtomicUsize>, progress: Option<Arc<OnProgress>>) -> Arc<OnProgress> {
     Arc::new(move |done, total| {
         let share = |total: u64| (MOST_KEPT as f64 * (done as f64 / total as f64).min(1.0)) as usize;
-        allowance.store(total.map_or(MOST_KEPT_OF_A_STREAM, share), Ordering::Relaxed);
+        let bytes = if keep == Keep::All { usize::MAX } else { total.map_or(MOST_KEPT_OF_A_STREAM, share) };
+        allowance.store(bytes, Ordering::SeqCst);
         progress.iter().for_each(|progress| progress(done, total));
     })
 }
@@ -126,21 +142,7 @@ fn allowing(allowance: Arc<AtomicUsize>, progress: Option<Arc<OnProgress>>) -> A
 type Kept = (Arc<Layout>, Report, Vec<RecordBatch>);
 
 /// Reads all rows into memory. Gives up as soon as those so far foretell too many.
-fn keep(job: &mut Job<'_>, layout: Arc<Layout>, allowance: &AtomicUsize) -> Result<Option<Kept>> {
-    let (schema, kept) = (without_json_marks(&layout.arrow()), Mutex::new(Some((Vec::new(), 0))));
-    let send = |batch: RecordBatch| {
-        let mut kept = lock(&kept);
-        if let Some((batches, size)) = &mut *kept {
-            *size += batch
-                .columns()
-                .iter()
-                .filter_map(|column| column.to_data().get_slice_memory_size().ok())
-                .sum::<usize>();
-            batches.push(batch);
-        }
-        kept.take_if(|(_, size)| *size > allowance.load(Ordering::Relaxed));
-        kept.is_some()
-    };
-    let report = job.run(true, &|| Box::new(BatchSender::new(layout.clone(), schema.clone(), &send)))?;
-    Ok(lock(&kept).take().map(|(batches, _)| (layout, report, batches)))
+fn read_all(job: &mut Job<'_>, keeper: Keeper<'_>) -> Result<Option<Kept>> {
+    let report = job.run(true, &|| Box::new(keeper.writer()))?;
+    Ok(keeper.finish()?.map(|(layout, batches)| (layout, report, batches)))
 }

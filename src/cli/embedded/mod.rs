@@ -17,8 +17,9 @@ use super::read_args::ReadArgs;
 pub use super::read_args::Uncommitted;
 use super::{convert, schema, validate};
 use crate::arrow::Schema;
-pub use crate::arrow::views::without_json_marks;
+pub use crate::arrow::views::ArrayTypes;
 use crate::option_names::{SPELLING, Spelling};
+pub use crate::pipeline::table_plan::Keep;
 use crate::source::{Input, Listing, Location};
 use crate::{Options, Result};
 

@@ -3,7 +3,7 @@
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use super::{Call, Control, Uncommitted};
+use super::{ArrayTypes, Call, Control, Keep, Uncommitted};
 use crate::cli::pick_args::PickArgs;
 use crate::cli::read_args::ReadArgs;
 use crate::cli::schema::TableArgs;
@@ -35,13 +35,13 @@ pub struct Table {
 }
 
 impl Call {
-    /// Lists the inputs, and infers their schema unless it is given. A table that `is_wanted_whole` may keep its rows.
-    pub fn read(mut self, is_wanted_whole: bool, control: Control) -> Result<Table> {
+    /// Lists the inputs, and infers their schema unless it is given.
+    pub fn read(mut self, keep: Keep, types: ArrayTypes, control: Control) -> Result<Table> {
         let Args { table, read, pick } = self.parse(Vec::new(), |args: &mut Args| &mut args.read)?;
         let options = Options { times: table.times(), ..pick.apply(read.options()?)? };
         read.check_outputs(None, table.schema.as_ref())?;
         let (table, listing) = (table.options()?, self.list(&read)?);
-        let plan = TablePlan::new(&listing, &table, &control.of(options.clone()), is_wanted_whole)?;
+        let plan = TablePlan::new(&listing, &table, &control.of(options.clone()), keep, types)?;
         Ok(Table { call: self, read, options, listing, process: std::process::id(), plan })
     }
 }

@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::builder::make_view;
 use arrow_array::{
-    Array, ArrayRef, BinaryArray, ListArray, MapArray, RecordBatch, StringArray, StructArray, make_array,
+    Array, ArrayRef, BinaryArray, GenericListArray, MapArray, OffsetSizeTrait, RecordBatch, StringArray,
+    StringViewArray, StructArray, make_array,
 };
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
-use arrow_data::ArrayData;
-use arrow_schema::{ArrowError, DataType, Fields, SchemaRef};
+use arrow_data::{ArrayData, MAX_INLINE_VIEW_LEN};
+use arrow_schema::{ArrowError, DataType, FieldRef, Fields, SchemaRef};
 
 use super::cells::{Cells, recycle};
 use super::column::Kind;
@@ -121,16 +123,15 @@ impl Arrays<'_> {
                 let arrays = self.of_fields(&node.children, fields, slots)?;
                 return Ok(Arc::new(StructArray::try_new(fields.clone(), arrays, nulls)?));
             }
-            DataType::List(item) => {
-                let items = self.of(node.children[0], item.data_type(), &extent(cells, &values))?;
-                return Ok(Arc::new(ListArray::try_new(item.clone(), spread.offsets(), items, nulls)?));
-            }
+            DataType::List(item) => return self.lists::<i32>(node.children[0], item, &spread, nulls),
+            DataType::LargeList(item) => return self.lists::<i64>(node.children[0], item, &spread, nulls),
             DataType::Map(entry, _) if let DataType::Struct(fields) = entry.data_type() => {
                 let arrays = self.of_fields(&node.children, fields, &extent(cells, &values))?;
                 let entries = StructArray::try_new(fields.clone(), arrays, None)?;
                 return Ok(Arc::new(MapArray::try_new(entry.clone(), spread.offsets(), entries, nulls, false)?));
             }
             DataType::Utf8 => return Ok(Arc::new(spread.strings(text(), nulls)?)),
+            DataType::Utf8View => return Ok(Arc::new(spread.string_views(text(), nulls)?)),
             DataType::Binary => return Ok(Arc::new(BinaryArray::try_new(spread.offsets(), text(), nulls)?)),
             DataType::Null => array,
             DataType::Dictionary(..) => {
@@ -151,6 +152,17 @@ impl Arrays<'_> {
             _ => array.add_buffer(spread.values(fixed, width)),
         };
         array.nulls(nulls).align_buffers(true).build().map(make_array)
+    }
+
+    fn lists<O: OffsetSizeTrait>(
+        &self,
+        item_column: usize,
+        item: &FieldRef,
+        spread: &Spread<'_>,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef, ArrowError> {
+        let items = self.of(item_column, item.data_type(), &extent(spread.cells, spread.values))?;
+        Ok(Arc::new(GenericListArray::<O>::try_new(item.clone(), spread.offsets(), items, nulls)?))
     }
 }
 
@@ -194,37 +206,61 @@ impl Spread<'_> {
         Buffer::from_vec(spread)
     }
 
-    /// As `StringArray::try_new`, which checks each null too, and UTF-8 without SIMD. On tweets and cloudtrail, that is
-    /// a sixth of all the time that a batch takes.
-    fn strings(&self, text: Buffer, nulls: Option<NullBuffer>) -> Result<StringArray, ArrowError> {
-        let known = &self.cells.offsets[self.values.start as usize..=self.values.end as usize];
-        let is_sound = simdutf8::basic::from_utf8(&text).is_ok_and(|text| {
+    /// Where each value starts, and where the last ends.
+    fn bounds(&self) -> &[u32] {
+        &self.cells.offsets[self.values.start as usize..=self.values.end as usize]
+    }
+
+    /// The checks of `StringArray::try_new`, which looks at each null too, and at UTF-8 without SIMD. On tweets and
+    /// cloudtrail, that is a sixth of all the time that a batch takes.
+    fn check_strings(&self, text: &[u8], nulls: Option<&NullBuffer>) -> Result<(), ArrowError> {
+        let known = self.bounds();
+        let is_sound = simdutf8::basic::from_utf8(text).is_ok_and(|text| {
             known.is_sorted() && known.iter().all(|&start| text.is_char_boundary((start - known[0]) as usize))
         });
-        if !is_sound
-            || i32::try_from(text.len()).is_err()
-            || nulls.as_ref().is_some_and(|nulls| nulls.len() != self.slots.len())
+        if !is_sound || i32::try_from(text.len()).is_err() || nulls.is_some_and(|nulls| nulls.len() != self.slots.len())
         {
             return Err(ArrowError::InvalidArgumentError("a column's strings are not UTF-8".to_owned()));
         }
-        // SAFETY: the offsets are one more than the slots. They are those of `known`, less the first, in order and with
+        Ok(())
+    }
+
+    fn strings(&self, text: Buffer, nulls: Option<NullBuffer>) -> Result<StringArray, ArrowError> {
+        self.check_strings(&text, nulls.as_ref())?;
+        // SAFETY: the offsets are one more than the slots. They are the checked bounds, less the first, in order and with
         // repeats, so they never fall, and each is at a character's boundary in UTF-8.
         Ok(unsafe { StringArray::new_unchecked(OffsetBuffer::new_unchecked(self.unchecked_offsets()), text, nulls) })
     }
 
-    fn offsets(&self) -> OffsetBuffer<i32> {
+    fn string_views(&self, text: Buffer, nulls: Option<NullBuffer>) -> Result<StringViewArray, ArrowError> {
+        self.check_strings(&text, nulls.as_ref())?;
+        let (mut views, mut longest, first) = (vec![0; self.slots.len()], 0, self.bounds()[0]);
+        let mut strings = self.bounds().windows(2).map(|ends| (ends[0] - first, ends[1] - first));
+        for filled in self.filled() {
+            for (view, (start, end)) in views[filled].iter_mut().zip(&mut strings) {
+                *view = make_view(&text[start as usize..end as usize], 0, start);
+                longest = longest.max(end - start);
+            }
+        }
+        // Short strings lie in their views.
+        let texts = Arc::from_iter((longest > MAX_INLINE_VIEW_LEN).then_some(text));
+        // SAFETY: each slot's view is empty, or that of the UTF-8 between two checked bounds in the first of `texts`.
+        Ok(unsafe { StringViewArray::new_unchecked(views.into(), texts, nulls) })
+    }
+
+    fn offsets<O: OffsetSizeTrait>(&self) -> OffsetBuffer<O> {
         OffsetBuffer::new(self.unchecked_offsets())
     }
 
-    fn unchecked_offsets(&self) -> ScalarBuffer<i32> {
-        let mut known = &self.cells.offsets[self.values.start as usize..=self.values.end as usize];
-        let (mut offsets, first) = (Vec::with_capacity(self.slots.len() + 1), known[0]);
+    fn unchecked_offsets<O: OffsetSizeTrait>(&self) -> ScalarBuffer<O> {
+        let (mut known, mut offsets) = (self.bounds(), Vec::with_capacity(self.slots.len() + 1));
+        let first = known[0];
+        let offset = |start: &u32| O::usize_as((start - first) as usize);
         for filled in self.filled() {
-            offsets.resize(filled.start, (known[0] - first) as i32);
-            offsets
-                .extend(known.split_off(..filled.len()).unwrap_or_default().iter().map(|start| (start - first) as i32));
+            offsets.resize(filled.start, offset(&known[0]));
+            offsets.extend(known.split_off(..filled.len()).unwrap_or_default().iter().map(offset));
         }
-        offsets.resize(self.slots.len() + 1, (known[0] - first) as i32);
+        offsets.resize(self.slots.len() + 1, offset(&known[0]));
         offsets.into()
     }
 }

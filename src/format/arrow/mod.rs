@@ -1,7 +1,7 @@
 //! Tables: schemas that are right for every record, Arrow record batches, and Parquet and Arrow files.
 //
 // Inference:  tape -> collect -> evidence (with sparse) -> schema
-// Writing:    schema -> layout;  tape -> shred -> fill -> cells -> batch (-> ipc, stream) or parquet
+// Writing:    schema -> layout;  tape -> shred -> fill -> cells -> batch (-> ipc, stream, keep) or parquet
 
 mod avro;
 mod batch;
@@ -16,6 +16,8 @@ mod folder_schema;
 mod growth;
 mod infer;
 mod ipc;
+#[cfg(feature = "cli")]
+mod keep;
 mod layout;
 mod parquet;
 mod parts;
@@ -39,6 +41,8 @@ pub use arrow_schema;
 pub(crate) use folder_schema::FolderSchema;
 pub(crate) use infer::{Inference, Inferred};
 pub(crate) use ipc::IpcOutput;
+#[cfg(feature = "cli")]
+pub(crate) use keep::Keeper;
 pub(crate) use layout::{Layout, Origin};
 pub use schema::Schema;
 pub(crate) use stream::BatchSender;

@@ -1,4 +1,4 @@
-//! A table as a data frame wants it: with some of its columns, and with JSON text as plain strings.
+//! A table as a data frame wants it: with some of its columns, and in the types that it takes without a copy.
 
 use std::sync::Arc;
 
@@ -23,18 +23,31 @@ impl Layout {
     }
 }
 
-/// The same columns, with JSON text as plain strings.
-pub fn without_json_marks(schema: &SchemaRef) -> SchemaRef {
-    Arc::new(arrow_schema::Schema::new(Vec::from_iter(schema.fields().iter().map(unmarked))))
+/// Which of Arrow's types hold strings and lists.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ArrayTypes {
+    /// Offsets of 32 bits, which every library can work with. pyarrow cannot filter or sort string views.
+    Common,
+    /// String views and large lists. polars would otherwise copy each column into those, on one thread.
+    Polars,
 }
 
-fn unmarked(field: &FieldRef) -> FieldRef {
-    let data_type = match field.data_type() {
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(unmarked).collect()),
-        DataType::List(item) => DataType::List(unmarked(item)),
-        DataType::Map(entry, is_sorted) => DataType::Map(unmarked(entry), *is_sorted),
-        _ if field.extension_type_name() == Some(Json::NAME) => DataType::Utf8,
-        _ => return field.clone(),
-    };
-    Arc::new(Field::new(field.name(), data_type, field.is_nullable()))
+impl ArrayTypes {
+    /// The same columns in these types. JSON text loses its mark, with which polars refuses to treat it as a string.
+    pub fn schema(self, schema: &SchemaRef) -> SchemaRef {
+        Arc::new(arrow_schema::Schema::new(Vec::from_iter(schema.fields().iter().map(|field| self.field(field)))))
+    }
+
+    fn field(self, field: &FieldRef) -> FieldRef {
+        let data_type = match field.data_type() {
+            DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| self.field(field)).collect()),
+            DataType::List(item) if self == Self::Polars => DataType::LargeList(self.field(item)),
+            DataType::List(item) => DataType::List(self.field(item)),
+            DataType::Map(entry, is_sorted) => DataType::Map(self.field(entry), *is_sorted),
+            DataType::Utf8 if self == Self::Polars => DataType::Utf8View,
+            _ if field.extension_type_name() == Some(Json::NAME) => DataType::Utf8,
+            _ => return field.clone(),
+        };
+        Arc::new(Field::new(field.name(), data_type, field.is_nullable()))
+    }
 }
