@@ -49,8 +49,12 @@ impl Writer for NdjsonWriter<'_, '_> {
             crate::append::reserve(&mut self.lines, tape.text.len());
         }
         self.json.write_lines(tape, &mut self.lines);
-        self.records += tape.buffer.records.len() as u64;
+        self.records += tape.buffer.records.len() as u64 - u64::from(tape.buffer.stays_open > 0);
         Ok(())
+    }
+
+    fn takes_fragments(&self) -> bool {
+        true
     }
 
     fn discard(&mut self) {

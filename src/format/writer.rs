@@ -17,6 +17,11 @@ pub(crate) trait Writer {
         false
     }
 
+    /// Whether `write` can take a record over several tapes: see `TapeBuffer::is_fragment`.
+    fn takes_fragments(&self) -> bool {
+        false
+    }
+
     /// Forgets all that `write` took for this window, which is about to be read again.
     fn discard(&mut self);
 

@@ -3,7 +3,7 @@
 use super::reader::{Halt, Reader};
 use crate::error::Fault;
 use crate::tape::grammar::{self, Container, Next};
-use crate::tape::{Entry, PathId, Paths, ROOT, Record, Successors, Tag, escape, skip_space};
+use crate::tape::{Entry, PathId, Paths, ROOT, Record, Tag, escape, skip_space};
 
 pub(super) struct Members<'a> {
     key_name: &'a str,
@@ -61,7 +61,7 @@ impl<'a> Members<'a> {
         let (key, key_end) = key(reader, text, start)?;
         reader.tape.entries.push(key.with_path(self.key_path));
         let at = grammar::value_start(text, key_end).map_err(|unexpected| unexpected.into_fault(text))?;
-        let end = reader.parser.parse(reader.text, at..text.len(), Successors::NONE, reader.tape)?;
+        let end = reader.parser.parse_whole(reader.text, at..text.len(), reader.tape)?;
         let (entries, paths) = (&mut reader.tape.entries, &mut reader.tape.paths);
         // The value was parsed as a record of its own, and now becomes the rest of one that starts with the key.
         if text[at] != b'{' {
@@ -112,7 +112,7 @@ fn key(reader: &mut Reader<'_>, text: &[u8], start: usize) -> Result<(Entry, usi
             return Ok((Entry::new(Tag::String, 0, ROOT, content), start + len + 2));
         }
     }
-    let end = reader.parser.parse(reader.text, start..text.len(), Successors::NONE, reader.tape)?;
+    let end = reader.parser.parse_whole(reader.text, start..text.len(), reader.tape)?;
     let key = reader.tape.entries[reader.tape.entries.len() - 1];
     reader.tape.drop_last_record();
     Ok((key, end))

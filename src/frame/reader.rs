@@ -80,9 +80,31 @@ impl<'a> Reader<'a> {
     fn flush(&mut self, at: usize) -> Result<(), Halt> {
         self.batch_end = at.saturating_add(BATCH);
         self.tape.is_verbatim = !self.parser.has_met_loose_text;
-        let flushed =
-            if self.tape.records.is_empty() { Ok(()) } else { self.consumer.flush(self.tape, &mut self.parents) };
+        let flushed = match std::mem::take(&mut self.parser.has_deferred) {
+            _ if self.tape.records.is_empty() => Ok(()),
+            false => self.consumer.flush(self.tape, &mut self.parents),
+            true => self.flush_with_deferred(),
+        };
         self.tape.clear();
         flushed.map_err(Halt::Fatal)
+    }
+
+    /// Hands on each deferred record in fragments, and the records between them as tapes of their own.
+    #[cold]
+    fn flush_with_deferred(&mut self) -> Result<(), Fault> {
+        let Self { text, parser, tape, consumer, parents, .. } = self;
+        let (entries, records) = (std::mem::take(&mut tape.entries), std::mem::take(&mut tape.records));
+        for records in records.chunk_by(|record, next| !record.is_deferred() && !next.is_deferred()) {
+            if records[0].is_deferred() {
+                parser.read_deferred(text, &records[0], |fragment| {
+                    fragment.is_verbatim = tape.is_verbatim;
+                    consumer.flush(fragment, parents)
+                })?;
+            } else {
+                tape.set_records(records, &entries);
+                consumer.flush(tape, parents)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -10,7 +10,9 @@ pub(super) fn better_framing(tape: TapeRef<'_>) -> Option<String> {
     let (strings, record) = (ValueStore::default(), tape.buffer.records.first()?);
     let (mut value, mut keys, size) = (strings.values(tape).next()?, Vec::new(), record.range().len());
     let len = |value: &Value<'_>| {
-        let end = value.entries.last().map_or(0, |last| last.end as usize);
+        // A value that goes on in the next fragment is taken to fill the rest.
+        let goes_on = tape.goes_on(value.entries, tape.buffer.paths.depth(value.path));
+        let end = value.entries.last().map_or(0, |last| if goes_on { record.end } else { last.end } as usize);
         end.saturating_sub(tape.offset_of(record, &value.entries[0], value.path)) + b"}]".len()
     };
     while let Item::Object(mut members) = value.item()

@@ -8,7 +8,7 @@ use crate::error::{Fault, FaultKind, Position};
 use crate::format::Writer;
 use crate::frame::{Consumer, FieldAdder, Findings, FirstDocument, Halt, ParentValues, Place};
 use crate::tally::Tally;
-use crate::tape::{LastKeyWins, Mark, Record, TapeBuffer, TapeRef};
+use crate::tape::{DenseRecords, LastKeyWins, Mark, Record, TapeBuffer, TapeRef};
 use crate::transform::{Picker, Stage};
 
 /// What reading a piece came to.
@@ -68,6 +68,16 @@ impl<'w> Steps<'w> {
         self.fields.is_none() && self.transforms.is_empty()
     }
 
+    /// Transforms and filters look at a record as a whole.
+    pub fn dense_records(&self) -> DenseRecords {
+        let only_writes = self.are_unchanged() && self.picker.is_none() && self.last_stages.is_empty();
+        match (only_writes && self.writer.takes_fragments(), &self.last_key_wins) {
+            (false, _) => DenseRecords::Whole,
+            (true, None) => DenseRecords::InFragments,
+            (true, Some(_)) => DenseRecords::InFragmentsUnlessKeysRepeat,
+        }
+    }
+
     /// What takes the tapes over `text`.
     pub fn batches<'a>(
         &'a mut self,
@@ -107,6 +117,12 @@ impl Consumer for Batches<'_, '_> {
         if std::mem::take(&mut self.is_first) {
             outcome.better_framing = advice::better_framing(TapeRef { text, buffer: tape });
         }
+        if tape.stays_open > 0 {
+            // The record is counted, or set aside, with its last fragment.
+            let tape = TapeRef { text, buffer: tape };
+            let is_wanted = !*objects_only || tape.starts_object(&tape.buffer.entries[0]);
+            return if is_wanted { writer.write(tape, warnings) } else { Ok(()) };
+        }
         if *recovers && (fields.is_some() || !transforms.is_empty()) {
             sources.clone_from(&tape.records);
         }
@@ -123,7 +139,9 @@ impl Consumer for Batches<'_, '_> {
             outcome.rejects.drop_from(last.end);
         }
         last_stages.iter_mut().for_each(|stage| stage.apply(text, tape, warnings, failed));
-        last_key_wins.iter_mut().for_each(|stage| stage.apply(text, tape, warnings, failed));
+        if let Some(stage) = last_key_wins.as_mut().filter(|_| !tape.is_fragment()) {
+            stage.apply(text, tape, warnings, failed);
+        }
         tape.is_verbatim &= !*changes_records;
         outcome.records += tape.records.len() as u64;
         *wanted -= tape.records.len() as u64;

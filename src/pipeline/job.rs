@@ -469,6 +469,10 @@ impl Writer for Discard {
         Ok(())
     }
 
+    fn takes_fragments(&self) -> bool {
+        true
+    }
+
     fn discard(&mut self) {}
 
     fn commit(&mut self, _: bool) -> Result<()> {

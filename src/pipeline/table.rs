@@ -273,6 +273,10 @@ impl Writer for FirstRecord<'_> {
         Ok(())
     }
 
+    fn takes_fragments(&self) -> bool {
+        true
+    }
+
     /// A lone worker never reads a window again.
     fn discard(&mut self) {}
 

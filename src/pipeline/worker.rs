@@ -56,7 +56,9 @@ impl<'a> Worker<'a> {
             warnings: Tally::default(),
             recovers: options.recover.is_some(),
         };
-        let (parser, decoder) = (RecordParser::new(engine, options.rules)?, Decoder::new(options.rules, engine.isa));
+        let (mut parser, decoder) =
+            (RecordParser::new(engine, options.rules)?, Decoder::new(options.rules, engine.isa));
+        parser.dense_records = steps.dense_records();
         Ok(Self {
             options,
             framing,

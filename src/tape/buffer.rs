@@ -13,7 +13,7 @@ use crate::append::Appender;
 /// A top-level value on the tape, and the text that it came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Record {
-    /// Its entries, of which there is one at least.
+    /// Its entries, of which there is one at least, unless it is deferred.
     pub first: u32,
     pub count: u32,
     pub start: u32,
@@ -25,6 +25,11 @@ impl Record {
     pub fn new(entries: Range<usize>, text: Range<usize>) -> Self {
         let (first, count) = (entries.start as u32, (entries.end - entries.start) as u32);
         Self { first, count, start: text.start as u32, end: text.end as u32 }
+    }
+
+    /// Whether its entries are yet to be read, in [fragments](super::fragments). No transform or writer meets one.
+    pub fn is_deferred(&self) -> bool {
+        self.count == 0
     }
 
     #[inline(always)]
@@ -52,6 +57,8 @@ pub(crate) struct TapeBuffer {
     pub samples: Vec<Range<usize>>,
     /// Each record's text in the input is known to be just what printing its entries would give.
     pub is_verbatim: bool,
+    /// The containers that are still open after the last entry, if the next tape goes on with its record.
+    pub stays_open: usize,
 }
 
 /// A tape's size at some moment, to go back to.
@@ -67,8 +74,30 @@ impl TapeBuffer {
     pub fn clear(&mut self) {
         self.rewind(Mark { entries: 0, records: 0, side: 0 });
         self.samples.clear();
-        self.is_verbatim = false;
+        (self.is_verbatim, self.stays_open) = (false, 0);
         self.paths.reset_if_crowded();
+    }
+
+    /// The containers that are already open before the first entry, if that goes on with the record of the tape before.
+    #[inline]
+    pub fn starts_open(&self) -> usize {
+        self.entries.first().map_or(0, Entry::kept)
+    }
+
+    /// Whether it has only a part of one record.
+    #[inline]
+    pub fn is_fragment(&self) -> bool {
+        self.starts_open() > 0 || self.stays_open > 0
+    }
+
+    /// Holds a copy of these neighbouring records of another tape with the same paths, and no others.
+    pub fn set_records(&mut self, records: &[Record], entries: &[Entry]) {
+        self.entries.clear();
+        self.records.clear();
+        for record in records {
+            self.records.push(Record { first: self.entries.len() as u32, ..*record });
+            self.entries.extend_from_slice(&entries[record.entries()]);
+        }
     }
 
     pub fn mark(&self) -> Mark {
@@ -160,6 +189,12 @@ impl<'a> TapeRef<'a> {
     #[inline(always)]
     pub fn entries_of(self, record: &Record) -> &'a [Entry] {
         &self.buffer.entries[record.entries()]
+    }
+
+    /// Whether the value with these leaves, which lies `depth` containers deep, has more in the next fragment.
+    #[inline]
+    pub fn goes_on(self, entries: &[Entry], depth: usize) -> bool {
+        self.buffer.stays_open > depth && entries.as_ptr_range().end == self.buffer.entries.as_ptr_range().end
     }
 
     /// Whether the record that starts with this leaf is an object.

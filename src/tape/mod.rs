@@ -2,6 +2,7 @@
 
 mod buffer;
 mod by_path;
+mod capacity;
 #[cfg(feature = "serde")]
 mod de;
 mod digits;
@@ -11,6 +12,7 @@ mod entry;
 pub(crate) mod escape;
 mod escape_check;
 mod exact;
+mod fragments;
 pub(crate) mod grammar;
 mod held;
 mod hinted;
@@ -45,6 +47,7 @@ pub(crate) use de::Tools;
 pub use de::{from_reader, from_slice, from_str};
 pub(crate) use entry::{Entry, Tag, flag, split_values};
 pub(crate) use exact::Exact;
+pub(crate) use fragments::DenseRecords;
 pub(crate) use grammar::{is_space, skip_space};
 pub(crate) use held::HeldTapes;
 pub(crate) use hinted::ColumnHint;

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use super::buffer::{Mark, TapeBuffer, TapeRef};
+use super::buffer::{Mark, Record, TapeBuffer, TapeRef};
+use super::capacity::{Capacity, LEAST_TEXT};
 use super::entry::{Entry, Tag, flag};
+use super::fragments::DenseRecords;
 use super::number::{self, Number};
 use super::reference;
 use super::rules::Rules;
@@ -11,7 +13,7 @@ use super::scanner::{Scanner, mismatch};
 use super::successors::Successors;
 use super::tokenizer::Tokenizer;
 use super::transitions::{RECORD_START, Transitions};
-use super::walker::{OpenRecord, Walker};
+use super::walker::{OpenRecord, Walk, Walker};
 use crate::error::{Fault, Result};
 use crate::index::{Backend, Engine, Indexer};
 use crate::simd::Isa;
@@ -23,9 +25,12 @@ pub(crate) struct RecordParser {
     pub text_is_partial: bool,
     /// The fast path declines a record that holds a newline.
     pub by_lines: bool,
+    pub dense_records: DenseRecords,
+    /// The tape may have a record that was deferred.
+    pub has_deferred: bool,
     backend: Backend,
     isa: Option<Isa>,
-    scanner: Scanner,
+    pub(super) scanner: Scanner,
     transitions: Transitions,
     /// What to cross-check, last first. Each sample begins at the first record that starts at or after its start.
     samples: Vec<Range<usize>>,
@@ -55,6 +60,8 @@ impl RecordParser {
             rules: rules.clamped(),
             text_is_partial: false,
             by_lines: false,
+            dense_records: DenseRecords::Whole,
+            has_deferred: false,
             backend: engine.backend,
             isa: engine.isa,
             scanner: Scanner::new(engine.indexer()?, engine.backend, engine.isa),
@@ -126,34 +133,96 @@ impl RecordParser {
                 tape.samples.push(start..self.check_until);
             }
         }
-        let Some(isa) = self.isa else { return Ok(Reach::Declined(start..start)) };
-        self.scanner.seek(start);
+        // Only the start of a deferred record can be cross-checked, so one in a longer sample comes whole.
+        let may_defer = self.dense_records != DenseRecords::Whole && self.check_until < start + LEAST_TEXT;
+        let capacity = if may_defer { Capacity::RECORD } else { Capacity::UNBOUNDED };
+        let (reach, deferred) = match self.walk(text, start..limit, start, successors, capacity, tape)? {
+            Walk::Stopped(reach) => (reach, None),
+            Walk::Full(walked) => self.finish_dense(text, walked.start..limit, successors, tape)?,
+        };
+        if let (Reach::Ended(end), true) = (&reach, is_checked) {
+            self.check(TapeRef { text: &text[..limit], buffer: tape }, mark, start..*end)?;
+        }
+        if let Some(record) = deferred {
+            tape.entries.truncate(record.first as usize);
+            tape.records.push(record);
+            self.has_deferred = true;
+        }
+        Ok(reach)
+    }
+
+    /// As [`Self::parse`], for one record that is never deferred.
+    pub fn parse_whole(&mut self, text: &[u8], within: Range<usize>, tape: &mut TapeBuffer) -> Result<usize, Fault> {
+        let dense_records = std::mem::take(&mut self.dense_records);
+        let parsed = self.parse(text, within, Successors::NONE, tape);
+        self.dense_records = dense_records;
+        parsed
+    }
+
+    /// Goes on with the dense record that starts `within`, whose first entries are on the tape. If it is to be
+    /// deferred, gives the record, and leaves those entries for the cross-check.
+    #[cold]
+    fn finish_dense(
+        &mut self,
+        text: &[u8],
+        within: Range<usize>,
+        successors: Successors,
+        tape: &mut TapeBuffer,
+    ) -> Result<(Reach, Option<Record>), Fault> {
+        let (start, first) = (within.start, tape.records.last().map_or(0, |record| record.entries().end));
+        let mut alone = successors;
+        alone.stop = 0;
+        let checked = self.check_dense(text, within.clone(), alone)?;
+        if let Some(Reach::Ended(end)) = checked {
+            return Ok((Reach::Ended(end), Some(Record::new(first..first, start..end))));
+        }
+        tape.entries.truncate(first);
+        match checked.map_or_else(
+            || self.walk(text, within, start, alone, Capacity::UNBOUNDED, tape),
+            |reach| Ok(Walk::Stopped(reach)),
+        )? {
+            Walk::Stopped(reach) => Ok((reach, None)),
+            Walk::Full(_) => unreachable!("this walk has no bound"),
+        }
+    }
+
+    /// Runs the fast path from `from`. If that is inside the record that starts `within`, the tape has only the leaf
+    /// that ends there.
+    #[inline]
+    pub(super) fn walk(
+        &mut self,
+        text: &[u8],
+        Range { start, end: limit }: Range<usize>,
+        from: usize,
+        successors: Successors,
+        capacity: Capacity,
+        tape: &mut TapeBuffer,
+    ) -> Result<Walk, Fault> {
+        let Some(isa) = self.isa else { return Ok(Walk::Stopped(Reach::Declined(start..start))) };
         self.transitions.prepare(&tape.paths, self.by_lines);
-        let walked = isa.run(Walker {
+        let (first_entry, last) = if from == start {
+            self.scanner.seek(start);
+            (tape.entries.len(), RECORD_START)
+        } else {
+            (0, self.transitions.unlearned(tape.entries[0].path, &tape.paths))
+        };
+        let walk = isa.run(Walker {
             tokenizer: Tokenizer {
                 text,
-                at: start,
+                at: from,
                 rules: &self.rules,
                 scanner: &mut self.scanner,
                 has_met_loose_text: &mut self.has_met_loose_text,
             },
             transitions: &mut self.transitions,
+            capacity,
+            known_paths: tape.paths.count(),
             tape,
-            record: OpenRecord {
-                start,
-                first_entry: mark.entries,
-                limit,
-                most: self.rules.max_record_size,
-                successors,
-            },
-            last: RECORD_START,
+            record: OpenRecord { start, first_entry, limit, most: self.rules.max_record_size, successors },
+            last,
             by_lines: self.by_lines,
         });
-        self.scanner.failure.take().map_or(Ok(()), Err)?;
-        if let (Ok(end), true) = (&walked, is_checked) {
-            self.check(TapeRef { text: &text[..limit], buffer: tape }, mark, start..*end)?;
-        }
-        Ok(walked.map_or_else(Reach::Declined, Reach::Ended))
+        self.scanner.failure.take().map_or(Ok(walk), Err)
     }
 
     #[cold]

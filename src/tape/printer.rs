@@ -73,16 +73,30 @@ impl Plan {
 }
 
 impl Printer {
-    /// Appends the value that has exactly these leaves and lies `depth` containers deep, without its key.
+    /// Appends the value that has exactly these leaves and lies `depth` containers deep, without its key. In a
+    /// fragment, it may have started on the tape before, and may go on in the next.
     #[inline]
     pub fn write(&mut self, tape: TapeRef<'_>, entries: &[Entry], depth: usize, out: &mut Vec<u8>) {
         self.plan(&tape.buffer.paths);
-        write_value(tape, entries, depth, &self.plans, &mut self.scratch, &mut Appender::new(out));
+        let (start, kept) = (out.len(), entries.first().map_or(0, Entry::kept));
+        let after = if tape.goes_on(entries, depth) { tape.buffer.stays_open } else { depth };
+        let depths = [depth.max(kept.saturating_sub(1)), after];
+        write_value(tape, entries, depths, &self.plans, &mut self.scratch, &mut Appender::new(out));
+        if kept > depth {
+            // The innermost container that is kept has been opened again.
+            out[start] = b',';
+        }
     }
 
     /// Appends each record, and a newline after it.
     pub fn write_lines(&mut self, tape: TapeRef<'_>, out: &mut Vec<u8>) {
-        if tape.buffer.is_verbatim {
+        let is_finished = tape.buffer.stays_open == 0;
+        if tape.buffer.is_fragment() && !tape.buffer.is_verbatim {
+            self.write(tape, &tape.buffer.entries, 0, out);
+            return out.extend(is_finished.then_some(b'\n'));
+        } else if !is_finished {
+            return;
+        } else if tape.buffer.is_verbatim {
             // Twice as fast, for the whole conversion.
             return lines(
                 tape,
@@ -97,7 +111,7 @@ impl Printer {
             tape,
             out,
             #[inline(always)]
-            |record, out| write_value(tape, tape.entries_of(record), 0, plans, scratch, out),
+            |record, out| write_value(tape, tape.entries_of(record), [0; 2], plans, scratch, out),
         );
     }
 
@@ -125,25 +139,26 @@ fn lines(tape: TapeRef<'_>, out: &mut Vec<u8>, mut write: impl FnMut(&Record, &m
     )
 }
 
-/// Without `plans`, or where they do not reach, the glue is put together step by step.
+/// The two depths count the containers that are open before and after what it writes. Without `plans`, or where they do
+/// not reach, the glue is put together step by step.
 #[inline(always)]
 fn write_value(
     tape: TapeRef<'_>,
     entries: &[Entry],
-    outer_depth: usize,
+    [depth_before, depth_after]: [usize; 2],
     plans: &[Plan],
     scratch: &mut Vec<PathId>,
     out: &mut Appender<'_>,
 ) {
     let (paths, mut rest) = (&tape.buffer.paths, entries.iter());
     let Some(first) = rest.next() else { return };
-    let (mut last, steps) = (first, paths.depth(first.path) - outer_depth);
+    let (mut last, steps) = (first, paths.depth(first.path) - depth_before);
     match plans.get(first.path as usize).and_then(|plan| plan.opening(steps)) {
         Some((opening, len)) => out.put(*opening, len),
         None if steps == 0 => {}
         None => out.with_vec(|out| open(paths, first.path, steps, scratch, out)),
     }
-    let mut depth = steps + outer_depth;
+    let mut depth = steps + depth_before;
     loop {
         write_leaf(tape, last, out);
         let Some(entry) = rest.next() else { break };
@@ -171,9 +186,9 @@ fn write_value(
         }
         last = entry;
     }
-    match (plans.get(last.path as usize), depth - outer_depth) {
+    match (plans.get(last.path as usize), depth - depth_after) {
         (Some(plan), closed @ ..=LEVELS) => out.put(plan.closers, closed),
-        _ => out.with_vec(|out| close(paths, last.path, outer_depth, out)),
+        _ => out.with_vec(|out| close(paths, last.path, depth_after, out)),
     }
 }
 
@@ -224,7 +239,7 @@ pub(crate) fn write_leaf(tape: TapeRef<'_>, entry: &Entry, out: &mut Appender<'_
 impl fmt::Display for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (depth, mut bytes) = (self.tape.buffer.paths.depth(self.path), Vec::new());
-        write_value(self.tape, self.entries, depth, &[], &mut Vec::new(), &mut Appender::new(&mut bytes));
+        write_value(self.tape, self.entries, [depth; 2], &[], &mut Vec::new(), &mut Appender::new(&mut bytes));
         f.write_str(&String::from_utf8_lossy(&bytes))
     }
 }

@@ -2,7 +2,7 @@
 
 #[allow(dead_code, reason = "shared with other tests")]
 #[path = "../../corpus/generator/awkward.rs"]
-mod awkward;
+pub(super) mod awkward;
 
 use awkward::{assert_agree, pick, seeded};
 use fastrand::Rng;

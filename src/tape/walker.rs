@@ -6,15 +6,20 @@
 use std::ops::Range;
 
 use super::buffer::{Record, TapeBuffer};
+use super::capacity::Capacity;
 use super::entry::{Entry, EntryStart, Tag};
 use super::grammar::is_space;
 use super::leaf::{self, StringSearch};
+use super::parser::Reach;
 use super::scanner::{Bitmap, REACH, Spot, View};
 use super::successors::Successors;
 use super::tokenizer::Tokenizer;
 use super::transitions::{GlueHash, OUTSIDE, RECORD_START, Table, TransitionId, Transitions};
 use crate::append::{self, Appender};
 use crate::simd::{Cpu, Kernel, U8x64, cold_path, opaque};
+
+/// New paths are read for this many bytes at a time.
+const NEW_PATHS_STRETCH: usize = 16 << 10;
 
 pub(super) struct Walker<'a> {
     /// Has the text and the position in it.
@@ -26,6 +31,16 @@ pub(super) struct Walker<'a> {
     pub last: TransitionId,
     /// No record may hold a newline.
     pub by_lines: bool,
+    pub capacity: Capacity,
+    /// The number of paths before the walk.
+    pub known_paths: usize,
+}
+
+pub(super) enum Walk {
+    /// A record that was declined has left no trace on the tape.
+    Stopped(Reach),
+    /// From the start of a dense record to the end of its last leaf on the tape.
+    Full(Range<usize>),
 }
 
 /// The record that is being read.
@@ -51,21 +66,20 @@ enum Stop {
 }
 
 impl Kernel for Walker<'_> {
-    /// The end of the last record, or how far the walk got in one that it declined, which left no trace on the tape.
-    type Output = Result<usize, Range<usize>>;
+    type Output = Walk;
 
     #[inline(always)]
     fn run<V: U8x64>(mut self, cpu: Cpu<V>) -> Self::Output {
-        self.records(cpu).ok_or_else(|| {
+        self.records(cpu).unwrap_or_else(|| {
             self.tape.entries.truncate(self.record.first_entry);
-            self.record.start..self.tokenizer.at
+            Walk::Stopped(Reach::Declined(self.record.start..self.tokenizer.at))
         })
     }
 }
 
 impl Walker<'_> {
     #[inline(always)]
-    fn records<V: U8x64>(&mut self, cpu: Cpu<V>) -> Option<usize> {
+    fn records<V: U8x64>(&mut self, cpu: Cpu<V>) -> Option<Walk> {
         loop {
             let view = self.tokenizer.scanner.view(self.tokenizer.text, self.tokenizer.at)?;
             let (entries, records) = (&mut self.tape.entries, &mut self.tape.records);
@@ -107,10 +121,19 @@ impl Walker<'_> {
                 (record.is_whole(end, sound_until) && (next.is_some() || record.stands_apart(text, end)))
                     .then_some(())?;
                 self.tape.records.push(record.finish(end, entries, next.unwrap_or(end)));
-                let Some(next) = next else { return Some(end) };
+                let Some(next) = next else { return Some(Walk::Stopped(Reach::Ended(end))) };
                 (self.tokenizer.at, self.last) = (next, RECORD_START);
+            } else if self.is_full() {
+                return Some(Walk::Full(self.record.start..end));
             }
         }
+    }
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        let (entries, paths) = (&self.tape.entries[self.record.first_entry..], &self.tape.paths);
+        let text_len = self.tokenizer.at - self.record.start;
+        self.capacity.is_filled_by(entries, paths.count() - self.known_paths, text_len, paths)
     }
 
     /// Reads glue that is not known, with its leaf, and tells whether the record has ended instead.
@@ -118,6 +141,7 @@ impl Walker<'_> {
     fn tokenize(&mut self) -> Option<bool> {
         let view = self.tokenizer.scanner.view(self.tokenizer.text, self.tokenizer.at)?;
         let mut hash = view.spot(self.tokenizer.at - view.origin).map(hash_glue);
+        let until = self.tokenizer.at + NEW_PATHS_STRETCH;
         let mut last_path = self.transitions.table().get(self.last).leaf.path;
         loop {
             let (start, paths) = (self.tokenizer.at, &mut self.tape.paths);
@@ -139,7 +163,7 @@ impl Walker<'_> {
                 return Some(true);
             }
             self.push_leaf(EntryStart::new(kept, path))?;
-            if !is_new || self.tokenizer.at - self.record.start > self.record.most {
+            if !is_new || self.tokenizer.at > until {
                 return Some(false);
             }
             last_path = path;

@@ -8,6 +8,9 @@ use std::ops::Range;
 use super::distinct::Coded;
 use crate::simd::prefetch;
 
+/// The width of integers, doubles and timestamps.
+pub(super) const NUMBER: usize = 8;
+
 /// Slots in a row that have values.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Filled {
@@ -27,6 +30,8 @@ pub(super) struct Cells {
     pub offsets: Vec<u32>,
     /// While it is active, this has the values, in place of `data` and `offsets`.
     pub coded: Coded,
+    /// [`Self::code_numbers`] has found too many that differ.
+    has_many_numbers: bool,
 }
 
 impl Cells {
@@ -96,7 +101,40 @@ impl Cells {
         }
     }
 
+    /// Moves numbers of eight bytes from `data` to `coded`, for as long as few of them differ.
+    pub fn code_numbers(&mut self) {
+        if self.has_many_numbers || self.data.is_empty() {
+            return;
+        }
+        self.coded.activate();
+        let before = self.coded.ids.len();
+        if self.coded.push_fixed(&mut self.data, NUMBER) {
+            self.data.clear();
+        } else {
+            self.coded.ids.truncate(before);
+            self.decode_numbers();
+            self.has_many_numbers = true;
+        }
+    }
+
+    /// Undoes [`Self::code_numbers`], if that has moved any, and stops coding.
+    pub fn decode_numbers(&mut self) {
+        if self.data.len() < self.count() as usize * NUMBER {
+            let numbers = self.coded.distinct.plain().as_chunks::<NUMBER>().0;
+            let mut all: Vec<_> = self.coded.ids.iter().map(|&id| numbers[usize::from(id)]).collect();
+            all.extend_from_slice(self.data.as_chunks().0);
+            self.data = all.into_flattened();
+        }
+        self.coded.clear();
+    }
+
+    /// The same slots, without their values.
+    pub fn emptied(self) -> Self {
+        Self { filled: self.filled, ..Self::default() }
+    }
+
     pub fn clear(&mut self) {
+        self.has_many_numbers = false;
         recycle(&mut self.filled);
         recycle(&mut self.data);
         recycle(&mut self.offsets);

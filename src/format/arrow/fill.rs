@@ -81,6 +81,11 @@ impl Filler {
             }),
         }
     }
+
+    /// Adds to the last JSON text in `cells`, whose value started in an earlier fragment.
+    pub fn continue_json(&mut self, tape: TapeRef<'_>, value: &[Entry], depth: usize, cells: &mut Cells) {
+        self.printer.write(tape, value, depth, &mut cells.data);
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -75,6 +75,10 @@ impl Writer for InferenceWriter<'_> {
         true
     }
 
+    fn takes_fragments(&self) -> bool {
+        true
+    }
+
     fn discard(&mut self) {
         self.collector.take();
     }

@@ -91,7 +91,8 @@ impl Shredder {
 
     /// Takes a tape that has no repeated keys.
     pub fn write(&mut self, tape: TapeRef<'_>) -> Result<(), Fault> {
-        let (first_row, count, mut at) = (self.rows(), tape.buffer.entries.len(), 0);
+        let first_row = self.rows() - u32::from(tape.buffer.starts_open() > 0);
+        let (count, mut at) = (tape.buffer.entries.len(), 0);
         let (mut misfit, mut has_grown) = (None, false);
         while at < count && misfit.is_none() {
             let scattered = self.scatter(tape, at..count.min(at + LEAVES_AT_A_TIME));
@@ -107,7 +108,8 @@ impl Shredder {
         let records = &tape.buffer.records;
         let record_of = |leaf: usize| records.partition_point(|record| record.first as usize <= leaf) - 1;
         let whole_rows = first_row + misfit.map_or(records.len(), record_of) as u32;
-        if let Some((row, field)) = self.first_missing().filter(|&(row, _)| row < whole_rows) {
+        let missing = if tape.buffer.stays_open > 0 { None } else { self.first_missing() };
+        if let Some((row, field)) = missing.filter(|&(row, _)| row < whole_rows) {
             self.is_broken = true;
             let cause = format!("no value at {}, where the schema requires one", self.layout.path(field));
             return Err(Fault::unfit(records[(row - first_row) as usize].start as usize, cause));
@@ -121,7 +123,7 @@ impl Shredder {
     /// Gives the next leaf, or fails with one that has no place. That one and all after it are then untouched.
     #[inline(never)]
     fn scatter(&mut self, tape: TapeRef<'_>, Range { start: mut at, end }: Range<usize>) -> Result<usize, usize> {
-        let Self { layout, columns, items, picks, .. } = self;
+        let Self { layout, columns, items, picks, filler, .. } = self;
         let (layout, paths, entries) = (&**layout, &tape.buffer.paths, &tape.buffer.entries[..]);
         let routes = &*self.routes.update(paths, |routes, path| route(layout, paths, routes, path));
         picks.make_room(layout.nodes.len());
@@ -150,8 +152,14 @@ impl Shredder {
                     if takes != Takes::All && (route.target == Target::InsideJson || !takes.allows(entry.tag())) {
                         return Err(at);
                     }
-                    picks.push(route.position.column, Pick { leaf: at as u32, slot: slots.enter(route, entry) });
-                    at += split_values(&entries[at..], route.depth as usize).next().map_or(0, |value| value.len() - 1);
+                    let (column, depth) = (route.position.column, route.depth as usize);
+                    let value = split_values(&entries[at..], depth).next().unwrap_or_default();
+                    if entry.kept() > depth {
+                        filler.continue_json(tape, value, depth, &mut columns[column as usize]);
+                    } else {
+                        picks.push(column, Pick { leaf: at as u32, slot: slots.enter(route, entry) });
+                    }
+                    at += value.len() - 1;
                 }
                 _ => return Err(at),
             }
@@ -196,7 +204,7 @@ impl Shredder {
             let mut cells = old.map(|old| std::mem::take(&mut self.columns[old])).unwrap_or_default();
             if old.is_some_and(|old| self.layout.nodes[old].kind != node.kind) {
                 // These were nulls, or empty objects that are now a struct.
-                cells = Cells { filled: cells.filled, ..Cells::default() };
+                cells = cells.emptied();
             }
             columns.push(cells);
             items.push(old.map_or(0, |old| self.items[old]));

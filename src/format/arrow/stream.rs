@@ -40,6 +40,10 @@ impl Writer for BatchSender<'_> {
         true
     }
 
+    fn takes_fragments(&self) -> bool {
+        true
+    }
+
     fn discard(&mut self) {
         self.window.clear();
     }

@@ -21,12 +21,14 @@ pub(super) struct Encoder {
     backend: Backend,
     values: ValueEncoder,
     pub encoded: Encoded,
+    /// The lengths before a record that has come in part, and goes on in the next fragment.
+    unfinished: Option<Lengths>,
 }
 
 impl Encoder {
     pub fn new(options: IonOptions, engine: &Engine) -> Self {
         let (values, encoded) = (ValueEncoder::new(engine.isa), Encoded::default());
-        Self { options, isa: engine.isa, backend: engine.backend, values, encoded }
+        Self { options, isa: engine.isa, backend: engine.backend, values, encoded, unfinished: None }
     }
 
     /// Bundles are small so that chunks fill up.
@@ -52,10 +54,11 @@ impl Encoder {
             let usual = records.iter().take_while(|record| is_usual(record)).count();
             let taken;
             (taken, records) = records.split_at(usual.max(1));
-            if first.range().len() > self.options.align / 3 {
+            let len = if self.unfinished.is_some() { 0 } else { first.range().len() };
+            if len > self.options.align / 3 {
                 // It may fill a chunk, so it gets a table without others' keys.
                 self.values.fields.end_run(&mut self.encoded);
-            } else if first.range().len() > large {
+            } else if len > large {
                 self.values.fields.run.end_bundle(&mut self.encoded);
             }
             let leaves = if first.end as usize <= sample.end { usize::MAX } else { SAMPLED_LEAVES };
@@ -75,7 +78,7 @@ impl Encoder {
         checked_leaves: Option<usize>,
     ) -> Result<(), Fault> {
         let (IonOptions { align, dialect, .. }, full_bundle, large) = (self.options, self.full_bundle(), self.large());
-        let Self { values, encoded, .. } = self;
+        let Self { values, encoded, unfinished, .. } = self;
         while !records.is_empty() {
             let run = &values.fields.run;
             let tables = encoded.tables.len() - run.table_len(encoded) + large + 1;
@@ -92,6 +95,11 @@ impl Encoder {
                     || values.write::<true>(tape, records, pause, encoded),
                 ),
             }?;
+            let last = unfinished.take().unwrap_or(last);
+            if tape.buffer.stays_open > 0 {
+                *unfinished = Some(last);
+                break;
+            }
             let (record, run, bytes) = (&records[count - 1], &mut values.fields.run, &encoded.data[last.data..]);
             records = &records[count..];
             run.bundle_records += count as u64;
@@ -122,6 +130,6 @@ impl Encoder {
     /// Starts on the next window.
     pub fn restart(&mut self) {
         self.values.fields.restart(&mut self.encoded);
-        (self.values.times.shortened, self.values.rounded) = (0, 0);
+        (self.values.times.shortened, self.values.rounded, self.unfinished) = (0, 0, None);
     }
 }

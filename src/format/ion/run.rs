@@ -7,6 +7,7 @@ use hashbrown::hash_table::{Entry, HashTable};
 use super::binary::{self, SYSTEM_SYMBOLS, code};
 use super::chunk;
 use super::ranges::Ranges;
+use super::read::value::Cursor;
 use crate::tape::spread;
 
 /// Index slots with a fixed meaning, then those of paths.
@@ -62,9 +63,9 @@ pub(super) struct Encoded {
 
 /// The run that is being written.
 pub(super) struct OpenRun {
-    /// For each symbol: its hash and id, and in `names` its text.
+    /// For each symbol: its hash and id, and in `names` where its string starts in the tables.
     symbols: HashTable<(u32, u32)>,
-    names: Vec<Range<usize>>,
+    names: Vec<usize>,
     table_start: usize,
     /// Slots by the symbol ids of their paths, with 0 for keys that a short path lacks.
     slots: foldhash::HashMap<(u32, u32, u32), u8>,
@@ -105,7 +106,7 @@ impl OpenRun {
     #[inline]
     pub fn symbol(&mut self, (name, hash): (&str, u32), tables: &mut Vec<u8>) -> u32 {
         let is_it = |&(other, id): &(u32, u32)| {
-            other == hash && tables[self.names[id as usize - FIRST_LOCAL].clone()] == *name.as_bytes()
+            other == hash && string_at(tables, self.names[id as usize - FIRST_LOCAL]) == name.as_bytes()
         };
         let vacant = match self.symbols.entry(spread(hash), is_it, |&(hash, _)| spread(hash)) {
             Entry::Occupied(known) => return known.get().1,
@@ -118,15 +119,15 @@ impl OpenRun {
         }
         let id = (FIRST_LOCAL + self.names.len()) as u32;
         vacant.insert((hash, id));
+        self.names.push(tables.len());
         binary::push_value(code::STRING, name.as_bytes(), tables);
-        self.names.push(tables.len() - name.len()..tables.len());
         id
     }
 
     /// The text of a symbol of this run.
     pub fn name<'a>(&self, id: u64, tables: &'a [u8]) -> Option<&'a [u8]> {
         let index = usize::try_from(id).ok()?.checked_sub(1)?;
-        let local = || Some(&tables[self.names.get(index - SYSTEM_SYMBOLS.len())?.clone()]);
+        let local = || Some(string_at(tables, *self.names.get(index - SYSTEM_SYMBOLS.len())?));
         SYSTEM_SYMBOLS.get(index).map(|name| name.as_bytes()).or_else(local)
     }
 
@@ -201,9 +202,9 @@ impl OpenRun {
         if !bundles.is_empty() {
             encoded.runs.push(Run { bundles, paths });
         }
-        // Clearing takes time for all of the room, which one record with very many keys would leave behind.
-        if self.symbols.capacity() > 4 * self.symbols.len().max(1024) {
-            self.symbols = HashTable::new();
+        // One record with very many keys would leave its room behind, and clearing takes time for all of that.
+        if self.symbols.capacity() > (4 * self.symbols.len()).clamp(4096, 1 << 20) {
+            (self.symbols, self.names) = Default::default();
         }
         self.symbols.clear();
         self.names.clear();
@@ -225,4 +226,10 @@ impl OpenRun {
         encoded.runs.clear();
         (self.table_start, self.bundle_start, self.checksum) = (0, 0, crc32fast::Hasher::new());
     }
+}
+
+/// The text of the string that starts at `at`.
+#[inline]
+fn string_at(tables: &[u8], at: usize) -> &[u8] {
+    Cursor::new(&tables[at..]).item().expect("a string was written there").body.rest()
 }

@@ -82,7 +82,7 @@ impl ValueEncoder {
     }
 
     /// Writes records, one at least, until the output has reached either of `full`. Gives how many, and the lengths
-    /// before the last.
+    /// before the last. The containers that a fragment leaves open wait for the next.
     #[inline(always)]
     pub fn write<const SNELLER: bool>(
         &mut self,
@@ -94,8 +94,10 @@ impl ValueEncoder {
         self.fields.update(&tape.buffer.paths);
         self.sorter.clear();
         let entries = &tape.buffer.entries[records[0].entries().start..records[records.len() - 1].entries().end];
-        let mut progress =
-            Progress { entries, depth: 0, records: 0, record_start: 0, full: full.data.max(data.len() + 1) };
+        let (depth, full_data) = (tape.buffer.starts_open(), full.data.max(data.len() + 1));
+        // Their paths may have lost their meaning since, and no guess for the root is ever used.
+        self.containers[..depth].iter_mut().for_each(|container| container.guess.child = ROOT);
+        let mut progress = Progress { entries, depth, records: depth.min(1), record_start: 0, full: full_data };
         // The last record that added symbols, counted from 1, and the length of the tables before it.
         let mut planned = (0, 0);
         loop {
@@ -112,7 +114,10 @@ impl ValueEncoder {
                 },
             );
             match (pause, progress.entries.first()) {
-                (Pause::Close, _) | (_, None) if progress.depth > 0 => self.close::<SNELLER>(&mut progress.depth, data),
+                (Pause::Close, _) => self.close::<SNELLER>(&mut progress.depth, data),
+                (_, None) if progress.depth > tape.buffer.stays_open => {
+                    self.close::<SNELLER>(&mut progress.depth, data)
+                }
                 (Pause::Room, Some(entry)) => {
                     append::reserve(data, 1024 + OPENING_ROOM * tape.buffer.paths.depth(entry.path));
                 }

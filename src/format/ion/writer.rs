@@ -103,6 +103,10 @@ impl Writer for IonWriter<'_, '_> {
         self.file.options.dialect == Dialect::Sneller
     }
 
+    fn takes_fragments(&self) -> bool {
+        self.file.options.dialect == Dialect::Standard
+    }
+
     fn discard(&mut self) {
         self.encoder.restart();
         for segment in self.chunks.drain(..).flat_map(|chunk| chunk.segments) {

@@ -9,7 +9,7 @@ use crate::frame::reader::Halt;
 use crate::key_path::KeyPath;
 use crate::option_names::{MEMBERS, PARENT, RECORDS};
 use crate::tape::grammar::{self, Container};
-use crate::tape::{Successors, TapeRef, TextRole, Value, ValueStore};
+use crate::tape::{TapeRef, TextRole, Value, ValueStore};
 
 /// What the key of a document, member or element says about it.
 #[derive(Default)]
@@ -168,7 +168,7 @@ impl Framer<'_> {
         look: impl FnOnce(Value<'_>) -> T,
     ) -> Result<(usize, T), Fault> {
         let mark = self.reader.tape.mark();
-        let end = self.reader.parser.parse(self.text, at..text.len(), Successors::NONE, self.reader.tape)?;
+        let end = self.reader.parser.parse_whole(self.text, at..text.len(), self.reader.tape)?;
         let store = ValueStore::of_entries(mark.entries..self.reader.tape.entries.len(), TextRole::Storage);
         let value = store.values(TapeRef { text, buffer: self.reader.tape }).next();
         let seen = look(value.expect("a record has just been parsed"));

@@ -97,6 +97,10 @@ impl Writer for IpcWriter<'_, '_> {
         true
     }
 
+    fn takes_fragments(&self) -> bool {
+        true
+    }
+
     fn discard(&mut self) {
         self.window.clear();
         self.window.adopt(self.encoder.stream.layout.clone());

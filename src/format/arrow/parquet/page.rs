@@ -6,16 +6,20 @@ use bytes::{Bytes, BytesMut};
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use zstd::zstd_safe::CParameter;
 
 use super::bounds::Bounds;
 use super::verify::Digest;
-use super::{Leaf, failed};
+use super::{Leaf, delta, failed};
 use crate::error::Result;
 use crate::format::arrow::{Compression, ZSTD_LEVEL};
 
-/// The level for plain doubles, which come out up to a quarter smaller than at the level of all else: coordinates
-/// repeat from too far back for that.
-const ZSTD_LEVEL_OF_DOUBLES: i32 = 2;
+/// From this size on, zstd's quickest level forgets more than pays. A table of twice its size makes prose 4 to 9% smaller,
+/// for a tenth more time.
+const LARGE_PAGE: usize = 256 << 10;
+
+/// The integers that are tried in both encodings, in a page that has four times as many.
+const TRIAL: usize = 1024;
 
 /// More than a page's header takes.
 const HEADER_ROOM: usize = 48;
@@ -65,6 +69,17 @@ impl Packer {
         frame(Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false }, body.len(), 0)
     }
 
+    /// Whether these integers come out clearly smaller without delta encoding, which hides repeats from zstd.
+    pub fn prefers_plain(&mut self, integers: &[u8]) -> Result<bool> {
+        let (len, mut deltas) = (TRIAL * size_of::<i64>(), Vec::new());
+        let is_tried = self.compression == Compression::Zstd && integers.len() >= 4 * len;
+        if !is_tried || !delta::put_integers(&integers[..len], &mut deltas) || deltas.len() <= TRIAL {
+            return Ok(false);
+        }
+        let mut size = |bytes: &[u8]| self.compress(bytes, false).map(|packed| packed.len()).map_err(failed);
+        Ok(size(&integers[..len])? * 5 < size(&deltas)? * 4)
+    }
+
     fn compress(&mut self, body: &[u8], has_doubles: bool) -> io::Result<Bytes> {
         let most = snap::raw::max_compress_len(body.len()).max(zstd::compress_bound(body.len()));
         let room = std::mem::take(&mut self.room).try_into_mut().ok().filter(|room| room.len() >= most);
@@ -73,7 +88,18 @@ impl Packer {
             Compression::None => (&mut room[..]).write(body)?,
             Compression::Snappy => self.snappy.compress(body, &mut room)?,
             Compression::Zstd => {
-                self.zstd.set_compression_level(if has_doubles { ZSTD_LEVEL_OF_DOUBLES } else { ZSTD_LEVEL })?;
+                // Zero leaves a parameter to the level. Coordinates repeat from far back, and share their first bytes
+                // with their neighbours, so these make them a third smaller.
+                let (window, hash, least_match) = match (has_doubles, body.len() >= LARGE_PAGE) {
+                    (true, _) => (21, 16, 5),
+                    (false, true) => (21, 15, 0),
+                    (false, false) => (0, 0, 0),
+                };
+                for parameter in
+                    [CParameter::WindowLog(window), CParameter::HashLog(hash), CParameter::MinMatch(least_match)]
+                {
+                    self.zstd.set_parameter(parameter)?;
+                }
                 self.zstd.compress_to_buffer(body, &mut room[..])?
             }
         };

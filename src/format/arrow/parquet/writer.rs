@@ -14,7 +14,7 @@ use super::page::{Packed, Packer};
 use super::{Group, Leaf, ParquetOutput, Table, delta, hybrid, verify};
 use crate::error::{Fault, Result};
 use crate::format::Writer;
-use crate::format::arrow::cells::Cells;
+use crate::format::arrow::cells::{Cells, NUMBER};
 use crate::format::arrow::column::Kind;
 use crate::format::arrow::distinct::PREFIX;
 use crate::format::arrow::parts::Unfilled;
@@ -39,6 +39,8 @@ pub(super) struct ParquetWriter<'a, 'b> {
     table: Arc<Table>,
     window: Shredder,
     sealed: Result<()>,
+    /// The window has had a record in fragments. Its numbers may take four times their text, so they are coded at once.
+    is_dense: bool,
     levels: WindowLevels,
     /// For each column, whether its values have been searched for distinct ones, or are being.
     is_searched: Vec<bool>,
@@ -64,6 +66,7 @@ impl<'a, 'b> ParquetWriter<'a, 'b> {
             table,
             window,
             sealed,
+            is_dense: false,
             levels,
             is_searched,
             known,
@@ -84,6 +87,7 @@ impl<'a, 'b> ParquetWriter<'a, 'b> {
 
     fn begin_window(&mut self) {
         self.window.clear();
+        self.is_dense = false;
         self.known.clear();
         self.is_searched.clear();
         self.is_searched.resize(self.window.columns.len(), false);
@@ -132,10 +136,20 @@ impl<'a, 'b> ParquetWriter<'a, 'b> {
 
 impl Writer for ParquetWriter<'_, '_> {
     fn write(&mut self, tape: TapeRef<'_>, _: &mut Tally) -> Result<(), Fault> {
-        self.window.write(tape)
+        self.window.write(tape)?;
+        self.is_dense |= tape.buffer.is_fragment();
+        if self.is_dense {
+            let columns = self.window.layout.nodes.iter().zip(&mut self.window.columns);
+            columns.filter(|(node, _)| node.kind.width() == Some(NUMBER)).for_each(|(_, cells)| cells.code_numbers());
+        }
+        Ok(())
     }
 
     fn needs_unique_keys(&self) -> bool {
+        true
+    }
+
+    fn takes_fragments(&self) -> bool {
         true
     }
 
@@ -211,7 +225,11 @@ impl Writer for ParquetWriter<'_, '_> {
                     Bounds::of_distinct(leaf, &cells.coded.distinct),
                     &body[..],
                 ),
-                None => put_values(leaf, cells, !table.layout.is_portable, body),
+                None => {
+                    decode(leaf, cells);
+                    let is_plain = leaf.physical == Type::INT64 && packer.prefers_plain(&cells.data)?;
+                    put_values(leaf, cells, !table.layout.is_portable && !is_plain, body)
+                }
             };
             pages.push(Packed { nulls, bounds, digest, ..packer.data_page(leaf, whole, encoding, page_levels.count)? });
         }
@@ -267,6 +285,16 @@ fn put_ids(renumbering: &Renumbering, ids: &mut [u16], body: &mut Vec<u8>) -> En
     Encoding::RLE_DICTIONARY
 }
 
+/// Makes sure that the cells have their plain values.
+fn decode(leaf: &Leaf, cells: &mut Cells) {
+    if leaf.width.is_none() && cells.offsets.is_empty() {
+        cells.decode();
+        cells.offsets.push(cells.data.len() as u32);
+    } else if leaf.kind.width() == Some(NUMBER) {
+        cells.decode_numbers();
+    }
+}
+
 /// Encodes the values after the levels in `body`, and gives the whole page. The cells are of no use afterwards.
 fn put_values<'a>(
     leaf: &Leaf,
@@ -274,10 +302,6 @@ fn put_values<'a>(
     has_deltas: bool,
     body: &'a mut Vec<u8>,
 ) -> (Encoding, Bounds, &'a [u8]) {
-    if leaf.width.is_none() && cells.offsets.is_empty() {
-        cells.decode();
-        cells.offsets.push(cells.data.len() as u32);
-    }
     let (data, mut encoding) = (&cells.data, Encoding::PLAIN);
     let bounds = Bounds::of(leaf, data, cells.ranges());
     if leaf.kind == Kind::Bool {
