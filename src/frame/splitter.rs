@@ -3,11 +3,13 @@
 
 use super::boundaries::{Boundary, Prescan, Scan};
 use super::framing::Framing;
-use super::windows::{Bytes, Ending, HEADROOM, Piece};
+use super::windows::{Bytes, Ending, Piece};
 
 /// A broken record, such as one with an unclosed bracket, may seem to go on for ever. So a tail is parsed on trial when it
 /// reaches this size, and again each time that it has grown fourfold.
 const FIRST_PROBE: usize = 8 << 20;
+/// White space and keys before a record do not count toward its size, so a tail may be this much longer.
+const SLACK: usize = 256 << 10;
 
 pub(crate) struct WindowSplitter<'a> {
     framing: &'a Framing,
@@ -83,8 +85,8 @@ impl<'a> WindowSplitter<'a> {
             piece.stop = at;
             return;
         }
-        // No boundary, so the whole piece is a tail. White space and keys before the record do not count toward its size.
-        let is_overlong = text.len() > self.max_record_size + HEADROOM;
+        // No boundary, so the whole piece is a tail.
+        let is_overlong = text.len() > self.max_record_size + SLACK;
         let is_due = !piece.input.by_lines && (is_overlong || text.len() >= next_probe);
         let is_broken = is_due && is_broken(piece, text);
         if is_broken || is_overlong {

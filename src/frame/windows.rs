@@ -12,8 +12,9 @@ use crate::format::ion::{Feed, WindowChunks};
 use crate::option_names::RECOVER;
 use crate::source::{Body, CutShort, Resident, Text};
 
-/// Room before a streamed window for the unfinished record of the last one.
-pub(crate) const HEADROOM: usize = 256 * 1024;
+const HUGE_PAGE: usize = 2 << 20;
+/// Room before a streamed window for the unfinished record of the last one. It ends shortly before a huge page.
+const HEADROOM: usize = HUGE_PAGE - (256 << 10);
 /// A piece may keep its file mapped, and a process may have only so many mappings.
 const MOST_PIECES: usize = 4096;
 /// The bytes in [`Input::head`].
@@ -116,6 +117,15 @@ struct Open<'a> {
 /// A worker's room for streamed bytes. It is mapped, so that a small input touches only the pages that it fills.
 pub(crate) type Buffer = Option<MmapMut>;
 
+/// A large input goes on into huge pages, as faults in small ones take several times as long as reading into them.
+fn map_buffer(size: usize) -> io::Result<MmapMut> {
+    // Linux aligns a mapping of whole huge pages.
+    let mapping = MmapMut::map_anon((HEADROOM + size).next_multiple_of(HUGE_PAGE))?;
+    #[cfg(all(target_os = "linux", not(miri)))]
+    let _ = mapping.advise_range(memmap2::Advice::HugePage, HUGE_PAGE, mapping.len() - HUGE_PAGE);
+    Ok(mapping)
+}
+
 pub(crate) struct Windows<'a> {
     texts: Box<dyn Iterator<Item = Result<Text<'a>>> + Send + 'a>,
     feed: Feed<'a>,
@@ -178,12 +188,11 @@ impl<'a> Windows<'a> {
             let wanted = self.size - window.len;
             let (bytes, len, read) = if let Some(stream) = &mut open.stream {
                 if buffer.is_none() {
-                    let mapping = MmapMut::map_anon(HEADROOM + self.size);
-                    *buffer = Some(mapping.map_err(|error| Error::io("the read buffer", error))?);
+                    *buffer = Some(map_buffer(self.size).map_err(|error| Error::io("the read buffer", error))?);
                 }
                 let buffer = buffer.as_deref_mut().unwrap_or_default();
                 let start = HEADROOM + window.len;
-                let (len, read) = read_fully(stream, &mut buffer[start..]);
+                let (len, read) = read_fully(stream, &mut buffer[start..start + wanted]);
                 (Bytes::Buffered(start..start + len), len, read)
             } else {
                 let (start, all) =

@@ -227,8 +227,8 @@ impl Spread<'_> {
 
     fn strings(&self, text: Buffer, nulls: Option<NullBuffer>) -> Result<StringArray, ArrowError> {
         self.check_strings(&text, nulls.as_ref())?;
-        // SAFETY: the offsets are one more than the slots. They are the checked bounds, less the first, in order and with
-        // repeats, so they never fall, and each is at a character's boundary in UTF-8.
+        // SAFETY: the offsets are one more than the slots. They are the checked bounds, less the first, in order and
+        // with repeats, so they never fall, and each is at a character's boundary in UTF-8.
         Ok(unsafe { StringArray::new_unchecked(OffsetBuffer::new_unchecked(self.unchecked_offsets()), text, nulls) })
     }
 
