@@ -31,7 +31,7 @@ MERGED_AT_ONCE = 64
 MOST_INPUTS_A_TASK = 256
 TABLE_FORMATS = ("parquet", "arrow", "arrow-stream")
 TABLE_SUFFIXES = (".parquet", ".pq", ".arrow", ".feather", ".arrows")
-TOTALS = ("records", "rejected", "bytes_in", "bytes_dropped", "bytes_out")
+TOTALS = ("records", "records_read", "rejected", "bytes_in", "bytes_dropped", "bytes_out")
 ACCESS_FLAGS = ("--anonymous", "--instance-metadata")
 READ_FILE_FLAGS = ("--hints", "--jolt", "--jolt-context")
 WRITE_FLAGS = ("--align", "--dialect", "--compression", "--row-group-size", "--upload-part-size")
@@ -296,7 +296,7 @@ def convert(context: SparkContext, job: Job) -> list[Outcome]:
         say(f"task {number}: {warning}" for number, outcome in enumerate(outcomes) for warning in outcome.warnings)
         # One split may be nothing but damage, as a whole job may not.
         total = totals(outcomes)
-        if total["records"] == 0 and (total["rejected"] or total["truncated"]):
+        if total["records_read"] == 0 and (total["rejected"] or total["truncated"]):
             raise TapemillError("error: --recover found no sound record to keep")
         tapemill(job.binary, *job.parts("finish"), stdin=b"".join(reports + [done.report for done in outcomes]))
     except Exception:

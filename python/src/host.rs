@@ -105,6 +105,7 @@ impl Host {
     pub fn finish(&self, py: Python<'_>, done: Uncommitted) -> PyResult<()> {
         let (report, fields) = (&done.report, PyDict::new(py));
         fields.set_item("records", report.records)?;
+        fields.set_item("records_read", report.records_read)?;
         fields.set_item("rejected", report.rejected)?;
         fields.set_item("truncated", report.truncated)?;
         fields.set_item("bytes_in", report.bytes_in)?;
@@ -113,6 +114,7 @@ impl Host {
         fields.set_item("backend", report.backend.to_string())?;
         fields.set_item("verified_bytes", report.verified_bytes)?;
         fields.set_item("warnings", PyList::new(py, &report.warnings)?.to_tuple())?;
+        fields.set_item("notes", PyList::new(py, &report.notes)?.to_tuple())?;
         self.caller.bind(py).call_method("finish", (), Some(&fields))?;
         py.detach(|| done.commit()).map(drop).map_err(|error| raised(py, error))
     }

@@ -56,6 +56,8 @@ class Report:
 
     records: int
     """The records that were kept."""
+    records_read: int
+    """The sound records that were read, whether or not they passed `where`."""
     rejected: int
     """The lines and records that `recover` set aside."""
     truncated: bool
@@ -72,6 +74,8 @@ class Report:
     """The bytes of JSON that the scalar reference also read."""
     warnings: tuple[str, ...]
     """The text of each `DataWarning`."""
+    notes: tuple[str, ...]
+    """What `records="auto"` chose."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -133,6 +133,15 @@ def test_a_job_that_finds_only_damage_fails() -> None:
     assert list(files_in("out")) == [Path("out/_INCOMPLETE")]
 
 
+@pytest.mark.parametrize("folder", ["out/", "out.parquet/"])
+def test_a_job_with_damage_may_pass_no_record(folder: str) -> None:
+    Path("in.ndjson").write_text('oops\n' * 5 + '{"id":1}\n' * 3)
+    arguments = ["in.ndjson", "-o", folder, "--split-size=20", "--binary", TAPEMILL, "--", "--recover", "--where=id>1"]
+    totals = json.loads(submit(*arguments, spark=("--master=local[2]",)).splitlines()[-1])
+    assert (totals["records"], totals["records_read"], totals["rejected"]) == (0, 3, 5)
+    assert json.loads(Path(folder, "_SUCCESS").read_text())["records"] == 0
+
+
 @pytest.mark.usefixtures("spark")
 def test_each_documented_line_reads_a_lake_of_three_days_that_drift() -> None:
     """The last day is a Spark job, with the flags of cluster mode. It is also given the days before."""

@@ -1,14 +1,18 @@
 //! `tapemill convert`.
 
+use std::io;
+use std::path::Path;
+
 use clap::ValueEnum;
 
+use super::file_name::{FileName, FormatName};
 use super::outputs::OutputArgs;
 use super::pick_args::PickArgs;
 use super::read_args::{ReadArgs, Reading};
 use super::{settings, usage};
 use crate::ion::{Dialect, IonOptions};
 use crate::source::ByteSource;
-use crate::{Format, Options, Result};
+use crate::{Error, Format, Options, Result};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -38,17 +42,6 @@ pub struct Args {
     pick: PickArgs,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum FormatName {
-    Ion,
-    #[value(alias = "jsonl")]
-    Ndjson,
-    Json,
-    Parquet,
-    Arrow,
-    ArrowStream,
-}
-
 #[derive(Clone, Copy, ValueEnum)]
 enum DialectName {
     Standard,
@@ -57,31 +50,29 @@ enum DialectName {
 
 pub fn run(args: Args) -> Result<()> {
     let (options, job) = args.plan()?;
-    args.read.run_into(options, job)
+    let suspect = args.read.inputs.last_of_several().filter(|_| !args.output.is_named());
+    args.read.run_into(options, job).map_err(|mut error| {
+        suspect.into_iter().for_each(|place| suggest_output_flag(place, &mut error));
+        error
+    })
 }
 
-impl FormatName {
-    fn of_extension(extension: &str) -> Result<Self> {
-        Ok(match extension {
-            "ndjson" | "jsonl" => Self::Ndjson,
-            "json" => Self::Json,
-            "parquet" | "pq" => Self::Parquet,
-            "arrow" | "feather" => Self::Arrow,
-            "arrows" => Self::ArrowStream,
-            "csv" | "tsv" | "txt" | "avro" | "orc" | "xlsx" | "xml" | "bz2" | "xz" | "lz4" | "zip" | "tar" => {
-                return usage(&format!(
-                    "tapemill does not write .{extension}; end OUT with .ion, .ndjson, .json, .parquet or .arrow, \
-                     or give --format"
-                ));
-            }
-            _ => Self::Ion,
-        })
+/// Adds to an error about the last input that it may have been meant for the output.
+fn suggest_output_flag(place: &Path, error: &mut Error) {
+    let place = place.to_string_lossy();
+    let is_table = FileName::new(&place).format().is_ok_and(FormatName::is_table);
+    if let Error::Io { name, source } = error
+        && *name == place
+        && (is_table || source.kind() == io::ErrorKind::NotFound)
+    {
+        *source = io::Error::new(source.kind(), format!("{source}; if this is to be the output, put -o before it"));
     }
 }
 
 impl Args {
     pub fn plan(&self) -> Result<(Options, impl Reading)> {
-        let (format, extension) = self.format()?;
+        let file_name = FileName::new(&self.output.file_name().unwrap_or_default());
+        let (format, extension) = self.format(&file_name)?;
         let options = self.pick.apply(self.read.options()?)?;
         #[cfg(feature = "arrow")]
         let (schema, options) = (self.table.schema.as_ref(), Options { times: self.table.times(), ..options });
@@ -89,19 +80,16 @@ impl Args {
         let schema = None;
         Ok((options, move |source: &dyn ByteSource, options: &Options| {
             let mut output = self.output.open(&extension, &self.read, schema, source)?;
-            Ok((crate::convert_uncommitted(source, &mut output, &format, options)?, self.output.close(output)?))
+            let mut report = crate::convert_uncommitted(source, &mut output, &format, options)?;
+            report.warnings.extend(file_name.slip().filter(|_| self.format.is_none()));
+            Ok((report, self.output.close(output)?))
         }))
     }
 
     /// The format, and the extension that its files have.
-    fn format(&self) -> Result<(Format, String)> {
-        let file_name = self.output.file_name().unwrap_or_default().to_ascii_lowercase();
-        let compression = [".zst", ".gz"].into_iter().find(|suffix| file_name.ends_with(suffix)).unwrap_or_default();
-        let plain = &file_name[..file_name.len() - compression.len()];
-        let extension = plain.rsplit_once('.').map_or("", |(_, extension)| extension);
-        let name = self.format.map_or_else(|| FormatName::of_extension(extension), Ok)?;
-        let zstd = compression == ".zst";
-        let is_table = matches!(name, FormatName::Parquet | FormatName::Arrow | FormatName::ArrowStream);
+    fn format(&self, file_name: &FileName) -> Result<(Format, String)> {
+        let (name, compression) = (self.format.map_or_else(|| file_name.format(), Ok)?, file_name.compression);
+        let (zstd, is_table) = (compression == ".zst", name.is_table());
         if name != FormatName::Ion && (self.align.is_some() || self.dialect.is_some()) {
             return usage("--align and --dialect are for Ion output");
         }

@@ -97,6 +97,11 @@ fn is_stdin_connected() -> bool {
 }
 
 impl InputArgs {
+    /// The last INPUT, if there are several.
+    pub fn last_of_several(&self) -> Option<&Path> {
+        self.inputs.get(1..)?.last().map(PathBuf::as_path)
+    }
+
     pub fn source(&self) -> Result<Box<dyn ByteSource>> {
         if self.split.is_empty() {
             return Ok(Box::new(self.access.list(&self.inputs)?));

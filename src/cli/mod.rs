@@ -6,6 +6,7 @@ mod cat;
 mod convert;
 #[cfg(feature = "arrow")]
 pub mod embedded;
+mod file_name;
 mod inputs;
 mod inspect;
 mod outputs;

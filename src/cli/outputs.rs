@@ -35,6 +35,10 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
+    pub fn is_named(&self) -> bool {
+        self.output.is_some()
+    }
+
     /// The name whose extension says the format.
     pub fn file_name(&self) -> Option<String> {
         Some(self.output.as_ref()?.file_name()?.to_string_lossy().into_owned())

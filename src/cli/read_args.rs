@@ -14,7 +14,7 @@ use super::settings::{self, Setting};
 use super::transform_args::TransformArgs;
 use super::usage;
 use crate::hints::Hints;
-use crate::option_names::ENVELOPE;
+use crate::option_names::{ENVELOPE, MAX_DEPTH, MAX_RECORD_SIZE};
 use crate::sink::Output;
 use crate::source::ByteSource;
 use crate::{Backend, DocumentPath, Error, KeyPath, Options, Records, Recover, Report, Result, Rules, Verify};
@@ -61,10 +61,10 @@ pub struct ReadArgs {
     /// Write U+FFFD for invalid UTF-8 and lone surrogates
     #[arg(long, help_heading = "Damage")]
     replace_invalid: bool,
-    /// The deepest nesting in a record
+    /// The deepest nesting in a record, up to 16,777,215
     #[arg(long, value_name = "N", default_value_t = Rules::default().max_depth, help_heading = "Damage")]
     max_depth: usize,
-    /// The largest record
+    /// The largest record, up to 3GiB
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = settings::size, help_heading = "Damage")]
     max_record_size: u64,
 
@@ -226,7 +226,8 @@ impl ReadArgs {
                 rejects.as_mut().map_or(Ok(()), |output| write_line(output, reject))
             }));
         }
-        let (report, output) = job(source, &options)?;
+        let (mut report, output) = job(source, &options)?;
+        report.warnings.splice(..0, lowered_limits(options.rules));
         if let (Some(output), Some(json)) = (&mut envelope, &report.envelope) {
             write_line(output, json).map_err(|error| Error::io(ENVELOPE, error))?;
         }
@@ -259,6 +260,17 @@ impl Uncommitted {
     pub fn commit(self) -> Result<Report> {
         self.outputs.into_iter().try_for_each(Output::commit).map(|()| self.report)
     }
+}
+
+/// A warning for each limit that is beyond what the parser can take.
+fn lowered_limits(asked: Rules) -> impl Iterator<Item = String> {
+    let most = asked.clamped();
+    let limits = [
+        (MAX_DEPTH, asked.max_depth, most.max_depth, "levels"),
+        (MAX_RECORD_SIZE, asked.max_record_size, most.max_record_size, "bytes"),
+    ];
+    let lowered = limits.into_iter().filter(|(_, asked, most, _)| asked > most);
+    lowered.map(|(name, _, most, unit)| format!("{name} is lowered to {most} {unit}, the most that a record can have"))
 }
 
 /// Only the main output's reader may hang up quietly, so the kind of a side file's error is hidden.

@@ -1,4 +1,4 @@
-//! What goes to standard error: progress, warnings, the summary and `--stats`.
+//! What goes to standard error: progress, notes, warnings, the summary and `--stats`.
 
 use std::io::{IsTerminal, Write};
 use std::sync::Arc;
@@ -32,8 +32,18 @@ impl ReportArgs {
 
     pub fn print(&self, report: &Report, (seconds, started): (f64, CpuTimes)) {
         let Report {
-            records, rejected, truncated, bytes_in, bytes_dropped, bytes_out, backend, verified_bytes, ..
+            records,
+            records_read,
+            rejected,
+            truncated,
+            bytes_in,
+            bytes_dropped,
+            bytes_out,
+            backend,
+            verified_bytes,
+            ..
         } = *report;
+        report.notes.iter().for_each(|note| say(format!("note: {note}")));
         report.warnings.iter().for_each(|warning| say(format!("warning: {warning}")));
         if self.is_watched() {
             let written = if bytes_out > 0 { format!(" to {}", DecimalBytes(bytes_out)) } else { String::new() };
@@ -43,9 +53,10 @@ impl ReportArgs {
         if self.stats {
             let times = started.elapsed();
             say(format!(
-                "{{\"records\":{records},\"rejected\":{rejected},\"truncated\":{truncated},\"bytes_in\":{bytes_in},\
-                 \"bytes_dropped\":{bytes_dropped},\"bytes_out\":{bytes_out},\"backend\":\"{backend}\",\
-                 \"verified_bytes\":{verified_bytes},\"cpu_seconds\":{:.6},\"ordered_seconds\":{:.6}}}",
+                "{{\"records\":{records},\"records_read\":{records_read},\"rejected\":{rejected},\
+                 \"truncated\":{truncated},\"bytes_in\":{bytes_in},\"bytes_dropped\":{bytes_dropped},\
+                 \"bytes_out\":{bytes_out},\"backend\":\"{backend}\",\"verified_bytes\":{verified_bytes},\
+                 \"cpu_seconds\":{:.6},\"ordered_seconds\":{:.6}}}",
                 times.all, times.ordered
             ));
         }

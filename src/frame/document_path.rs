@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::{Error, Result, printable};
-use crate::key_path::{KeyPath, Pattern, Segment, spell};
+use crate::key_path::{KeyPath, Pattern, Segment};
 
 /// A path from the top of a document, in which `?` is any one key or list element. Keys are written as in a
 /// [`KeyPath`].
@@ -38,6 +38,10 @@ impl DocumentPath {
         self.0.iter().rposition(Option::is_none).map_or(0, |index| index + 1)
     }
 
+    pub(super) fn to_pattern(&self) -> Pattern {
+        self.0.iter().map(|step| step.clone().map_or(Segment::One, Segment::Key)).collect()
+    }
+
     pub(super) fn last_key(&self) -> Option<&str> {
         self.0.last()?.as_deref()
     }
@@ -67,7 +71,6 @@ impl FromStr for DocumentPath {
 
 impl fmt::Display for DocumentPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let steps: Vec<_> = self.0.iter().map(|step| step.as_deref().map_or_else(|| "?".to_owned(), spell)).collect();
-        f.write_str(&if steps.is_empty() { ".".to_owned() } else { steps.join(".") })
+        self.to_pattern().fmt(f)
     }
 }

@@ -10,9 +10,11 @@ use std::ops::Range;
 
 use super::document_path::DocumentPath;
 use super::envelope::push_token;
+use super::nearest::NearestPaths;
 use super::place::Place;
 use super::windows::Piece;
-use crate::error::{Fault, FaultKind, printable};
+use crate::error::{Fault, FaultKind};
+use crate::key_path::matched_nothing;
 use crate::option_names::{MAX_RECORD_SIZE, PARENT};
 
 /// Some of the parent paths, by their positions in the list of all.
@@ -151,12 +153,18 @@ impl<'a> ParentSearch<'a> {
         }
     }
 
+    /// Whether some path has matched nothing so far.
+    pub fn lacks_any(&self) -> bool {
+        self.searches.iter().any(|search| !search.was_found)
+    }
+
     /// The table, and a warning for each path that matched nothing.
-    pub fn finish(mut self) -> (ParentTable, Vec<String>) {
+    pub fn finish(mut self, nearest: &NearestPaths<'_>) -> (ParentTable, Vec<String>) {
         self.end_input();
-        let unmatched = self.searches.iter().filter(|search| !search.was_found);
-        let warnings =
-            unmatched.map(|search| printable(&format!("{} matched nothing", PARENT.with(search.path)))).collect();
+        let warning = |(parent, search): (usize, &Search<'_>)| {
+            (!search.was_found).then(|| matched_nothing(&PARENT.with(search.path), nearest.to_parent(parent)))
+        };
+        let warnings = self.searches.iter().enumerate().filter_map(warning).collect();
         (ParentTable(self.searches.into_iter().map(|search| search.crossing).collect()), warnings)
     }
 }

@@ -6,8 +6,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Pattern;
+use super::{Pattern, Step, describe};
 use crate::error::printable;
+use crate::tape::{ByPath, PathId, Paths, TapeBuffer};
 
 /// Keys are compared by this many of their first characters, as comparing takes quadratic time.
 const COMPARED_CHARS: usize = 64;
@@ -75,6 +76,11 @@ impl Coverage {
         std::mem::take(&mut other.findings).into_iter().for_each(|(subject, finding)| self.add(subject, finding));
     }
 
+    /// Whether the pattern at `place` matched nothing in the records that were watched.
+    pub fn is_unmatched(&self, place: usize) -> bool {
+        self.findings.iter().any(|(subject, finding)| subject.place == place && *finding != Finding::Used)
+    }
+
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         const GAPS: &str = " (where the index ruled a chunk out, only numbers and times with an offset were looked for; \
                             dates and local times are strings)";
@@ -86,11 +92,17 @@ impl Coverage {
                     format!("{name} had no effect: other rules, such as {}, took all its values", other.name)
                 }
                 Finding::OtherKinds(advice) => format!("{name} met only values of other kinds: {advice}"),
-                Finding::Near { path, .. } => format!("{name} matched nothing; the nearest path is `{path}`{gaps}"),
-                Finding::Unmatched => format!("{name} matched nothing{gaps}"),
+                Finding::Near { path, .. } => matched_nothing(name, Some(path)) + gaps,
+                Finding::Unmatched => matched_nothing(name, None) + gaps,
             }))
         })
     }
+}
+
+/// The warning for the option or rule `name`.
+pub(crate) fn matched_nothing(name: &str, nearest: Option<&str>) -> String {
+    let advice = nearest.map(|path| format!("; the nearest path is `{path}`")).unwrap_or_default();
+    printable(&format!("{name} matched nothing{advice}"))
 }
 
 /// What one worker has found out about some patterns.
@@ -188,12 +200,38 @@ impl Watch {
         }
     }
 
+    /// Offers each of `fresh` that ends in a key.
+    pub fn note_paths(&mut self, fresh: &[PathId], paths: &Paths) {
+        for (path, key) in fresh.iter().filter_map(|&path| Some((path, paths.name(path)?))) {
+            self.note_path(key, paths.depth(path), false, || describe(Step::upward_from(path, paths)));
+        }
+    }
+
+    /// The nearest path to a pattern that has matched nothing. Unless it `may_be_unlike`, their last keys are alike.
+    pub fn nearest(&self, pattern: usize, may_be_unlike: bool) -> Option<&str> {
+        let Finding::Near { distance, path } = &self.watched[pattern].finding else { return None };
+        (may_be_unlike || matches!(distance, Distance::Alike { .. })).then_some(path)
+    }
+
     /// Passes on what has been found since the last report.
     pub fn report(&mut self, coverage: &mut Coverage) {
         if std::mem::take(&mut self.has_news) {
             self.watched.iter().for_each(|watched| coverage.add(watched.subject.clone(), watched.finding.clone()));
         }
     }
+}
+
+/// The paths that have a value on `tape` and are not yet marked in `is_watched`, which they then are.
+pub(crate) fn fresh_paths(tape: &TapeBuffer, is_watched: &mut ByPath<bool>) -> Vec<PathId> {
+    let (is_watched, mut fresh) = (is_watched.update(&tape.paths, |_, _| false), Vec::new());
+    for leaf in &tape.entries {
+        let mut path = leaf.path;
+        while !std::mem::replace(&mut is_watched[path as usize], true) {
+            fresh.push(path);
+            path = tape.paths.parent(path);
+        }
+    }
+    fresh
 }
 
 /// A key in lower case, with the set of its characters. Where keys are ids, that set rules most of them out quickly.

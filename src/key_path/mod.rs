@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use coverage::{Coverage, Subject, Watch};
+pub(crate) use coverage::{Coverage, Subject, Watch, fresh_paths, matched_nothing};
 pub(crate) use matcher::{Matcher, PatternId, Progress, Strictness};
 
 use crate::error::{Error, Result, printable};
@@ -119,6 +119,12 @@ impl Pattern {
     pub fn without_dollar(&self) -> Option<Self> {
         let rest = self.0.strip_prefix(&[Segment::Key("$".to_owned())])?;
         Some(Self(rest.to_vec())).filter(|rest| !rest.matches_root())
+    }
+}
+
+impl FromIterator<Segment> for Pattern {
+    fn from_iter<I: IntoIterator<Item = Segment>>(segments: I) -> Self {
+        Self(segments.into_iter().collect())
     }
 }
 

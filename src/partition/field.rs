@@ -2,6 +2,7 @@
 
 use super::PartitionBy;
 use crate::error::{Error, Result, printable};
+use crate::key_path::{Pattern, Segment, Subject, Watch};
 use crate::option_names::PARTITION_BY;
 use crate::tape::{PathId, Paths, ROOT};
 use crate::transform::Flatten;
@@ -47,6 +48,16 @@ impl Field {
     /// Whether readers would take its column for one of this name. Most of them ignore letter case.
     pub fn is_named(&self, name: &str) -> bool {
         self.column.to_lowercase() == name.to_lowercase()
+    }
+
+    /// A watch for paths that are near those of `fields`, which it knows by their places.
+    pub fn watch(fields: &[Self]) -> Watch {
+        let watched = |(place, field): (usize, &Self)| {
+            let pattern: Pattern = field.keys.iter().cloned().map(Segment::Key).collect();
+            (Subject { place, name: PARTITION_BY.with(&field.by).into() }, pattern)
+        };
+        let watched: Vec<_> = fields.iter().enumerate().map(watched).collect();
+        Watch::new(watched.iter().map(|(subject, pattern)| (subject, pattern)))
     }
 
     /// `earlier` has the relation of each path before this one.

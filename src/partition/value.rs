@@ -90,9 +90,10 @@ pub(crate) fn folder(field: &Field, kind: Kind, text: &str) -> Result<String, St
     // Readers skip a name that starts with one of these.
     let (first, rest) = field.column.split_at(usize::from(field.column.starts_with(['.', '_'])));
     first.bytes().for_each(|byte| _ = write!(name, "%{byte:02X}"));
-    percent_encode(rest, &mut name);
+    // DuckDB does not decode a column's name, and many start with one of these.
+    percent_encode(rest, "@$", &mut name);
     name.push('=');
-    percent_encode(if kind == Kind::Null { NULL } else { text }, &mut name);
+    percent_encode(if kind == Kind::Null { NULL } else { text }, "", &mut name);
     if name.len() > LONGEST_NAME {
         return Err(refusal(
             field,
@@ -102,10 +103,10 @@ pub(crate) fn folder(field: &Field, kind: Kind, text: &str) -> Result<String, St
     Ok(name + "/")
 }
 
-/// Leaves all but ASCII as it is, because Spark decodes each byte to a character of its own.
-fn percent_encode(text: &str, out: &mut String) {
+/// Leaves `spared` and all but ASCII as it is, because Spark decodes each byte to a character of its own.
+fn percent_encode(text: &str, spared: &str, out: &mut String) {
     for c in text.chars() {
-        if !c.is_ascii() || c.is_ascii_alphanumeric() || "-_.~".contains(c) {
+        if !c.is_ascii() || c.is_ascii_alphanumeric() || "-_.~".contains(c) || spared.contains(c) {
             out.push(c);
         } else {
             _ = write!(out, "%{:02X}", c as u8);
@@ -117,7 +118,26 @@ fn percent_encode(text: &str, out: &mut String) {
 pub(crate) fn misreading(text: &str) -> Option<&'static str> {
     if text.is_empty() {
         Some("an empty string, for which Spark refuses the folder")
+    } else if passes_for_a_number(&text.to_ascii_lowercase()) {
+        Some("strings that readers take for numbers, unless they are told the type")
     } else {
-        text.parse::<f64>().ok().map(|_| "strings that readers take for numbers, unless they are told the type")
+        passes_for_a_date(text).then_some("strings that DuckDB takes for dates, unless it is told the type")
     }
+}
+
+/// pyarrow and DuckDB read `0x1f` as a number, and Spark `7d`, `3f` and the digits of any script.
+fn passes_for_a_number(text: &str) -> bool {
+    let has_radix =
+        |prefix, radix| text.strip_prefix(prefix).is_some_and(|digits| u64::from_str_radix(digits, radix).is_ok());
+    [Some(text), text.strip_suffix(['d', 'f'])].into_iter().flatten().any(|text| text.parse::<f64>().is_ok())
+        || has_radix("0x", 16)
+        || has_radix("0b", 2)
+        || text.chars().all(char::is_numeric)
+}
+
+/// Such as `24-1-2`, which comes back as `0024-01-02`. A date in full keeps its text.
+fn passes_for_a_date(text: &str) -> bool {
+    let parts: Vec<_> = text.split('-').map(|part| part.parse::<u16>().ok()).collect();
+    let is_date = matches!(parts[..], [Some(_), Some(1..=12), Some(1..=31)]);
+    is_date && text.len() < "YYYY-MM-DD".len() || text.eq_ignore_ascii_case("epoch")
 }

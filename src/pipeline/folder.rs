@@ -60,6 +60,7 @@ pub(super) fn write_folder(
     report.warnings.extend(plan.warnings);
     if !has_input {
         report.warnings.clear();
+        report.notes.clear();
     }
     report.warnings.splice(..0, std::mem::take(&mut draft.warnings));
     Ok(Report { bytes_out: draft.bytes(), ..report })

@@ -16,7 +16,7 @@ use crate::error::{Error, Fault, Result};
 use crate::format::Writer;
 use crate::format::ion::Feed;
 use crate::frame::{
-    Buffer, Ending, Framing, ParentSearch, ParentTable, Piece, Prescan, Window, WindowSplitter, Windows,
+    Buffer, Ending, Framing, NearestPaths, ParentSearch, ParentTable, Piece, Prescan, Window, WindowSplitter, Windows,
 };
 use crate::index::Engine;
 use crate::option_names::{ENVELOPE, LIMIT, RECORDS, RECORDS_AUTO};
@@ -118,9 +118,9 @@ impl<'a> Job<'a> {
         }
         let (merge, result) = self.pass(self.options, again, None, make_writer);
         let mut report = result.and_then(|()| merge.into_report())?;
-        let notes = self.notes.iter().chain(self.parents.iter().flat_map(|(_, warnings)| warnings));
-        report.warnings.splice(..0, self.inputs.warnings().into_iter().chain(notes.cloned()));
-        Ok(Report { backend: self.engine.backend, times: self.started.elapsed(), ..report })
+        let of_parents = self.parents.iter().flat_map(|(_, warnings)| warnings);
+        report.warnings.splice(..0, self.inputs.warnings().into_iter().chain(of_parents.cloned()));
+        Ok(Report { notes: self.notes.clone(), backend: self.engine.backend, times: self.started.elapsed(), ..report })
     }
 
     /// Reads the first document for `--records auto`. A fault in it is left for the real pass to report.
@@ -145,7 +145,7 @@ impl<'a> Job<'a> {
         let untransformed = Options { verify, rules, ndjson, recover, progress, ..Options::default() };
         let search = ParentSearch::new(self.framing.parents(), rules.max_record_size);
         let (merge, result) = self.pass(&untransformed, true, Some(search), &|| Box::new(Discard));
-        result.map(|()| merge.parent_search.map(ParentSearch::finish).unwrap_or_default())
+        result.map(|()| merge.parent_search.map(|search| search.finish(&merge.nearest)).unwrap_or_default())
     }
 
     fn pass<'p, 'w>(
@@ -163,7 +163,7 @@ impl<'a> Job<'a> {
             .inputs
             .texts(again, self.threads)
             .map(move |text| text.map(|text| Text { is_ion: text.is_ion || self.ion_only, ..text }));
-        let time = OrderedTime::default();
+        let (time, nearest) = (OrderedTime::default(), NearestPaths::new(&self.framing, self.options.hints.is_some()));
         let pass = Pass {
             job: self,
             options,
@@ -172,7 +172,7 @@ impl<'a> Job<'a> {
                 WindowSplitter::new(&self.framing, self.options.rules.clamped().max_record_size),
                 &time,
             ),
-            merge: Sequencer::new(MergeState::new(options, &self.framing, parent_search, !again), &time),
+            merge: Sequencer::new(MergeState::new(options, &self.framing, parent_search, nearest, !again), &time),
             commits: Sequencer::new((), &time),
             time: &time,
             end: AtomicU64::new(u64::MAX),

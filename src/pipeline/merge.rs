@@ -6,7 +6,7 @@ use super::rejects::Rejects;
 use super::{Options, Reject, Report, advice};
 use crate::error::{Error, Fault, FaultKind, Position, Result, printable};
 use crate::format::ion::{Chunk, Locator};
-use crate::frame::{Ending, FirstDocument, Framing, Halt, Input, ParentSearch, Piece, Place};
+use crate::frame::{Ending, FirstDocument, Framing, Halt, Input, NearestPaths, ParentSearch, Piece, Place};
 use crate::option_names::{MAX_ERRORS, MEMBERS, NDJSON_YES, RECOVER};
 use crate::tally::Tally;
 use crate::tape::expected;
@@ -17,8 +17,6 @@ pub(super) struct MergeState<'a> {
     /// A job may read its input several times, and gives the caller each reject only in the last pass.
     is_last_pass: bool,
     current: Current,
-    /// The records that were read, whether or not they passed the tests.
-    sound_records: u64,
     set_aside: u64,
     first_reject: Option<String>,
     /// What the run fails with if it finds no sound record.
@@ -27,6 +25,7 @@ pub(super) struct MergeState<'a> {
     pub warnings: Tally,
     pub first: FirstDocument,
     pub parent_search: Option<ParentSearch<'a>>,
+    pub nearest: NearestPaths<'a>,
     /// For progress: the bytes that are done of inputs that are in memory or mapped.
     pub resident_bytes: u64,
 }
@@ -61,6 +60,7 @@ impl<'a> MergeState<'a> {
         options: &'a Options,
         framing: &'a Framing,
         parent_search: Option<ParentSearch<'a>>,
+        nearest: NearestPaths<'a>,
         is_last_pass: bool,
     ) -> Self {
         let (report, warnings, first) = Default::default();
@@ -70,7 +70,6 @@ impl<'a> MergeState<'a> {
             framing,
             is_last_pass,
             current,
-            sound_records: 0,
             set_aside: 0,
             first_reject: None,
             first_damage: None,
@@ -78,6 +77,7 @@ impl<'a> MergeState<'a> {
             warnings,
             first,
             parent_search,
+            nearest,
             resident_bytes: 0,
         }
     }
@@ -99,10 +99,15 @@ impl<'a> MergeState<'a> {
             self.current = Current::new(input.ordinal, input.start_offset);
         }
         let search = self.parent_search.as_mut().map(|search| search.merge(piece, outcome.findings, &outcome.end));
+        if self.report.records_read + outcome.sound_records == 0
+            || self.parent_search.as_ref().is_some_and(ParentSearch::lacks_any)
+        {
+            self.nearest.scan(piece, text);
+        }
         let seen = self.current.place.seen.or(outcome.end.seen);
         self.current.place = Place { seen, ..outcome.end };
         self.current.records += outcome.sound_records;
-        self.sound_records += outcome.sound_records;
+        self.report.records_read += outcome.sound_records;
         self.current.better_framing = self.current.better_framing.take().or(outcome.better_framing);
         self.report.records += outcome.records;
         outcome.first.into_iter().for_each(|first| self.first.extend(first));
@@ -138,7 +143,7 @@ impl<'a> MergeState<'a> {
     /// As [`Self::take_in`], for a chunk of Ion. A fault is shown in the JSON of its record.
     pub fn take_in_chunk(&mut self, chunk: &Chunk<'_>, outcome: Outcome) -> Result<()> {
         self.report.records += outcome.records;
-        self.sound_records += outcome.sound_records;
+        self.report.records_read += outcome.sound_records;
         let halt = outcome.halt.map(|(Halt::Damage(fault) | Halt::Cut(fault) | Halt::Fatal(fault))| fault);
         if halt.is_none() && outcome.rejects.is_empty() {
             return Ok(());
@@ -188,6 +193,10 @@ impl<'a> MergeState<'a> {
                 Err(fault.locate(name, text, origin))
             }
             Some(Halt::Damage(mut fault) | Halt::Fatal(mut fault)) => {
+                // A path that has led to records is no typo.
+                if self.report.records_read == 0 {
+                    fault.cause = format!("{}{}", fault.cause, self.nearest.advice_on(&fault)).into();
+                }
                 let is_whole_record = fault.kind == FaultKind::Limit && fault.at == fault.record_start;
                 if is_whole_record
                     && *self.framing == Framing::Default
@@ -221,7 +230,7 @@ impl<'a> MergeState<'a> {
 
     /// Fails, after the last window, if damage was all that the run found.
     pub fn check_something_is_left(&mut self) -> Result<()> {
-        self.first_damage.take().filter(|_| self.sound_records == 0).map_or(Ok(()), Err)
+        self.first_damage.take().filter(|_| self.report.records_read == 0).map_or(Ok(()), Err)
     }
 
     /// Gives the caller the reject `raw`, which starts at `start` in the piece and at `place` in the input. Fails if it
@@ -236,7 +245,8 @@ impl<'a> MergeState<'a> {
         if let Some(most) = recover.max_errors.filter(|&most| self.set_aside > most) {
             return Err(failure(&format!("{MAX_ERRORS} allows no more than {most}")));
         }
-        self.first_damage.get_or_insert_with(|| failure(&format!("{RECOVER} found no sound record to keep")));
+        let why = || format!("{RECOVER} found no sound record to keep{}", self.nearest.advice_on(&fault));
+        self.first_damage.get_or_insert_with(|| failure(&why()));
         match &recover.on_reject {
             Some(on_reject) if self.is_last_pass => {
                 let reject = Reject { file, line: place.line, offset: place.offset, cause: &fault.cause, raw };

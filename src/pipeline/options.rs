@@ -188,6 +188,8 @@ impl Default for Format {
 pub struct Report {
     /// The records that were written.
     pub records: u64,
+    /// The sound records that were read, whether or not they passed the filters.
+    pub records_read: u64,
     /// The lines and records that were set aside.
     pub rejected: u64,
     /// Whether an input was cut off at its damage.
@@ -206,8 +208,10 @@ pub struct Report {
     pub backend: Backend,
     /// The bytes of JSON that the scalar reference also read.
     pub verified_bytes: u64,
-    /// What a user should be told.
+    /// What may not be as the user meant.
     pub warnings: Vec<String>,
+    /// What the job was asked to choose, and chose: the records, under [`Records::Auto`].
+    pub notes: Vec<String>,
     /// The first document without its records, as JSON, if it was asked for. `null` if the records have none around
     /// them.
     pub envelope: Option<String>,

@@ -132,3 +132,13 @@ fn mixed_kinds_get_a_warning_that_names_the_way_out() {
     }
     assert_eq!(warnings(r#"{"a":1,"b":{},"c":null} {"a":1.5}"#), [""; 0]);
 }
+
+#[test]
+fn a_saved_schema_whose_members_were_sorted_still_merges() {
+    let json = r#"{"z":1,"a":{"y":[true],"b":"x"}}"#;
+    let mut saved: serde_json::Value = serde_json::from_str(&infer(json).to_json()).unwrap();
+    saved.sort_all_objects();
+    let sorted = Schema::parse(saved.to_string().as_bytes()).unwrap();
+    assert!(sorted.to_string().starts_with("a: struct"), "{sorted}");
+    assert_eq!(sorted.merge(infer(json)).unwrap(), infer(&json.repeat(2)));
+}

@@ -77,3 +77,43 @@ fn more_records_can_make_sparse_objects_dense() {
     let saved = Schema::parse(sparse.to_json().as_bytes()).unwrap();
     assert_eq!(saved.merge(dense.clone()).unwrap().to_string(), dense.to_string());
 }
+
+/// The schema of `early` and `late` records, which must be the same in either order, and when theirs are merged.
+fn schema_either_way(early: &str, late: &str) -> String {
+    let (whole, saved) =
+        (infer(&[early, late].concat()), |json| Schema::parse(infer(json).to_json().as_bytes()).unwrap());
+    assert!(infer(&[late, early].concat()).to_string() == whole.to_string());
+    assert!(saved(early).merge(saved(late)).unwrap().to_json() == whole.to_json());
+    whole.to_string()
+}
+
+/// Three objects in `o`, with 31 keys of 300 paths each, and then more than a window of other records.
+fn crowded() -> String {
+    let record = |n: usize| format!(r#"{{"o":{{"id":1,"s{}":{{"k{}":{{"p{}":1}}}}}}}}"#, n % 3, n / 3 % 31, n / 93);
+    let json = lines(3 * 31 * 300, record) + &format!("{{\"pad\":\"{}\"}}\n", "x".repeat(1 << 20)).repeat(9);
+    assert!(infer(&json).to_string().starts_with(&format!("o: {MAP}")));
+    json
+}
+
+#[test]
+fn objects_are_not_crowded_by_fields_that_turn_out_to_be_mixed() {
+    let schema = schema_either_way(&crowded(), "{\"o\":{\"id\":1,\"s0\":1,\"s1\":1,\"s2\":1}}\n");
+    assert!(schema.starts_with("o: struct\n  id: int64\n  s0: json") && schema.lines().count() == 6, "{schema}");
+}
+
+#[test]
+fn objects_are_not_crowded_by_fields_that_turn_out_to_be_keyed_by_ids() {
+    let ids = lines(1800, |n| format!(r#"{{"o":{{"id":1,"s{}":{{"id{n}":0}}}}}}"#, n % 3));
+    let schema = schema_either_way(&crowded(), &ids);
+    assert!(schema.starts_with("o: struct\n  id: int64\n  s0: map\n") && schema.lines().count() == 9, "{schema}");
+}
+
+#[test]
+fn a_tree_with_more_paths_than_are_kept_has_the_same_maps() {
+    let rng = &mut Rng::with_seed(3);
+    let schema = infer(&(0..150_000).map(|_| tree(rng)).collect::<String>());
+    assert!(
+        schema.to_string().contains(&format!("left: {MAP}\n  ?: json")) && schema.to_json().len() < 2000,
+        "{schema}"
+    );
+}

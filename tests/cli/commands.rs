@@ -45,6 +45,7 @@ fn stats_count_what_was_done() {
     assert!((0.0..=all.unwrap().as_f64().unwrap()).contains(&ordered.unwrap().as_f64().unwrap()));
     let wanted = json!({
         "records": AWKWARD.iter().filter(|&&byte| byte == b'\n').count(),
+        "records_read": AWKWARD.iter().filter(|&&byte| byte == b'\n').count(),
         "rejected": 0,
         "truncated": false,
         "bytes_dropped": 0,

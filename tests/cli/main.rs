@@ -11,6 +11,7 @@ mod errors;
 mod manual;
 mod memory;
 mod outputs;
+mod typos;
 
 use std::io::Write;
 use std::process::{Child, Command, Stdio};

@@ -79,8 +79,8 @@ fn a_parent_must_be_beside_the_records() {
     let auto = Options { records: Records::Auto, ..with_parents(".", &["n", "typo"]) };
     let done = Route::PLAIN.run(&[br#"{"a":[{}],"n":1}"#], &auto).unwrap();
     assert_eq!(
-        (done.lines.as_str(), done.warnings[1].as_str()),
-        ("{\"n\":1}\n", "`AddedField::Parent(typo)` matched nothing")
+        (done.lines.as_str(), done.warnings[0].as_str()),
+        ("{\"n\":1}\n", "`AddedField::Parent(typo)` matched nothing; the nearest path is `n`")
     );
 }
 

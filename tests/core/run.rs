@@ -100,13 +100,17 @@ impl Read for Pipe<'_> {
     }
 }
 
-/// An error without its excerpt, which may end with the window.
+/// An error without its excerpt and the nearest path, which both may end with the window.
 pub fn place_and_cause(error: &Error) -> String {
     let Some(data) = error.data() else { return error.to_string() };
     let kind = format!("{error:?}").split('(').next().unwrap().to_owned();
     format!(
         "{kind} at {}:{}, byte {}, from line {}: {}",
-        data.line, data.column, data.offset, data.record_line, data.cause
+        data.line,
+        data.column,
+        data.offset,
+        data.record_line,
+        data.cause.split("; the nearest path").next().unwrap()
     )
 }
 

@@ -43,6 +43,7 @@ fn a_value_is_only_ever_text_in_a_name() {
     let json = r#"{"k":"../x"} {"k":"a/b"} {"k":"a\u002fb"} {"k":""} {"k":"%é =\n"} {"k":null} {} 7"#;
     assert_eq!(partition(json, "k"), ["k=", "k=%25é%20%3D%0A", "k=..%2Fx", "k=__HIVE_DEFAULT_PARTITION__", "k=a%2Fb"]);
     assert_eq!(partition(r#"{"_a":{"../b":true}}"#, r#"_a."../b""#), ["%5Fa_..%2Fb=true"]);
+    assert_eq!(partition(r#"{"@t$":"@$"}"#, "@t$"), ["@t$=%40%24"]);
     assert_eq!(partition(r#"{"a:b":1,"a:b":-2.50}"#, r#""a:b""#), ["a%3Ab=-2.50"]);
     assert_eq!(partition("", "k"), ["k=__HIVE_DEFAULT_PARTITION__"]);
 }
@@ -90,7 +91,22 @@ fn bad_flags_are_usage_errors_and_doubtful_values_are_warnings() {
     }
     let said =
         warnings_of(scratch.command(&["convert", "in.json", "-oout/", "--partition-by=k", "--partition-by=typo"]));
-    assert!(said.contains("take for numbers") && said.contains("typo found no value"), "{said}");
+    assert!(said.contains("take for numbers") && said.contains("typo matched nothing"), "{said}");
+}
+
+#[test]
+fn strings_that_readers_would_change_get_a_warning() {
+    let said = |text: &str| {
+        let scratch = Scratch::new();
+        scratch.write("in.json", format!(r#"{{"k":"{text}"}}"#));
+        warnings_of(scratch.command(&["convert", "in.json", "-oout/", "--partition-by=k"]))
+    };
+    for (texts, words) in [(&["0x1F", "0b11", "7d", "1.5F", "١٢"][..], "numbers"), (&["24-1-2", "Epoch"], "dates")] {
+        texts.iter().for_each(|text| assert!(said(text).contains(words), "{text}"));
+    }
+    for text in ["d", "0x", "7h", "2024-01-02", "12-34-56", "1.2.3"] {
+        assert_eq!(said(text), "", "{text}");
+    }
 }
 
 #[test]

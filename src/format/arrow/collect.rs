@@ -155,7 +155,7 @@ impl Collector {
                 }
             }
         }
-        sparse::fold_crowded(&mut self.folded);
+        sparse::bound_memory(&mut self.folded);
         self.names.clear();
         self.indexes.clear();
     }

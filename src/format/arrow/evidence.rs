@@ -50,8 +50,8 @@ pub(super) mod seen {
     pub const OFFSET_TIME: u32 = 1 << 16;
     /// A date or time so old that readers with a Julian calendar would take it for another.
     pub const EARLY_TIME: u32 = 1 << 17;
-    /// Objects that are a map because their paths are rare. Only the copy that decides types has this.
-    pub const RARE_PATHS: u32 = 1 << 31;
+    /// Objects that are a map unless more records show otherwise. Only the copy that decides types has this.
+    pub const REVOCABLE_MAP: u32 = 1 << 31;
 
     /// A hint at the path asks for this column.
     pub const fn hint(column: super::ColumnHint) -> u32 {
@@ -304,6 +304,11 @@ impl Evidence {
         self.children().for_each(|child| child.for_each(visit));
     }
 
+    /// The number of paths from this one down.
+    pub fn count_paths(&mut self) -> usize {
+        1 + self.children().map(Self::count_paths).sum::<usize>()
+    }
+
     /// Takes `self` as the evidence of whole records. Brings it to the one form that their values have, however
     /// they were grouped, and gives a column for each path that it has.
     pub fn settle(&mut self) -> Column {
@@ -346,7 +351,7 @@ impl Evidence {
             Inside::Nothing => self.facts.leaf(),
             Inside::Items(items) => Column::new(Kind::List, vec![items.decide(depth.inside(Kind::List))]),
             Inside::Values(values) => Column {
-                why: self.facts.has(seen::BRANCHING | seen::RARE_PATHS).then(|| SPARSE.to_owned()),
+                why: self.facts.has(seen::BRANCHING | seen::REVOCABLE_MAP).then(|| SPARSE.to_owned()),
                 ..Column::new(Kind::Map, vec![values.decide(depth.inside(Kind::Map))])
             },
             Inside::Fields(fields) => {
@@ -370,8 +375,6 @@ pub(super) struct MergedEvidence {
     pub root: Evidence,
     /// No `order` is above this.
     pub clock: u64,
-    /// There are no more paths than this.
-    paths: usize,
 }
 
 impl MergedEvidence {
@@ -384,15 +387,10 @@ impl MergedEvidence {
         later.for_each(&mut |path| {
             path.order = path.order.saturating_add(start);
             self.clock = self.clock.max(path.order);
-            self.paths += 1;
         });
         self.root.merge(later, MOST_ROOT_KEYS);
-        sparse::fold_crowded(&mut self.root);
-        if self.paths > Self::MOST_PATHS {
-            self.paths = 0;
-            self.root.for_each(&mut |_| self.paths += 1);
-        }
-        if self.paths > Self::MOST_PATHS {
+        sparse::bound_memory(&mut self.root);
+        if self.root.count_paths() > Self::MOST_PATHS {
             return Err(crate::Error::TooLarge(format!(
                 "the records have more than {} distinct paths; drop some with an `ignore` hint, \
                  or give {SCHEMA} a schema that has `map` or `json` where keys are ids",

@@ -92,8 +92,7 @@ impl Writer for InferenceWriter<'_> {
         (findings.windows, findings.is_whole) = (findings.windows + 1, last);
         findings.evidence.append(std::mem::take(&mut self.window))?;
         if findings.windows <= SAMPLE_WINDOWS {
-            findings.sample_paths = 0;
-            findings.evidence.root.for_each(&mut |_| findings.sample_paths += 1);
+            findings.sample_paths = findings.evidence.root.count_paths();
         }
         Ok(())
     }

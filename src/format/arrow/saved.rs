@@ -12,6 +12,8 @@ use crate::tape::{Item, Value};
 /// The member that marks a saved schema, and holds its format's version.
 pub(super) const MARKER: &str = "tapemill_schema";
 const VERSION: i64 = 1;
+const SOME_TYPES: &str =
+    "`string`, `int64`, `float64`, `decimal(9, 2)`, `bool`, `date`, `timestamp(us, UTC)` or `json`";
 
 pub(super) fn write(schema: &Schema) -> String {
     let mut out = format!("{{\n  \"{MARKER}\": {VERSION},\n");
@@ -106,15 +108,17 @@ pub(super) fn read(file: Value<'_>) -> Result<Schema, String> {
     let (root, evidence) = read_column(file.get("records").ok_or("`records` is missing")?, "", Depth::default())?;
     let apart = file.get("evidence").map(|paths| read_column(paths, "", Depth::default())).transpose()?;
     let evidence = match apart {
-        Some((_, evidence)) => {
-            evidence.map(Schema::from_evidence).filter(|found| found.root == root).and_then(|found| found.evidence)
-        }
+        Some((_, evidence)) => evidence
+            .map(Schema::from_evidence)
+            .filter(|found| is_alike(&root, &found.root))
+            .and_then(|found| found.evidence),
         None => evidence.and_then(|mut evidence| is_alike(&root, &evidence.settle()).then_some(evidence)),
     };
     Ok(Schema { root, evidence: evidence.filter(|_| nested_in.is_none()), nested_in })
 }
 
-/// Whether a saved column is the inferred one. Earlier versions gave a column of nulls the type `json`.
+/// Whether a saved column is the inferred one. Earlier versions gave a column of nulls the type `json`. Tools and
+/// databases reorder the members of JSON, so fields may stand in any order.
 fn is_alike(saved: &Column, inferred: &Column) -> bool {
     let was_null = saved.kind == Kind::Json && matches!(saved.why.as_deref(), Some("only null" | "no values"));
     let has_type =
@@ -122,7 +126,13 @@ fn is_alike(saved: &Column, inferred: &Column) -> bool {
     has_type
         && (&saved.name, saved.nullable, saved.children.len())
             == (&inferred.name, inferred.nullable, inferred.children.len())
-        && saved.children.iter().zip(&inferred.children).all(|(saved, inferred)| is_alike(saved, inferred))
+        && by_name(saved).zip(by_name(inferred)).all(|(saved, inferred)| is_alike(saved, inferred))
+}
+
+fn by_name(column: &Column) -> impl Iterator<Item = &Column> {
+    let mut children = Vec::from_iter(&column.children);
+    children.sort_unstable_by_key(|child| &child.name);
+    children.into_iter()
 }
 
 fn read_column(value: Value<'_>, path: &str, depth: Depth) -> Result<(Column, Option<Evidence>), String> {
@@ -169,7 +179,7 @@ fn read_column(value: Value<'_>, path: &str, depth: Depth) -> Result<(Column, Op
 /// A column without its children.
 fn read_own(value: Value<'_>) -> Result<(Column, Option<Evidence>), String> {
     let name = value.get("type").and_then(Value::as_str).ok_or("a column is an object with a `type`")?;
-    let kind = Kind::named(name).ok_or_else(|| format!("`{name}` is not a type"))?;
+    let kind = Kind::named(name).ok_or_else(|| format!("`{name}` is not a type, such as {SOME_TYPES}"))?;
     only_members(value, &["type", "required", "why", "seen", inner_name(kind)])?;
     let mut column = Column::new(kind, Vec::new());
     column.nullable = match value.get("required").map(Value::item) {

@@ -11,6 +11,7 @@ use super::evidence::{Evidence, MergedEvidence};
 use super::{avro, saved, sparse};
 use crate::error::{Error, Result, printable};
 use crate::key_path;
+use crate::option_names::tables::SCHEMA_JSON;
 use crate::tape::{LastKeyWins, Tape, TapeRef};
 
 /// The one column of a table whose records are not all objects.
@@ -62,7 +63,11 @@ impl Schema {
 
     /// Reads the text of [`Schema::to_json`], or of an Avro schema.
     pub fn parse(text: &[u8]) -> Result<Self> {
-        match Tape::parse_one("<schema>", text)?.values().find(|file| file.get(saved::MARKER).is_some()) {
+        let printed =
+            || Error::Usage(format!("this is a schema as it is printed for people; save it with {SCHEMA_JSON}"));
+        let tape =
+            Tape::parse_one("<schema>", text).map_err(|error| if is_printed(text) { printed() } else { error })?;
+        match tape.values().find(|file| file.get(saved::MARKER).is_some()) {
             Some(file) => saved::read(file).map_err(|cause| bad("schema", &cause)),
             None => Self::from_avro(text, false),
         }
@@ -92,7 +97,7 @@ impl Schema {
     }
 
     pub(super) fn from_evidence(mut evidence: Evidence) -> Self {
-        sparse::fold_crowded(&mut evidence);
+        sparse::bound_memory(&mut evidence);
         let mut root = evidence.settle();
         if sparse::depends_on_counts(&root) {
             root = sparse::with_maps(evidence.clone()).settle();
@@ -139,6 +144,16 @@ fn write_tree(f: &mut fmt::Formatter<'_>, label: &str, column: &Column, indent: 
         let label = if column.kind == Kind::Struct { key_path::spell(&child.name) } else { "?".to_owned() };
         write_tree(f, &label, child, indent + 2)
     })
+}
+
+/// Whether `text` starts as a schema's tree or a summary does.
+fn is_printed(text: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(text);
+    let line = text.lines().next().unwrap_or_default();
+    let is_type =
+        |rest: &str| Kind::named(rest.split(" (").next().unwrap_or(rest).trim_end_matches(", required")).is_some();
+    line.match_indices(": ").any(|(at, colon)| is_type(&line[at + colon.len()..]))
+        || matches!(line.trim_start_matches(|c: char| c.is_ascii_digit() || c == ','), " record" | " records")
 }
 
 fn bad(what: &str, cause: &str) -> Error {

@@ -1,11 +1,14 @@
 //! Makes maps of objects that have too many paths under them for a column each. The records themselves stay a struct.
 //!
-//! There are two rules. [`fold_crowded`] bounds the memory of inference. It forgets keys, so it goes only by the number
-//! of paths, which more records do not lower. [`with_maps`] goes by how often those paths are filled, which more records
-//! can change either way, so it works on a copy of the evidence.
+//! Objects are *crowded* by the number of their paths, and *sparse* by how seldom those are filled. More records can
+//! undo either: the paths below an object vanish when it turns out to be mixed, and merge when it is keyed by ids. So
+//! [`with_maps`] works on a copy of the evidence, and only [`bound_memory`] forgets keys for good.
 
 use super::column::{Column, Kind};
 use super::evidence::{Evidence, Inside, seen};
+
+/// Evidence is kept whole up to this many paths, which is as many as a table may have columns.
+const WHOLE_PATHS: usize = 100_000;
 
 /// Objects are a map, however well filled, if this many paths lie below them, beside those of their largest field.
 const CROWDED: usize = 16_384;
@@ -23,24 +26,24 @@ const SOME_PATHS: usize = MANY_PATHS / WIDE;
 const CELLS_A_VALUE: u128 = 32;
 const KEYS_A_MEMBER: u128 = 8;
 
-/// Makes a map of each crowded object in the records.
-pub(super) fn fold_crowded(records: &mut Evidence) {
-    records.children().for_each(|child| _ = fold_and_weigh(child));
+/// Makes a map of each crowded object, if the records have too many paths to keep.
+pub(super) fn bound_memory(records: &mut Evidence) {
+    if records.count_paths() > WHOLE_PATHS {
+        records.children().for_each(|child| _ = fold_and_weigh(child, 0));
+    }
 }
 
-/// Gives what a path counts for in the objects around it.
-fn fold_and_weigh(path: &mut Evidence) -> usize {
+/// Makes maps of crowded objects, and adds `mark` to their kinds. Gives what `path` counts for in the objects around it.
+fn fold_and_weigh(path: &mut Evidence, mark: u32) -> usize {
     let (mut keys, mut total, mut largest) = (0, 0, 0);
-    for weight in path.children().map(fold_and_weigh) {
+    for weight in path.children().map(|child| fold_and_weigh(child, mark)) {
         (keys, total, largest) = (keys + 1, total + weight, weight.max(largest));
     }
     match path.inside {
         Inside::Fields(_) if total - largest >= CROWDED => {
-            if keys < WIDE {
-                path.facts.kinds |= seen::BRANCHING;
-            }
+            path.facts.kinds |= mark | if keys < WIDE { seen::BRANCHING } else { 0 };
             path.add_values(Evidence::default());
-            fold_and_weigh(path)
+            fold_and_weigh(path, mark)
         }
         Inside::Values(_) if path.facts.has(seen::BRANCHING) => CROWDED,
         Inside::Values(_) => MAP_WEIGHT,
@@ -48,8 +51,9 @@ fn fold_and_weigh(path: &mut Evidence) -> usize {
     }
 }
 
-/// The records' evidence with a map for each sparse object.
+/// The records' evidence with a map for each crowded or sparse object.
 pub(super) fn with_maps(mut records: Evidence) -> Evidence {
+    records.children().for_each(|child| _ = fold_and_weigh(child, seen::REVOCABLE_MAP));
     let rows = records.facts.count;
     thin_children(&mut records, rows, MANY_PATHS);
     records
@@ -80,7 +84,7 @@ fn thin(path: &mut Evidence, cells: u64, least_paths: usize) {
             return;
         }
     }
-    path.facts.kinds |= seen::RARE_PATHS;
+    path.facts.kinds |= seen::REVOCABLE_MAP;
     path.add_values(Evidence::default());
     thin_children(path, cells, least_paths);
 }

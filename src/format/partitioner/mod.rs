@@ -15,6 +15,7 @@ use self::spool::Spool;
 use crate::error::{Error, Fault, Result, printable};
 use crate::format::Writer;
 use crate::format::ion::VERSION_MARKER;
+use crate::key_path::{Coverage, Watch, fresh_paths};
 use crate::option_names::PARTITION_BY;
 use crate::partition::value::{self, Kind};
 use crate::partition::{Field, Level, Relation, marks};
@@ -22,7 +23,7 @@ use crate::sequencer::lock;
 use crate::source::Input;
 use crate::tally::Tally;
 use crate::tape::escape::quoted;
-use crate::tape::{ByPath, Printer, Record, TapeRef};
+use crate::tape::{ByPath, Printer, Record, TapeBuffer, TapeRef};
 
 const MOST_PARTITIONS: usize = 10_000;
 
@@ -42,6 +43,7 @@ struct Census {
     paths: Vec<String>,
     limits: Limits,
     is_marked: bool,
+    coverage: Coverage,
 }
 
 /// What decides whether there may be another partition.
@@ -81,6 +83,7 @@ impl<'a> Partitioner<'a> {
             paths: Vec::new(),
             limits: Limits { levels, count: 0 },
             is_marked: false,
+            coverage: Coverage::default(),
         };
         Self { fields, is_transformed, census: Mutex::new(census), spool: Mutex::default() }
     }
@@ -93,6 +96,8 @@ impl<'a> Partitioner<'a> {
             shared: self,
             beside,
             relations,
+            watch: Field::watch(self.fields),
+            is_watched: ByPath::default(),
             groups,
             by_values,
             spare,
@@ -105,7 +110,7 @@ impl<'a> Partitioner<'a> {
     }
 
     pub fn finish(self) -> Result<Sorted> {
-        let Census { numbers, mut paths, limits, is_marked } =
+        let Census { numbers, mut paths, limits, is_marked, coverage } =
             self.census.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut spool = self.spool.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut examples = BTreeMap::new();
@@ -119,8 +124,14 @@ impl<'a> Partitioner<'a> {
             printable(&format!("{} meets {misreading}: {}", PARTITION_BY.with(&self.fields[level].by), quoted(text)))
         };
         let mut warnings: Vec<_> = examples.into_iter().map(misread).collect();
-        for level in limits.levels.iter().filter(|level| level.kind.is_none() && !paths.is_empty()) {
-            warnings.push(printable(&format!("{} found no value in any record", PARTITION_BY.with(&level.by))));
+        if !paths.is_empty() {
+            let is_only_null =
+                |(place, level): &(usize, &Level)| level.kind.is_none() && !coverage.is_unmatched(*place);
+            let no_value = |(_, level): (_, &Level)| {
+                printable(&format!("{} found no value in any record", PARTITION_BY.with(&level.by)))
+            };
+            warnings
+                .extend(limits.levels.iter().enumerate().filter(is_only_null).map(no_value).chain(coverage.warnings()));
         }
         // Without records, the partition of nulls gets the one empty part.
         if paths.is_empty() {
@@ -191,6 +202,8 @@ struct Router<'w> {
     beside: Box<dyn Writer + 'w>,
     /// For each field.
     relations: Vec<ByPath<Relation>>,
+    watch: Watch,
+    is_watched: ByPath<bool>,
     groups: Vec<Group>,
     by_values: HashMap<Vec<u8>, usize>,
     spare: Vec<Vec<u8>>,
@@ -226,6 +239,17 @@ impl Router<'_> {
         }
         text.push(b'\n');
         Ok(())
+    }
+
+    /// Looks for the fields, and for the paths that may have been meant, until all are found.
+    fn watch(&mut self, tape: &TapeBuffer) {
+        let fresh = fresh_paths(tape, &mut self.is_watched);
+        for (level, relations) in self.relations.iter().enumerate() {
+            if fresh.iter().any(|&path| relations[path as usize] == Relation::At) {
+                self.watch.note_match(level, None);
+            }
+        }
+        self.watch.note_paths(&fresh, &tape.paths);
     }
 
     fn add_group(&mut self) -> Result<usize, (usize, String)> {
@@ -276,6 +300,9 @@ impl Writer for Router<'_> {
         for (field, relations) in self.shared.fields.iter().zip(&mut self.relations) {
             relations.update(paths, |earlier, path| field.relation(earlier, paths, path));
         }
+        if !self.watch.is_done() {
+            self.watch(tape.buffer);
+        }
         for record in &tape.buffer.records {
             self.route(tape, record).map_err(|(level, cause)| self.fault(tape, record, level, cause))?;
         }
@@ -288,6 +315,8 @@ impl Writer for Router<'_> {
 
     fn discard(&mut self) {
         self.clear();
+        self.watch.forget();
+        self.is_watched.clear();
         self.beside.discard();
     }
 
@@ -304,7 +333,8 @@ impl Writer for Router<'_> {
     }
 
     fn arrange(&mut self, last: bool) -> Result<()> {
-        let Census { numbers, paths, limits, is_marked } = &mut *lock(&self.shared.census);
+        let Census { numbers, paths, limits, is_marked, coverage } = &mut *lock(&self.shared.census);
+        self.watch.report(coverage);
         *is_marked |= self.is_marked;
         for group in &mut self.groups {
             if !numbers.contains_key(&group.values) {

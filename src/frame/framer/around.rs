@@ -3,6 +3,7 @@
 use super::{After, Framer};
 use crate::error::Fault;
 use crate::frame::framing::Framing;
+use crate::frame::nearest::NO_HOLDER;
 use crate::frame::parents::{Finding, ParentSet};
 use crate::frame::place::Level;
 use crate::frame::reader::Halt;
@@ -187,6 +188,6 @@ impl Framer<'_> {
     fn no_holder(&self, at: usize) -> Fault {
         let (what, flag) = if self.members.is_some() { ("object", MEMBERS) } else { ("array", RECORDS) };
         let path = &self.nesting.path;
-        Fault::unfit(at, format!("this document has no {what} of records at `{path}` ({flag} says where they are)"))
+        Fault::unfit(at, format!("{NO_HOLDER} {what} of records at `{path}` ({flag} says where they are)"))
     }
 }

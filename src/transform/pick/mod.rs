@@ -14,7 +14,7 @@ pub use selection::Selection;
 
 use super::Stage;
 use crate::append::Appender;
-use crate::key_path::{self, Coverage, Pattern, Step, Subject, Watch};
+use crate::key_path::{self, Coverage, Pattern, Subject, Watch};
 use crate::option_names::SELECT;
 use crate::simd::{Isa, with_isa};
 use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Record, Tag, TapeBuffer, TapeRef};
@@ -160,14 +160,7 @@ impl<'a> Picker<'a> {
             return;
         }
         matches.update(paths, earlier);
-        let (is_watched, mut fresh) = (is_watched.update(paths, |_, _| false), Vec::new());
-        for leaf in &tape.buffer.entries {
-            let mut path = leaf.path;
-            while !std::mem::replace(&mut is_watched[path as usize], true) {
-                fresh.push(path);
-                path = paths.parent(path);
-            }
-        }
+        let fresh = key_path::fresh_paths(tape.buffer, is_watched);
         for (n, relation) in fresh.iter().flat_map(|&path| matches.of(path).iter().enumerate()) {
             match filters.get(n).and_then(Filter::advice) {
                 _ if relation & (AT | AROUND) == 0 => {}
@@ -182,11 +175,7 @@ impl<'a> Picker<'a> {
                 watch.note_match(n, None);
             }
         }
-        for path in fresh {
-            if let Some(key) = paths.name(path) {
-                watch.note_path(key, paths.depth(path), false, || key_path::describe(Step::upward_from(path, paths)));
-            }
-        }
+        watch.note_paths(&fresh, paths);
         watch.report(found);
     }
 }
