@@ -86,6 +86,8 @@ impl Route {
         let (ion, report) = self.split(inputs, aligned(4096), &options).map_err(|error| place_and_cause(&error))?;
         let Report { records, rejected, truncated, bytes_dropped, envelope, warnings, .. } = report;
         let rejects = rejects.lock().unwrap().clone();
+        let shown = |text: &String| if truncated || rejected > 0 { without_advice(text) } else { text }.to_owned();
+        let warnings = warnings.iter().map(shown).collect();
         Ok(Done { lines: cat(&ion), records, rejected, truncated, bytes_dropped, envelope, warnings, rejects })
     }
 }
@@ -100,7 +102,12 @@ impl Read for Pipe<'_> {
     }
 }
 
-/// An error without its excerpt and the nearest path, which both may end with the window.
+/// Near a fault, the search for the nearest path ends with the window.
+fn without_advice(message: &str) -> &str {
+    message.split("; the nearest path").next().unwrap()
+}
+
+/// An error without its excerpt, which may end with the window.
 pub fn place_and_cause(error: &Error) -> String {
     let Some(data) = error.data() else { return error.to_string() };
     let kind = format!("{error:?}").split('(').next().unwrap().to_owned();
@@ -110,7 +117,7 @@ pub fn place_and_cause(error: &Error) -> String {
         data.column,
         data.offset,
         data.record_line,
-        data.cause.split("; the nearest path").next().unwrap()
+        without_advice(&data.cause)
     )
 }
 
