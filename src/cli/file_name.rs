@@ -40,6 +40,8 @@ impl FormatName {
 /// The end of a name, in lower case.
 pub struct FileName {
     extension: String,
+    /// As `parquet` is in `a.parquet.tmp`.
+    extension_before: String,
     /// `.zst`, `.gz` or nothing.
     pub compression: &'static str,
 }
@@ -48,8 +50,10 @@ impl FileName {
     pub fn new(name: &str) -> Self {
         let name = name.to_ascii_lowercase();
         let compression = COMPRESSIONS.into_iter().find(|suffix| name.ends_with(suffix)).unwrap_or_default();
-        let extension = name[..name.len() - compression.len()].rsplit_once('.').map_or("", |(_, extension)| extension);
-        Self { extension: extension.to_owned(), compression }
+        let extensions = name[..name.len() - compression.len()].split_once('.').unwrap_or_default().1;
+        let mut last_first = extensions.rsplit('.').map(str::to_owned);
+        let mut next = || last_first.next().unwrap_or_default();
+        Self { extension: next(), extension_before: next(), compression }
     }
 
     pub fn format(&self) -> Result<FormatName> {
@@ -62,12 +66,20 @@ impl FileName {
         Ok(FORMATS.into_iter().find(|(known, _)| *known == self.extension).map_or(FormatName::Ion, |(_, name)| name))
     }
 
-    /// A warning if the name gets Ion only because its extension is one slip from another.
+    /// A warning if the name gets Ion only because its extension is one slip from another, or follows another.
     pub fn slip(&self) -> Option<String> {
         let typed = self.extension.as_str();
         let known = || FORMATS.into_iter().map(|(known, _)| known).chain(COMPRESSIONS.map(|suffix| &suffix[1..]));
-        let is_near = |known: &&str| strsim::osa_distance(known, typed) == 1 || (*known, typed) == ("gz", "gzip");
-        let meant = known().find(is_near).filter(|_| known().all(|known| known != typed))?;
-        Some(format!("the output is Ion, as .{} names no format; did you mean .{meant}?", printable(typed)))
+        // Too many names are one slip from those of two letters.
+        let is_near = |known: &&str| {
+            known.len() > 2 && strsim::osa_distance(known, typed) == 1 || (*known, typed) == ("gz", "gzip")
+        };
+        let advice = match known().find(is_near) {
+            _ if typed == "ion" || known().any(|known| known == typed) => return None,
+            Some(meant) => format!("did you mean .{meant}?"),
+            None if FORMATS.iter().any(|(known, _)| *known == self.extension_before) => "give --format".to_owned(),
+            None => return None,
+        };
+        Some(format!("the output is Ion, as .{} names no format; {advice}", printable(typed)))
     }
 }

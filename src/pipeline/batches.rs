@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::advice;
 use super::rejects::Rejects;
+use super::wrapper::WrapperSearch;
 use crate::error::{Fault, FaultKind, Position};
 use crate::format::Writer;
 use crate::frame::{Consumer, FieldAdder, Findings, FirstDocument, Halt, ParentValues, Place};
@@ -55,8 +55,8 @@ pub(super) struct Batches<'a, 'w> {
     input_name: &'a str,
     steps: &'a mut Steps<'w>,
     outcome: &'a mut Outcome,
-    /// The next record is to be looked at for [`Outcome::better_framing`].
-    is_first: bool,
+    /// Present while a record is looked at for [`Outcome::better_framing`].
+    wrapper: Option<WrapperSearch>,
     failed: Vec<Fault>,
     /// The batch's records before the transforms.
     sources: Vec<Record>,
@@ -86,7 +86,8 @@ impl<'w> Steps<'w> {
         outcome: &'a mut Outcome,
         is_first: bool,
     ) -> Batches<'a, 'w> {
-        Batches { text, input_name, steps: self, outcome, is_first, failed: Vec::new(), sources: Vec::new() }
+        let wrapper = is_first.then(WrapperSearch::default);
+        Batches { text, input_name, steps: self, outcome, wrapper, failed: Vec::new(), sources: Vec::new() }
     }
 }
 
@@ -114,9 +115,11 @@ impl Consumer for Batches<'_, '_> {
             recovers,
             changes_records,
         } = steps;
-        if std::mem::take(&mut self.is_first) {
-            outcome.better_framing = advice::better_framing(TapeRef { text, buffer: tape });
+        if let Some(search) = &mut self.wrapper {
+            outcome.better_framing = search.add(TapeRef { text, buffer: tape });
+            self.wrapper.take_if(|_| tape.stays_open == 0);
         }
+        tape.is_verbatim &= !*changes_records;
         if tape.stays_open > 0 {
             // The record is counted, or set aside, with its last fragment.
             let tape = TapeRef { text, buffer: tape };
@@ -142,7 +145,6 @@ impl Consumer for Batches<'_, '_> {
         if let Some(stage) = last_key_wins.as_mut().filter(|_| !tape.is_fragment()) {
             stage.apply(text, tape, warnings, failed);
         }
-        tape.is_verbatim &= !*changes_records;
         outcome.records += tape.records.len() as u64;
         *wanted -= tape.records.len() as u64;
         if let Some(fault) = failed.iter().map(|fault| fault.at).min().filter(|_| !*recovers) {

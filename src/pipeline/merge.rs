@@ -3,7 +3,7 @@
 
 use super::batches::Outcome;
 use super::rejects::Rejects;
-use super::{Options, Reject, Report, advice};
+use super::{Options, Reject, Report, other_format};
 use crate::error::{Error, Fault, FaultKind, Position, Result, printable};
 use crate::format::ion::{Chunk, Locator};
 use crate::frame::{Ending, FirstDocument, Framing, Halt, Input, NearestPaths, ParentSearch, Piece, Place};
@@ -302,6 +302,6 @@ impl<'a> MergeState<'a> {
 /// Adds to a syntax error at the start of an input what the text seems to be instead, and tells whether it did.
 fn name_other_format(piece: &Piece<'_>, fault: &mut Fault) -> bool {
     let at = usize::try_from(piece.offset + fault.at as u64).ok().filter(|_| fault.kind == FaultKind::Syntax);
-    let format = at.and_then(|at| advice::other_format(&piece.input.head, at));
+    let format = at.and_then(|at| other_format::of(&piece.input.head, at));
     format.inspect(|format| fault.cause = format!("{}; {format}", fault.cause).into()).is_some()
 }

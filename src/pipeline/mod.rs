@@ -1,6 +1,5 @@
 //! Joins the stages: cuts input into windows, runs them on all cores, and keeps their order.
 
-mod advice;
 mod batches;
 pub(crate) mod cat;
 mod crew;
@@ -12,6 +11,7 @@ mod job;
 mod merge;
 mod options;
 mod ordered_map;
+mod other_format;
 mod record_iter;
 mod rejects;
 mod splits;
@@ -24,6 +24,7 @@ pub(crate) mod table_plan;
 #[cfg(test)]
 mod tests;
 mod worker;
+mod wrapper;
 
 use std::io::{self, Write};
 

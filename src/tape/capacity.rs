@@ -23,8 +23,6 @@ impl Capacity {
     pub const UNBOUNDED: Self = Self { memory: usize::MAX, per_byte: 0 };
     /// A record that fills this is dense.
     pub const RECORD: Self = Self { memory: MEMORY, per_byte: 2 };
-    /// Enough to tell the shape of a record from.
-    pub const FIRST_FRAGMENT: Self = Self { memory: MEMORY, per_byte: 0 };
     /// Small enough to stay in cache.
     pub const FRAGMENT: Self = Self { memory: MEMORY / 64, per_byte: 0 };
 

@@ -71,8 +71,7 @@ impl RecordParser {
     ) -> Result<Reach, Fault> {
         let (mut tape, mut from) = (TapeBuffer::default(), within.start);
         loop {
-            let capacity = if from == within.start { Capacity::FIRST_FRAGMENT } else { Capacity::FRAGMENT };
-            match self.walk(text, within.clone(), from, successors, capacity, &mut tape)? {
+            match self.walk(text, within.clone(), from, successors, Capacity::FRAGMENT, &mut tape)? {
                 Walk::Full(walked) => from = walked.end,
                 Walk::Stopped(reach @ Reach::Ended(_)) => return each(&mut tape).map(|()| reach),
                 Walk::Stopped(reach) => return Ok(reach),

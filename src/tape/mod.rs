@@ -68,7 +68,7 @@ pub(crate) use successors::Successors;
 pub(crate) use time::{Forms, Seconds, Timestamp, TimestampCache};
 pub use value::{Item, Value, Values};
 
-use crate::error::{Fault, FaultKind, Position, Result};
+use crate::error::{Error, Fault, FaultKind, Position, Result};
 use crate::index::{Backend, Engine};
 
 /// Any number of parsed top-level values, such as the lines of NDJSON. They point into the text, and are decoded when
@@ -111,7 +111,14 @@ impl<'a> Tape<'a> {
 
     /// Parses a small file of settings, such as hints or a spec, that holds exactly one value.
     pub(crate) fn parse_one(name: &str, text: &'a [u8]) -> Result<Self> {
-        let tape = Self::parse_named(name, text, Backend::Scalar, Rules::default())?;
+        let tape = Self::parse_named(name, text, Backend::Scalar, Rules::default()).map_err(|mut error| {
+            if let Error::Syntax(place) | Error::Limit(place) = &mut error {
+                // The options that the parser suggests apply to records only.
+                let advice = place.cause.find(" (--").or(place.cause.find(" (`"));
+                place.cause.truncate(advice.unwrap_or(usize::MAX));
+            }
+            error
+        })?;
         let fault = match tape.buffer.records[..] {
             [_] => return Ok(tape),
             [] => expected("a value", text, text.len()),

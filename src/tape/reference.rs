@@ -37,6 +37,12 @@ pub(crate) fn expected(wanted: &str, text: &[u8], at: usize) -> Fault {
         Some('\u{FEFF}') => "a byte-order mark, which may only start an input".to_owned(),
         Some('/') => "`/` (JSON has no comments)".to_owned(),
         Some('\'') => "`'` (JSON strings take double quotes)".to_owned(),
+        Some('`') => "a backtick (is this a Markdown fence?)".to_owned(),
+        Some(closer @ (']' | '}'))
+            if matches!((closer, wanted), (']', "a value") | ('}', "a key in double quotes")) =>
+        {
+            format!("`{closer}` (a comma too many?)")
+        }
         Some('\u{FFFD}') => format!("the byte 0x{:02X}", rest[0]),
         Some(other) if other.is_ascii_graphic() => format!("`{other}`"),
         Some(other) => format!("U+{:04X}", u32::from(other)),

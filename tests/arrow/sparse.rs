@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use tapemill::arrow::Schema;
+use tapemill::{Backend, Options};
 
 use crate::support::*;
 
@@ -116,4 +117,15 @@ fn a_tree_with_more_paths_than_are_kept_has_the_same_maps() {
         schema.to_string().contains(&format!("left: {MAP}\n  ?: json")) && schema.to_json().len() < 2000,
         "{schema}"
     );
+}
+
+#[test]
+fn a_record_with_more_paths_than_are_kept_has_one_schema_however_it_is_read() {
+    let object =
+        |value: &str| format!("{{{}}}", Vec::from_iter((0..450).map(|n| format!(r#""k{n}":{value}"#))).join(","));
+    let json = format!(r#"{{"a":[{},{}]}}"#, object(&object("1")), object("0"));
+    for backend in [Backend::Scalar, Backend::Auto] {
+        let schema = tapemill::infer_schema(&json.as_bytes(), &Options { backend, ..Options::default() }).unwrap().0;
+        assert!(schema.to_string().contains("k449: json"), "{backend}");
+    }
 }

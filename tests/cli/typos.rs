@@ -95,8 +95,36 @@ fn an_extension_that_is_one_slip_from_a_known_one_gets_ion_and_a_warning() {
         folder.run(&format!("convert in -o out.{typed}")).expect(0, &["warning: ", &format!("did you mean .{meant}?")]);
         assert_eq!(folder.run(&format!("cat out.{typed}")).text(), "{}\n");
     }
-    for quiet in ["out.parqet --format ion", "out.ion", "out.10n", "out", "out.bin", "out.jsonl", "out.json"] {
+    folder.run("convert in -o out.parquet.tmp").expect(0, &["the output is Ion", "give --format"]);
+    for quiet in [
+        "out.parqet --format ion",
+        "out.json.ion",
+        "out.pb",
+        "out.ion",
+        "out.10n",
+        "out",
+        "out.bin",
+        "out.jsonl",
+        "out.json",
+    ] {
         folder.run(&format!("convert in -o {quiet}")).bytes();
+    }
+}
+
+#[test]
+fn a_trailing_comma_and_a_markdown_fence_are_named() {
+    for (text, cause) in
+        [("{\"a\":[1,\n]}", "a comma too many"), ("{\"a\":1,}", "a comma too many"), ("```json", "fence")]
+    {
+        Folder::with(&[]).pipe("validate", text.as_bytes()).expect(1, &[cause]);
+    }
+}
+
+#[test]
+fn a_file_of_settings_gets_no_advice_that_is_for_records() {
+    let folder = Folder::with(&[("in", b"{}"), ("nan", br#"{"a": NaN}"#)]);
+    for flag in ["--hints", "--jolt"] {
+        assert!(!folder.run(&format!("validate in {flag} nan")).expect(2, &["NaN"]).err.contains("--allow-nan"));
     }
 }
 

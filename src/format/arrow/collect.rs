@@ -18,6 +18,10 @@ const STRING_TAGS: u16 = 1 << Tag::String as u8 | 1 << Tag::Escaped as u8;
 /// With more paths than this, keys are probably ids, and folding turns them into a map.
 const MOST_PATHS: usize = 64 * 1024;
 
+/// Bounding the evidence cannot be undone, so it is done at places that the input alone fixes: after each record that
+/// completes this much text.
+const TEXT_BETWEEN_BOUNDS: usize = 256 << 10;
+
 /// One worker's evidence. Tapes must have no repeated keys.
 #[derive(Default)]
 pub(super) struct Collector {
@@ -32,6 +36,9 @@ pub(super) struct Collector {
     leaves: Scatter<u32>,
     scratch: Vec<u8>,
     folded: Evidence,
+    /// No fewer than the paths in `folded`.
+    folded_paths: usize,
+    text_since_bound: usize,
     clock: u64,
 }
 
@@ -58,8 +65,31 @@ impl Collector {
     }
 
     pub fn add(&mut self, tape: TapeRef<'_>) {
+        let (TapeBuffer { entries, records, stays_open, .. }, mut done, mut text) =
+            (tape.buffer, 0, self.text_since_bound);
+        for record in if *stays_open == 0 { &records[..] } else { &[] } {
+            text += (record.end - record.start) as usize;
+            if text >= TEXT_BETWEEN_BOUNDS {
+                self.add_leaves(tape, &entries[done..record.entries().end]);
+                (done, text) = (record.entries().end, 0);
+                self.bound_memory();
+            }
+        }
+        self.text_since_bound = text;
+        self.add_leaves(tape, &entries[done..]);
+    }
+
+    fn bound_memory(&mut self) {
+        if self.folded_paths + self.counters.len() > sparse::WHOLE_PATHS {
+            self.fold();
+            sparse::bound_memory(&mut self.folded);
+            self.folded_paths = self.folded.count_paths();
+        }
+    }
+
+    fn add_leaves(&mut self, tape: TapeRef<'_>, entries: &[Entry]) {
         self.indexes.update(&tape.buffer.paths, |_, _| NONE);
-        for entries in tape.buffer.entries.chunks(LEAVES_AT_A_TIME) {
+        for entries in entries.chunks(LEAVES_AT_A_TIME) {
             self.count(tape.buffer, entries);
             let Self { times, counters, details, leaves, scratch, .. } = self;
             with_isa(
@@ -129,7 +159,7 @@ impl Collector {
     /// The evidence so far. The collector starts afresh.
     pub fn take(&mut self) -> Evidence {
         self.fold();
-        self.clock = 0;
+        (self.clock, self.folded_paths, self.text_since_bound) = (0, 0, 0);
         std::mem::take(&mut self.folded)
     }
 
@@ -141,6 +171,7 @@ impl Collector {
         };
         let mut tree: Vec<_> = self.counters.iter().zip(&self.details).zip(self.clock + 1..).map(evidence).collect();
         self.clock += tree.len() as u64;
+        self.folded_paths += tree.len();
         while let (Some(evidence), Some(counter), Some(details)) = (tree.pop(), self.counters.pop(), self.details.pop())
         {
             match (tree.get_mut(counter.parent as usize), details.name) {
@@ -155,7 +186,6 @@ impl Collector {
                 }
             }
         }
-        sparse::bound_memory(&mut self.folded);
         self.names.clear();
         self.indexes.clear();
     }

@@ -108,6 +108,10 @@ impl Writer for KeeperWriter<'_, '_> {
         true
     }
 
+    fn takes_fragments(&self) -> bool {
+        true
+    }
+
     fn discard(&mut self) {
         self.window.clear();
         self.window.adopt(self.layout.clone());

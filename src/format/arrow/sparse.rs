@@ -8,7 +8,7 @@ use super::column::{Column, Kind};
 use super::evidence::{Evidence, Inside, seen};
 
 /// Evidence is kept whole up to this many paths, which is as many as a table may have columns.
-const WHOLE_PATHS: usize = 100_000;
+pub(super) const WHOLE_PATHS: usize = 100_000;
 
 /// Objects are a map, however well filled, if this many paths lie below them, beside those of their largest field.
 const CROWDED: usize = 16_384;

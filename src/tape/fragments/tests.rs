@@ -95,6 +95,25 @@ fn fragments_give_the_same_bytes_and_faults() {
 }
 
 #[test]
+fn a_wrapper_gets_the_same_advice_in_fragments() {
+    let ids = |count, value: &str| Vec::from_iter((0..count).map(|id| format!(r#""k{id}":{value}"#))).join(",");
+    let ones = |count| "1,".repeat(count) + "1";
+    for (text, advice) in [
+        (format!(r#"{{"index":{{{}}},"data":[{}]}}"#, ids(3000, "1"), ones(50_000)), Some("(data)")),
+        (format!(r#"{{"a":{{"b":[{}],"n":1}},"c":[{}]}}"#, ones(50_000), ones(20_000)), Some("(a.b)")),
+        (format!(r#"{{"a":[{}],"text":"{}"}}"#, ones(50_000), "x".repeat(200_000)), None),
+        (format!(r#"{{"a":[{0}],"b":[{0}],"c":[{0}]}}"#, ones(50_000)), None),
+    ] {
+        let [whole, in_fragments] = [Backend::Scalar, Backend::Auto].map(|backend| {
+            crate::validate(&text.as_bytes(), &Options { backend, ..Options::default() }).unwrap().warnings
+        });
+        assert_eq!(whole, in_fragments);
+        assert_eq!(whole.len(), usize::from(advice.is_some()), "{whole:?}");
+        assert!(advice.is_none_or(|advice| whole[0].contains(advice)), "{whole:?}");
+    }
+}
+
+#[test]
 fn paths_may_start_afresh_inside_a_record() {
     let member = |id| format!(r#""k{id}":{{"n":{id},"at":["2024-05-06T07:08:09Z",{}]}}"#, id % 7);
     let members: Vec<_> = (0..15_000).map(member).collect();

@@ -51,9 +51,7 @@ impl Constant {
         let tape = Tape::parse_one(what, &text).map_err(|error| {
             let cause = match error.data() {
                 Some(data) => {
-                    // The flags that the parser suggests apply to records only.
-                    let cause = crate::error::printable(data.cause.split(" (--").next().unwrap_or_default());
-                    format!("line {}, column {}: {cause}", data.line, data.column)
+                    format!("line {}, column {}: {}", data.line, data.column, crate::error::printable(&data.cause))
                 }
                 None => error.to_string(),
             };
