@@ -2,15 +2,20 @@
 
 use crate::error::{Fault, Result};
 use crate::tally::Tally;
-use crate::tape::TapeRef;
+use crate::tape::{BATCH, TapeRef};
 
 /// One worker's share of an output format. State that spans windows lives behind a lock that the workers share.
 ///
 /// For each window the pipeline calls `write` any number of times, then each later step once, in the order
 /// below. What a window gives must depend on its records alone, never on which windows this worker saw before.
 pub(crate) trait Writer {
-    /// Takes the window's next records, some 64 KiB of text at a time. Runs in parallel.
+    /// Takes the window's next records. Runs in parallel.
     fn write(&mut self, tape: TapeRef<'_>, warnings: &mut Tally) -> Result<(), Fault>;
+
+    /// The bytes of JSON that `write` should get at a time.
+    fn batch_size(&self) -> usize {
+        BATCH
+    }
 
     /// Whether it can hold only one value for a key. It then gets tapes on which the last has won.
     fn needs_unique_keys(&self) -> bool {

@@ -4,16 +4,18 @@ use std::ops::Range;
 
 use super::parents::ParentValues;
 use crate::error::{Fault, FaultKind};
-use crate::tape::{RecordParser, TapeBuffer};
-
-/// The bytes of JSON whose tape is handed on at a time, so that text, tape and output stay in cache.
-const BATCH: usize = 64 * 1024;
+use crate::tape::{BATCH, RecordParser, TapeBuffer};
 
 /// Takes the records, a tape at a time.
 pub(crate) trait Consumer {
     /// Takes a bad line, or gives its fault back.
     fn set_aside(&mut self, fault: Fault, _line: Range<usize>) -> Result<(), Fault> {
         Err(fault)
+    }
+
+    /// The bytes of JSON that it wants on each tape.
+    fn batch_size(&self) -> usize {
+        BATCH
     }
 
     fn flush(&mut self, _tape: &mut TapeBuffer, _parents: &mut ParentValues<'_>) -> Result<(), Fault> {
@@ -78,7 +80,7 @@ impl<'a> Reader<'a> {
 
     /// Hands on the tape, and starts a batch at `at`.
     fn flush(&mut self, at: usize) -> Result<(), Halt> {
-        self.batch_end = at.saturating_add(BATCH);
+        self.batch_end = at.saturating_add(self.consumer.batch_size());
         self.tape.is_verbatim = !self.parser.has_met_loose_text;
         let flushed = match std::mem::take(&mut self.parser.has_deferred) {
             _ if self.tape.records.is_empty() => Ok(()),

@@ -100,6 +100,10 @@ impl Consumer for Batches<'_, '_> {
         Ok(())
     }
 
+    fn batch_size(&self) -> usize {
+        self.steps.writer.batch_size()
+    }
+
     fn flush(&mut self, tape: &mut TapeBuffer, parents: &mut ParentValues<'_>) -> Result<(), Fault> {
         let Self { text, steps, outcome, failed, sources, .. } = self;
         let Steps {

@@ -140,6 +140,9 @@ impl<'a> Tape<'a> {
     }
 }
 
+/// The usual bytes of JSON on one tape of a job, so that text, tape and output stay in cache.
+pub(crate) const BATCH: usize = 64 << 10;
+
 /// Where the first value of a whole text starts. Fails if a tape cannot cover the text.
 #[inline]
 fn first_value(text: &[u8]) -> Result<usize, Fault> {

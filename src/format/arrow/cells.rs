@@ -6,7 +6,6 @@
 use std::ops::Range;
 
 use super::distinct::Coded;
-use crate::simd::prefetch;
 
 /// The width of integers, doubles and timestamps.
 pub(super) const NUMBER: usize = 8;
@@ -53,14 +52,6 @@ impl Cells {
     #[inline(never)]
     fn mark_after_gap(&mut self, start: u32, end: u32) {
         self.filled.push(Filled { start, end, before: self.count() });
-    }
-
-    /// Asks for the memory that the next value will be written to.
-    #[inline(always)]
-    pub fn prefetch_ends(&self) {
-        prefetch::<false>(self.filled.as_ptr_range().end.cast());
-        prefetch::<false>(self.data.as_ptr_range().end);
-        prefetch::<false>(self.offsets.as_ptr_range().end.cast());
     }
 
     /// The positions among the values of those in `slots`.

@@ -104,6 +104,10 @@ impl Writer for KeeperWriter<'_, '_> {
         self.window.write(tape)
     }
 
+    fn batch_size(&self) -> usize {
+        self.window.batch_size()
+    }
+
     fn needs_unique_keys(&self) -> bool {
         true
     }

@@ -32,11 +32,6 @@ impl<T> Scatter<T> {
         Lists { lists: &mut self.lists, touched: &mut self.touched }
     }
 
-    /// The columns that have items.
-    pub fn touched(&self) -> &[u32] {
-        &self.touched
-    }
-
     /// Hands each list that is not empty to `read`, and empties it.
     #[inline(always)]
     pub fn drain(&mut self, mut read: impl FnMut(usize, &[T])) {

@@ -14,8 +14,7 @@ use super::scatter::{LEAVES_AT_A_TIME, Scatter};
 use crate::error::{Error, Fault, Result};
 use crate::key_path;
 use crate::option_names::tables::PORTABLE;
-use crate::simd::prefetch;
-use crate::tape::{ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, split_values};
+use crate::tape::{BATCH, ByPath, Entry, PathId, Paths, ROOT, Tag, TapeRef, split_values};
 
 /// Arrow's offsets and Parquet's page sizes have 31 bits. This leaves room for levels and for compression that fails.
 const MOST_BYTES: usize = 1792 << 20;
@@ -89,13 +88,18 @@ impl Shredder {
         self.items[ROWS]
     }
 
+    /// Thousands of columns do not stay in the cache from one tape to the next, so each should get several values.
+    pub fn batch_size(&self) -> usize {
+        (self.layout.nodes.len() << 10).clamp(BATCH, 16 * BATCH)
+    }
+
     /// Takes a tape that has no repeated keys.
     pub fn write(&mut self, tape: TapeRef<'_>) -> Result<(), Fault> {
         let first_row = self.rows() - u32::from(tape.buffer.starts_open() > 0);
         let (count, mut at) = (tape.buffer.entries.len(), 0);
         let (mut misfit, mut has_grown) = (None, false);
         while at < count && misfit.is_none() {
-            let scattered = self.scatter(tape, at..count.min(at + LEAVES_AT_A_TIME));
+            let scattered = self.scatter(tape, at..count.min(at + self.batch_size() / BATCH * LEAVES_AT_A_TIME));
             misfit = self.fill(tape);
             match scattered {
                 _ if misfit.is_some() => {}
@@ -171,13 +175,6 @@ impl Shredder {
     /// Decodes the values that have been scattered, and gives the first leaf that does not fit.
     #[inline(never)]
     fn fill(&mut self, tape: TapeRef<'_>) -> Option<usize> {
-        if self.layout.is_wide() {
-            // Each column has a value or two, so the time would go to waiting for its memory.
-            for &column in self.picks.touched() {
-                prefetch::<false>((&raw const self.layout.nodes[column as usize].kind).cast());
-                self.columns[column as usize].prefetch_ends();
-            }
-        }
         let mut misfit = None;
         self.picks.drain(|column, picks| {
             if let Err(leaf) = self.filler.fill(&self.layout, column, tape, picks, &mut self.columns[column]) {

@@ -36,6 +36,10 @@ impl Writer for BatchSender<'_> {
         self.window.write(tape)
     }
 
+    fn batch_size(&self) -> usize {
+        self.window.batch_size()
+    }
+
     fn needs_unique_keys(&self) -> bool {
         true
     }

@@ -9,6 +9,9 @@ use crate::format::arrow::distinct::{Coded, Distinct, Lookup, MOST_BYTES, MOST_E
 /// What a dictionary page takes beside its values, with its header.
 const PAGE_BYTES: usize = 32;
 
+/// After two windows, so many values tell whether a column repeats within a row group, however sparse it is.
+const LEAST_TRIAL: usize = 64;
+
 /// A snapshot of fewer bytes would save less than it costs to hand around.
 const LEAST_SNAPSHOT: usize = 4 << 10;
 
@@ -71,7 +74,7 @@ impl ChunkDictionary {
         self.found_since += if_all_are_new - self.distinct.len();
         (self.values, self.windows) = (self.values + window.ids.len(), self.windows + 1);
         let (entries, bytes) = (self.distinct.len(), self.distinct.plain().len());
-        let is_tried = entries >= TRIAL || self.windows > 1 && (entries >= TRIAL / 4 || bytes >= MOST_BYTES / 8);
+        let is_tried = entries >= TRIAL || self.windows > 1 && (entries >= LEAST_TRIAL || bytes >= MOST_BYTES / 8);
         self.is_given_up = bytes >= MOST_BYTES || is_tried && hardly_repeats(entries, self.values);
         Some(Renumbering { ids, width: bit_width(entries - 1).max(1) })
     }

@@ -89,9 +89,10 @@ impl Packer {
             Compression::Snappy => self.snappy.compress(body, &mut room)?,
             Compression::Zstd => {
                 // Zero leaves a parameter to the level. Coordinates repeat from far back, and share their first bytes
-                // with their neighbours, so these make them a third smaller.
+                // with their neighbours, so these make them a quarter smaller. Matches of five bytes would make
+                // doubles that do not repeat three times as slow.
                 let (window, hash, least_match) = match (has_doubles, body.len() >= LARGE_PAGE) {
-                    (true, _) => (21, 16, 5),
+                    (true, _) => (21, 16, 6),
                     (false, true) => (21, 15, 0),
                     (false, false) => (0, 0, 0),
                 };

@@ -145,6 +145,10 @@ impl Writer for ParquetWriter<'_, '_> {
         Ok(())
     }
 
+    fn batch_size(&self) -> usize {
+        self.window.batch_size()
+    }
+
     fn needs_unique_keys(&self) -> bool {
         true
     }
