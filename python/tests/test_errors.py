@@ -81,7 +81,9 @@ def test_results_can_be_pickled() -> None:
     for result in (tapemill.validate(b"{}"), tapemill.schema(b'{"a": 1}')):
         copy = pickle.loads(pickle.dumps(result))
         assert (copy, repr(copy)) == (result, repr(result))
-    assert repr(tapemill.validate(b"{} {}")).startswith("Report(records=2, records_read=2, rejected=0, truncated=False, ")
+    assert repr(tapemill.validate(b"{} {}")).startswith(
+        "Report(records=2, records_read=2, rejected=0, truncated=False, "
+    )
 
 
 def test_the_choice_of_records_is_a_note_and_no_warning() -> None:

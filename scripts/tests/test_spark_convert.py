@@ -135,7 +135,7 @@ def test_a_job_that_finds_only_damage_fails() -> None:
 
 @pytest.mark.parametrize("folder", ["out/", "out.parquet/"])
 def test_a_job_with_damage_may_pass_no_record(folder: str) -> None:
-    Path("in.ndjson").write_text('oops\n' * 5 + '{"id":1}\n' * 3)
+    Path("in.ndjson").write_text("oops\n" * 5 + '{"id":1}\n' * 3)
     arguments = ["in.ndjson", "-o", folder, "--split-size=20", "--binary", TAPEMILL, "--", "--recover", "--where=id>1"]
     totals = json.loads(submit(*arguments, spark=("--master=local[2]",)).splitlines()[-1])
     assert (totals["records"], totals["records_read"], totals["rejected"]) == (0, 3, 5)
