@@ -18,8 +18,15 @@ pub(super) struct WrapperSearch {
     after: [Option<u32>; LEVELS],
     last_end: u32,
     has_passed_middle: bool,
-    /// For each container around the middle leaf, what to say if it is the innermost that fills the record.
-    advice: Vec<Option<String>>,
+    /// Those around the middle leaf, outermost first.
+    containers: Vec<Container>,
+}
+
+struct Container {
+    /// The glue before it that is not its own.
+    key_len: usize,
+    /// What to say if it is the innermost that fills the record.
+    advice: Option<String>,
 }
 
 impl WrapperSearch {
@@ -43,12 +50,11 @@ impl WrapperSearch {
         }
         let fills = |depth: &usize| {
             let (start, end) = (self.before[..=*depth].iter().max(), self.after[..=*depth].iter().flatten().min());
-            *depth == 0
-                || end.unwrap_or(&self.last_end).saturating_sub(*start.unwrap_or(&0)) as usize
-                    > record.range().len() / 2
+            let len = end.unwrap_or(&self.last_end).saturating_sub(*start.unwrap_or(&0)) as usize;
+            *depth == 0 || len > record.range().len() / 2 + self.containers[*depth].key_len
         };
-        let innermost = (0..self.advice.len()).take_while(fills).last()?;
-        self.advice[innermost].take()
+        let innermost = (0..self.containers.len()).take_while(fills).last()?;
+        self.containers[innermost].advice.take()
     }
 
     #[cold]
@@ -56,10 +62,10 @@ impl WrapperSearch {
         let (strings, mut keys) = (ValueStore::default(), Vec::new());
         let mut next = strings.values(tape).next();
         while let Some(value) = next.take().filter(|value| value.leaf().is_none() && keys.len() < LEVELS) {
-            let path = KeyPath::new(keys.clone());
+            let (path, key_len) = (KeyPath::new(keys.clone()), value.key().map_or(0, |key| key.len() + r#""":"#.len()));
             if let Item::Object(mut members) = value.item() {
                 let advice = format!("{} would take the many like members that fill them", MEMBERS.with(path));
-                self.advice.push(has_many_like_members(value).then_some(advice));
+                self.containers.push(Container { key_len, advice: has_many_like_members(value).then_some(advice) });
                 next = members.find(|member| member.entries.as_ptr_range().contains(&std::ptr::from_ref(middle)));
                 keys.extend(next.and_then(Value::key));
             } else {
@@ -67,7 +73,7 @@ impl WrapperSearch {
                 let objects = value.children().take(2).filter(|item| matches!(item.item(), Item::Object(_)));
                 let is_telling = !keys.is_empty() && (size >= 1024 || objects.count() == 2);
                 let advice = format!("{} would take the array that fills them", RECORDS.with(path));
-                self.advice.push(is_telling.then_some(advice));
+                self.containers.push(Container { key_len, advice: is_telling.then_some(advice) });
             }
         }
     }
