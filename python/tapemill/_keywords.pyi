@@ -44,9 +44,9 @@ class SharedKeywords(TypedDict, total=False):
     replace_invalid: bool | None
     """Write U+FFFD for invalid UTF-8 and lone surrogates."""
     max_depth: int | None
-    """The deepest nesting in a record [default: 256]."""
+    """The deepest nesting in a record, up to 16,777,215 [default: 256]."""
     max_record_size: int | str | None
-    """The largest record [default: 256MiB]."""
+    """The largest record, up to 3GiB [default: 256MiB]."""
     unwrap: Literal["mongo", "dynamodb"] | None
     """Turn a database's type wrappers into plain values: {"$numberLong":"7"} or {"N":"7"} gives 7."""
     jolt: Setting | None
