@@ -18,7 +18,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
     // Nothing carries over from one record to the next.
     if !is_unrepeatable(spec) {
-        let twice = jolt.apply(&[records, b"\n", records].concat()).unwrap();
+        // A byte-order mark may only start an input.
+        let again = records.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(records);
+        let twice = jolt.apply(&[records, b"\n", again].concat()).unwrap();
         assert!(twice.lines().eq(output.lines().chain(output.lines())), "{output} became {twice}");
     }
 });
