@@ -62,18 +62,19 @@ impl WrapperSearch {
         let (strings, mut keys) = (ValueStore::default(), Vec::new());
         let mut next = strings.values(tape).next();
         while let Some(value) = next.take().filter(|value| value.leaf().is_none() && keys.len() < LEVELS) {
-            let (path, key_len) = (KeyPath::new(keys.clone()), value.key().map_or(0, |key| key.len() + r#""":"#.len()));
+            let (path, key_len) =
+                (|| KeyPath::new(keys.clone()), value.key().map_or(0, |key| key.len() + r#""":"#.len()));
             if let Item::Object(mut members) = value.item() {
-                let advice = format!("{} would take the many like members that fill them", MEMBERS.with(path));
-                self.containers.push(Container { key_len, advice: has_many_like_members(value).then_some(advice) });
+                let advice = || format!("{} would take the many like members that fill them", MEMBERS.with(path()));
+                self.containers.push(Container { key_len, advice: has_many_like_members(value).then(advice) });
                 next = members.find(|member| member.entries.as_ptr_range().contains(&std::ptr::from_ref(middle)));
                 keys.extend(next.and_then(Value::key));
             } else {
                 // A small record may well be mostly a list of numbers.
                 let objects = value.children().take(2).filter(|item| matches!(item.item(), Item::Object(_)));
                 let is_telling = !keys.is_empty() && (size >= 1024 || objects.count() == 2);
-                let advice = format!("{} would take the array that fills them", RECORDS.with(path));
-                self.containers.push(Container { key_len, advice: is_telling.then_some(advice) });
+                let advice = || format!("{} would take the array that fills them", RECORDS.with(path()));
+                self.containers.push(Container { key_len, advice: is_telling.then(advice) });
             }
         }
     }

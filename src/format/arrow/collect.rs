@@ -82,8 +82,7 @@ impl Collector {
     fn bound_memory(&mut self) {
         if self.folded_paths + self.counters.len() > sparse::WHOLE_PATHS {
             self.fold();
-            sparse::bound_memory(&mut self.folded);
-            self.folded_paths = self.folded.count_paths();
+            self.folded_paths = sparse::bound_memory(&mut self.folded);
         }
     }
 

@@ -389,8 +389,7 @@ impl MergedEvidence {
             self.clock = self.clock.max(path.order);
         });
         self.root.merge(later, MOST_ROOT_KEYS);
-        sparse::bound_memory(&mut self.root);
-        if self.root.count_paths() > Self::MOST_PATHS {
+        if sparse::bound_memory(&mut self.root) > Self::MOST_PATHS {
             return Err(crate::Error::TooLarge(format!(
                 "the records have more than {} distinct paths; drop some with an `ignore` hint, \
                  or give {SCHEMA} a schema that has `map` or `json` where keys are ids",

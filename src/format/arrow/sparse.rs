@@ -26,11 +26,14 @@ const SOME_PATHS: usize = MANY_PATHS / WIDE;
 const CELLS_A_VALUE: u128 = 32;
 const KEYS_A_MEMBER: u128 = 8;
 
-/// Makes a map of each crowded object, if the records have too many paths to keep.
-pub(super) fn bound_memory(records: &mut Evidence) {
-    if records.count_paths() > WHOLE_PATHS {
-        records.children().for_each(|child| _ = fold_and_weigh(child, 0));
+/// Makes a map of each crowded object, if the records have too many paths to keep. Gives the paths that are left.
+pub(super) fn bound_memory(records: &mut Evidence) -> usize {
+    let paths = records.count_paths();
+    if paths <= WHOLE_PATHS {
+        return paths;
     }
+    records.children().for_each(|child| _ = fold_and_weigh(child, 0));
+    records.count_paths()
 }
 
 /// Makes maps of crowded objects, and adds `mark` to their kinds. Gives what `path` counts for in the objects around it.
